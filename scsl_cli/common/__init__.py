@@ -1,0 +1,1 @@
+"""What every layer shares: errors, notes, files, row blocks, labels and threads."""

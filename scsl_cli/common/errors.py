@@ -1,0 +1,42 @@
+"""The one error that users see without a traceback."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the file or key, the cause and the remedy."""
+
+
+class MissingFilesError(InputError):
+    """A dataset's source files are not where the config says."""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists them all."""
+    by_lower_case = {option.lower(): option for option in known}
+    if nearest := get_close_matches(name.lower(), by_lower_case, n=1):
+        return f"Did you mean {by_lower_case[nearest[0]]}?"
+    return f"Choose from: {', '.join(by_lower_case.values()) or 'none'}."
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Put the name of a file or key before any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{subject}: {error}") from error
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import of an optional dependency into the command that installs it."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f"{purpose} needs the [{extra}] extra ({error.name} is missing). "
+            f'In the project\'s folder, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,27 @@
+"""The best items themselves, for search, examples and exports."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from scsl_cli.common.arrays import Indices, Vector, row_blocks
+from scsl_cli.retrieval.similarity import Scorer
+
+
+def best_items(
+    scorer: Scorer, depth: int, left_out: Indices | None = None
+) -> Iterator[tuple[Indices, Vector]]:
+    """For each query, its `depth` best items and their similarities. Ties keep gallery order.
+
+    `left_out[q]` is an item that query q must not retrieve: itself.
+    """
+    size = len(scorer.column_of_item)
+    depth = min(depth, size - (left_out is not None))
+    for block in row_blocks(len(scorer.row_of_query), size):
+        similarities = scorer.similarities(block)
+        if left_out is not None:
+            similarities[np.arange(len(similarities)), left_out[block]] = -np.inf
+        for row in similarities:
+            leading = np.flatnonzero(row >= np.partition(row, -depth)[-depth])
+            items = leading[np.argsort(-row[leading], kind="stable")[:depth]]
+            yield items, row[items]

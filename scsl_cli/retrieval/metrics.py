@@ -1,0 +1,62 @@
+"""The names of the metrics, and the protocol that they are measured under."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from scsl_cli.common.errors import InputError
+from scsl_cli.common.relevance import Relevance
+
+CURVE = "pr-curve"
+PER_LABEL = "per-label"
+_SPELLINGS = {
+    "p": "precision",
+    "r": "recall",
+    "pr": CURVE,
+    "precision-recall": CURVE,
+    "per-label-map": PER_LABEL,
+}
+
+ApVariant = Literal["full", "11-point"]
+Divisor = Literal["hits", "min", "relevant"]
+
+
+@dataclass(frozen=True)
+class Metric:
+    kind: str
+    depth: int = 0
+
+    @classmethod
+    def parse(cls, text: str) -> "Metric":
+        kind, at, depth = text.strip().lower().replace("_", "-").partition("@")
+        kind = _SPELLINGS.get(kind, kind)
+        if not at and kind in ("map", CURVE, PER_LABEL):
+            return cls(kind)
+        if kind in ("map", "precision", "recall", "ndcg") and re.fullmatch(r"[1-9]\d{0,8}", depth):
+            return cls(kind, int(depth))
+        raise InputError(
+            f"{text} is not a metric. Choose from: map, map@K, precision@K, recall@K, ndcg@K "
+            f"(K from 1), {CURVE}, {PER_LABEL}."
+        )
+
+    def __str__(self) -> str:
+        return f"{self.kind}@{self.depth}" if self.depth else self.kind
+
+    @property
+    def is_scalar(self) -> bool:
+        return self.kind not in (CURVE, PER_LABEL)
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """MAP is always measured; `metrics` may add others."""
+
+    relevance: Relevance = field(default_factory=Relevance)
+    metrics: tuple[Metric, ...] = ()
+    ap: ApVariant = "full"
+    divisor: Divisor = "hits"
+
+    @property
+    def main_metric(self) -> str:
+        """The one that tuning and sweeps maximise: the first scalar metric listed."""
+        return next((str(metric) for metric in self.metrics if metric.is_scalar), "map")
