@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from scsl_cli.common.arrays import Array, Indices, Labels, as_rows, distinct_rows
+from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, as_rows, distinct_rows
 from scsl_cli.common.errors import InputError
 
 MOST_LABELS = 10_000
@@ -26,6 +26,15 @@ class LabelSets:
         packed, of_item = distinct_rows(np.packbits(labels, axis=1))
         sets = np.unpackbits(packed, axis=1, count=labels.shape[1])
         return cls(sets, of_item, np.bincount(of_item))
+
+
+def label_counts(
+    left: Labels, right: Labels, dtype: type = np.float32
+) -> tuple[Matrix, Matrix, Matrix]:
+    """How many labels each pair shares, and how many each side has, shaped to broadcast."""
+    # Floats count exactly, run in BLAS, and do not wrap at 255 as uint8 would.
+    a, b = np.asarray(left, dtype), np.asarray(right, dtype)
+    return a @ b.T, a.sum(axis=1)[:, None], b.sum(axis=1)[None, :]
 
 
 def encode_labels(parts: Sequence[Any]) -> tuple[list[Labels], list[str]]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from scsl_cli.common.arrays import Array, Labels, Matrix
 from scsl_cli.common.errors import InputError
+from scsl_cli.common.labels import label_counts
 
 # Each takes the counts of shared, query and gallery labels, and the rule's threshold.
 _Test = Callable[[Matrix, Matrix, Matrix, float], Array]
@@ -60,19 +61,13 @@ class Relevance:
 
     def holds(self, queries: Labels, gallery: Labels) -> NDArray[np.bool_]:
         """Queries × gallery. Items that share no label are never relevant."""
-        return self._holds(*_label_counts(queries, gallery))
+        return self._holds(*label_counts(queries, gallery))
 
     def grades(self, queries: Labels, gallery: Labels) -> NDArray[np.uint8]:
         """The Jaccard index in whole percents (at least 1) where the rule holds, else 0."""
-        shared, in_query, in_gallery = _label_counts(queries, gallery)
+        shared, in_query, in_gallery = label_counts(queries, gallery)
         percents = np.floor(100 * shared / np.maximum(in_query + in_gallery - shared, 1) + 0.5)
         return np.maximum(percents, 1).astype(np.uint8) * self._holds(shared, in_query, in_gallery)
 
     def _holds(self, shared: Matrix, in_query: Matrix, in_gallery: Matrix) -> NDArray[np.bool_]:
         return (shared > 0) & _RULES[self.kind][0](shared, in_query, in_gallery, self.threshold)
-
-
-def _label_counts(queries: Labels, gallery: Labels) -> tuple[Matrix, Matrix, Matrix]:
-    # float32 counts exactly, runs in BLAS, and does not wrap at 255 as uint8 would.
-    left, right = queries.astype(np.float32), gallery.astype(np.float32)
-    return left @ right.T, left.sum(axis=1)[:, None], right.sum(axis=1)[None, :]

@@ -1,0 +1,1 @@
+"""One module per method. `core` holds what they share; `registry` names them."""

@@ -1,0 +1,66 @@
+"""Kernel methods as linear ones, on Nyström features."""
+
+from typing import Literal
+
+import numpy as np
+
+from scsl_cli.common.arrays import Indices, Matrix
+from scsl_cli.methods.core.linalg import whitener
+from scsl_cli.methods.core.method import SubspaceMethod
+from scsl_cli.methods.core.parameters import (
+    Count,
+    Positive,
+    Seed,
+    estimator,
+    parameter,
+    seed_parameter,
+)
+from scsl_cli.methods.core.steps import Affine, Kernel, distances
+from scsl_cli.methods.core.training import TrainingSet
+from scsl_cli.methods.core.view import View
+
+# Moments are summed before whitening, whose smallest directions would magnify their rounding.
+LANDMARK_TOLERANCE = 1e-8
+
+
+def draw_rows(size: int, count: int, seed: int) -> Indices:
+    return np.sort(np.random.default_rng(seed).permutation(size)[:count])
+
+
+def typical_distance(pairwise: Matrix) -> float:
+    """The median among distinct points."""
+    distinct = pairwise[pairwise > 1e-12 * pairwise.max()]
+    return float(np.median(distinct)) if len(distinct) else 1.0
+
+
+def nystrom_features(view: View, landmarks: Matrix, distance: str, width: float) -> View:
+    """φ(x) = k(x, landmarks) K⁻½, whose inner products are the kernel within the landmarks' span."""
+    pairwise = distances(landmarks, landmarks, distance)
+    bandwidth = width * typical_distance(pairwise)
+    whitening = whitener(np.exp(-pairwise / bandwidth), LANDMARK_TOLERANCE)
+    kernel_rows = view.then(Kernel(landmarks, bandwidth, distance))
+    return kernel_rows.then(Affine(np.zeros(len(landmarks)), whitening))
+
+
+@estimator
+class KernelMethod(SubspaceMethod):
+    supervised = False
+
+    kernel: Literal["rbf", "chi2", "linear"] = parameter("rbf", "the kernel of both views")
+    width: Positive = parameter(
+        1.0, "bandwidth, as a multiple of the median distance", (0.5, 1.0, 2.0)
+    )
+    landmarks: Count = parameter(2000, "Nyström landmarks", sweep=(250, 500, 1000, 2000))
+    seed: Seed = seed_parameter("the landmarks")
+
+    def _kernel_features(self, data: TrainingSet) -> list[View]:
+        def compute() -> list[View]:
+            rows = draw_rows(data.size, self.landmarks, self.seed)
+            return [nystrom_features(v, v.sample(rows), self.kernel, self.width) for v in data.views]
+
+        key = (self.kernel, self.width, self.landmarks, self.seed)
+        return data.views if self.kernel == "linear" else data.shared("kernel", key, compute)
+
+    def _idle_parameters(self) -> dict[str, str]:
+        idle = ("width", "landmarks", "seed") if self.kernel == "linear" else ()
+        return dict.fromkeys(idle, "the kernel is linear")

@@ -1,0 +1,67 @@
+"""Declaring a method's parameters once, for validation, tuning, sweeps and `scsl methods`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from functools import cache
+from typing import Annotated, Any, Literal, TypeVar, dataclass_transform, get_args, get_origin
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from scsl_cli.common.errors import InputError
+
+T = TypeVar("T")
+
+Count = Annotated[int, Field(ge=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+RIDGES = (1e-2, 1e-1, 1.0, 10.0, 100.0)
+
+
+def parameter(default: Any, meaning: str, grid: Sequence = (), sweep: Sequence = ()) -> Any:
+    """`grid` is searched under `tune: true`. `sweep` serves `scsl sweep` where there is no grid."""
+    return field(default=default, metadata={"meaning": meaning, "grid": grid, "sweep": sweep})
+
+
+def ridge_parameter(default: float, grid: Sequence[float] = RIDGES) -> Any:
+    return parameter(default, "ridge, as a multiple of the mean eigenvalue", grid)
+
+
+def seed_parameter(use: str) -> Any:
+    return parameter(0, f"seeds {use}; by default the run's seed", sweep=range(5))
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def estimator(cls: type[T]) -> type[T]:
+    """Gives a class the plain keyword constructor that scikit-learn's `clone` relies on."""
+    return dataclass(cls, kw_only=True, eq=False, repr=False)  # type: ignore[call-overload]
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    default: Any
+    meaning: str
+    grid: tuple
+    sweep: tuple
+    _type: TypeAdapter
+
+    def coerce(self, value: object) -> Any:
+        try:
+            return self._type.validate_python(value)
+        except ValidationError as error:
+            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise InputError(f"{value!r} is not allowed. {cause.rstrip('.')}.") from error
+
+
+@cache
+def parameters_of(method: type) -> dict[str, Parameter]:
+    found = {}
+    for declared in fields(method):
+        meaning, grid, sweep = (declared.metadata[key] for key in ("meaning", "grid", "sweep"))
+        choices = get_args(declared.type) if get_origin(declared.type) is Literal else ()
+        values, checker = tuple(sweep or grid or choices), TypeAdapter[Any](declared.type)
+        name = declared.name
+        found[name] = Parameter(name, declared.default, meaning, tuple(grid), values, checker)
+    return found

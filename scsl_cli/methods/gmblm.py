@@ -1,0 +1,19 @@
+from scsl_cli.methods.blm import bilinear_views
+from scsl_cli.methods.core.method import SubspaceMethod
+from scsl_cli.methods.core.parameters import NonNegative, estimator, parameter
+from scsl_cli.methods.core.training import TrainingSet
+from scsl_cli.methods.core.view import View
+
+
+@estimator
+class GMBLM(SubspaceMethod):
+    """BLM with a weighted cross term: maximises uᵀ[S_aa, αS_ab; αS_ba, S_bb]u for unit u."""
+
+    name = "gmblm"
+    reference = "Sharma et al., CVPR 2012"
+    supervised = False
+
+    alpha: NonNegative = parameter(100.0, "weight of the cross-view term", (1.0, 10.0, 100.0, 1e3))
+
+    def _directions(self, data: TrainingSet, count: int) -> list[View]:
+        return bilinear_views(data, self.alpha, count)

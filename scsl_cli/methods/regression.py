@@ -1,0 +1,23 @@
+from scsl_cli.methods.core.method import Method
+from scsl_cli.methods.core.parameters import NonNegative, estimator, ridge_parameter
+from scsl_cli.methods.core.regression import label_cross, ridge_shift, ridge_weights
+from scsl_cli.methods.core.training import TrainingSet
+from scsl_cli.methods.core.view import View
+
+
+@estimator
+class Regression(Method):
+    """Ridge regression of each view onto the centred labels: minimises ‖XW - Y‖² + ridge ‖W‖²."""
+
+    name = "regression"
+    reference = "ridge regression; in neither paper"
+    two_views_only = False
+
+    ridge: NonNegative = ridge_parameter(1.0)
+
+    def _learn(self, data: TrainingSet) -> list[View]:
+        return [self._regress(view, data.label_view) for view in data.views]
+
+    def _regress(self, view: View, labels: View) -> View:
+        label_cross(view, labels)
+        return view.project(ridge_weights(view, labels, ridge_shift(view, self.ridge)))
