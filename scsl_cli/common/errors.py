@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+MOST_OFFERED = 25
+
 
 class InputError(ValueError):
     """Bad input. The message names the file or key, the cause and the remedy."""
@@ -18,7 +20,9 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     by_lower_case = {option.lower(): option for option in known}
     if nearest := get_close_matches(name.lower(), by_lower_case, n=1):
         return f"Did you mean {by_lower_case[nearest[0]]}?"
-    return f"Choose from: {', '.join(by_lower_case.values()) or 'none'}."
+    options = list(by_lower_case.values())
+    more = f" and {len(options) - MOST_OFFERED:,} more" if len(options) > MOST_OFFERED else ""
+    return f"Choose from: {', '.join(options[:MOST_OFFERED]) or 'none'}{more}."
 
 
 @contextmanager
@@ -31,12 +35,24 @@ def about(subject: object) -> Iterator[None]:
 
 
 @contextmanager
+def reading(path: object, what: str) -> Iterator[None]:
+    """Parsers raise all sorts of errors on a damaged file; users get one that names it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+        raise InputError(f"{path} cannot be read as {what}: {cause}.") from error
+
+
+@contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     """Turn a failed import of an optional dependency into the command that installs it."""
     try:
         yield
     except ImportError as error:
         raise InputError(
-            f"{purpose} needs the [{extra}] extra ({error.name} is missing). "
+            f"{purpose} needs the [{extra}] extra ({error.name or 'a package'} is missing). "
             f'In the project\'s folder, run: pip install ".[{extra}]"'
         ) from error

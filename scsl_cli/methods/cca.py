@@ -2,10 +2,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from scsl_cli.common.settings import NonNegative
 from scsl_cli.methods.core.linalg import leading_singular_vectors
 from scsl_cli.methods.core.method import SubspaceMethod
 from scsl_cli.methods.core.moments import joint_scatter, scatter
-from scsl_cli.methods.core.parameters import RIDGES, NonNegative, estimator, ridge_parameter
+from scsl_cli.methods.core.parameters import RIDGES, estimator, ridge_parameter
 from scsl_cli.methods.core.regression import principal_axes
 from scsl_cli.methods.core.training import TrainingSet
 from scsl_cli.methods.core.view import View

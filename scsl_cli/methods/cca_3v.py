@@ -1,10 +1,11 @@
 import numpy as np
 from scipy import linalg
 
+from scsl_cli.common.settings import NonNegative
 from scsl_cli.methods.core.linalg import leading_eigenpairs, ridged
 from scsl_cli.methods.core.method import SubspaceMethod, project_stacked
 from scsl_cli.methods.core.moments import joint_scatter
-from scsl_cli.methods.core.parameters import NonNegative, estimator, parameter, ridge_parameter
+from scsl_cli.methods.core.parameters import estimator, parameter, ridge_parameter
 from scsl_cli.methods.core.training import TrainingSet
 from scsl_cli.methods.core.view import View
 
@@ -22,7 +23,9 @@ class CCA3V(SubspaceMethod):
     two_views_only = False
 
     ridge: NonNegative = ridge_parameter(1.0, (1e-4, 1e-2, 0.1, 1.0, 10.0))
-    power: NonNegative = parameter(4.0, "power of the eigenvalues that weight them", (0.0, 2.0, 4.0))
+    power: NonNegative = parameter(
+        4.0, "power of the eigenvalues that weight them", (0.0, 2.0, 4.0)
+    )
 
     def _directions(self, data: TrainingSet, count: int) -> list[View]:
         values, weights = data.shared(

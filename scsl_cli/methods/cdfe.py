@@ -2,18 +2,13 @@ from scipy import linalg
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.errors import InputError
+from scsl_cli.common.settings import Count, NonNegative
 from scsl_cli.methods.core.graphs import smoothness_form
 from scsl_cli.methods.core.linalg import leading_eigenpairs, ridged
 from scsl_cli.methods.core.method import SubspaceMethod, project_stacked
 from scsl_cli.methods.core.moments import scatter
 from scsl_cli.methods.core.pairs import shared_label_pairs
-from scsl_cli.methods.core.parameters import (
-    Count,
-    NonNegative,
-    estimator,
-    parameter,
-    ridge_parameter,
-)
+from scsl_cli.methods.core.parameters import estimator, parameter, ridge_parameter
 from scsl_cli.methods.core.training import TrainingSet
 from scsl_cli.methods.core.view import View
 

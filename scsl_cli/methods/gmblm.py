@@ -1,6 +1,7 @@
+from scsl_cli.common.settings import NonNegative
 from scsl_cli.methods.blm import bilinear_views
 from scsl_cli.methods.core.method import SubspaceMethod
-from scsl_cli.methods.core.parameters import NonNegative, estimator, parameter
+from scsl_cli.methods.core.parameters import estimator, parameter
 from scsl_cli.methods.core.training import TrainingSet
 from scsl_cli.methods.core.view import View
 

@@ -42,7 +42,8 @@ def _class_scatters(data: TrainingSet) -> Scatters:
         return weighted_scatter(left, right, copies) - total * np.outer(drift[left], drift[right])
 
     between = [
-        sums[:, present] / sizes[present] @ sums[:, present].T - total * np.outer(drift[v], drift[v])
+        sums[:, present] / sizes[present] @ sums[:, present].T
+        - total * np.outer(drift[v], drift[v])
         for v, sums in zip(data.views, class_sums, strict=True)
     ]
     within = [of_copies(v, v) - spread for v, spread in zip(data.views, between, strict=True)]

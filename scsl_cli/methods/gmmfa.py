@@ -1,7 +1,8 @@
+from scsl_cli.common.settings import Count
 from scsl_cli.methods.core.gma import GMA, Scatters
 from scsl_cli.methods.core.graphs import laplacian_form, margin_graphs
 from scsl_cli.methods.core.moments import scatter
-from scsl_cli.methods.core.parameters import Count, estimator, parameter
+from scsl_cli.methods.core.parameters import estimator, parameter
 from scsl_cli.methods.core.training import TrainingSet
 
 MANY_ITEMS = 10_000  # past this, 500 neighbours an item would fill the memory

@@ -2,12 +2,13 @@ import numpy as np
 from scipy import linalg
 
 from scsl_cli.common.arrays import Matrix
+from scsl_cli.common.settings import Count, NonNegative
 from scsl_cli.methods.core.graphs import smoothness_form
 from scsl_cli.methods.core.linalg import plus_diagonal, solve_symmetric
 from scsl_cli.methods.core.method import Method, project_stacked
 from scsl_cli.methods.core.moments import scatter
 from scsl_cli.methods.core.pairs import shared_label_pairs
-from scsl_cli.methods.core.parameters import Count, NonNegative, estimator, parameter
+from scsl_cli.methods.core.parameters import estimator, parameter
 from scsl_cli.methods.core.regression import label_cross
 from scsl_cli.methods.core.selection import row_lengths, row_penalties
 from scsl_cli.methods.core.training import TrainingSet

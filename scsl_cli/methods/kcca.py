@@ -1,6 +1,7 @@
+from scsl_cli.common.settings import Positive
 from scsl_cli.methods.cca import canonical_views
 from scsl_cli.methods.core.kernels import KernelMethod
-from scsl_cli.methods.core.parameters import Positive, estimator, ridge_parameter
+from scsl_cli.methods.core.parameters import estimator, ridge_parameter
 from scsl_cli.methods.core.training import TrainingSet
 from scsl_cli.methods.core.view import View
 

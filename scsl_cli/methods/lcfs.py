@@ -2,10 +2,11 @@ import numpy as np
 from scipy import linalg
 
 from scsl_cli.common.arrays import Matrix
+from scsl_cli.common.settings import Count, NonNegative
 from scsl_cli.methods.core.linalg import plus_diagonal, solve_symmetric
 from scsl_cli.methods.core.method import Method
 from scsl_cli.methods.core.moments import joint_scatter
-from scsl_cli.methods.core.parameters import Count, NonNegative, estimator, parameter
+from scsl_cli.methods.core.parameters import estimator, parameter
 from scsl_cli.methods.core.selection import row_lengths, row_penalties
 from scsl_cli.methods.core.training import TrainingSet
 from scsl_cli.methods.core.view import View

@@ -5,20 +5,12 @@ from scipy import sparse
 
 from scsl_cli.common.arrays import Indices, Matrix
 from scsl_cli.common.labels import LabelSets, label_counts
+from scsl_cli.common.settings import Count, NonNegative, Positive, Seed
 from scsl_cli.methods.core.linalg import leading_singular_vectors, ridged, whitener
 from scsl_cli.methods.core.method import SubspaceMethod
 from scsl_cli.methods.core.moments import weighted_scatter
 from scsl_cli.methods.core.pairs import PairMoments, pair_moments
-from scsl_cli.methods.core.parameters import (
-    Count,
-    NonNegative,
-    Positive,
-    Seed,
-    estimator,
-    parameter,
-    ridge_parameter,
-    seed_parameter,
-)
+from scsl_cli.methods.core.parameters import estimator, parameter, ridge_parameter, seed_parameter
 from scsl_cli.methods.core.training import TrainingSet
 from scsl_cli.methods.core.view import View
 

@@ -1,5 +1,6 @@
+from scsl_cli.common.settings import NonNegative
 from scsl_cli.methods.core.method import Method
-from scsl_cli.methods.core.parameters import NonNegative, estimator, ridge_parameter
+from scsl_cli.methods.core.parameters import estimator, ridge_parameter
 from scsl_cli.methods.core.regression import label_cross, ridge_shift, ridge_weights
 from scsl_cli.methods.core.training import TrainingSet
 from scsl_cli.methods.core.view import View

@@ -1,12 +1,7 @@
+from scsl_cli.common.settings import Count, NonNegative
 from scsl_cli.methods.cca import canonical_views
 from scsl_cli.methods.core.method import DEFAULT_DIM
-from scsl_cli.methods.core.parameters import (
-    Count,
-    NonNegative,
-    estimator,
-    parameter,
-    ridge_parameter,
-)
+from scsl_cli.methods.core.parameters import estimator, parameter, ridge_parameter
 from scsl_cli.methods.core.training import TrainingSet
 from scsl_cli.methods.core.view import View
 from scsl_cli.methods.sm import SM

@@ -2,8 +2,9 @@ from typing import Literal
 
 import numpy as np
 
+from scsl_cli.common.settings import Positive
 from scsl_cli.methods.core.method import Method
-from scsl_cli.methods.core.parameters import Positive, estimator, parameter
+from scsl_cli.methods.core.parameters import estimator, parameter
 from scsl_cli.methods.core.softmax import softmax_regression
 from scsl_cli.methods.core.steps import Affine
 from scsl_cli.methods.core.training import TrainingSet

@@ -1,6 +1,6 @@
+from scsl_cli.methods.cdfe import CDFE
 from scsl_cli.methods.core.clusters import OnClusters
 from scsl_cli.methods.core.parameters import estimator
-from scsl_cli.methods.cdfe import CDFE
 
 
 @estimator

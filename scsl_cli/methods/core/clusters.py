@@ -6,14 +6,17 @@ import numpy as np
 
 from scsl_cli.common.arrays import Indices
 from scsl_cli.common.errors import InputError
+from scsl_cli.common.settings import Count, Seed
 from scsl_cli.methods.core.method import SubspaceMethod
-from scsl_cli.methods.core.parameters import Count, Seed, estimator, parameter, seed_parameter
+from scsl_cli.methods.core.parameters import estimator, parameter, seed_parameter
 from scsl_cli.methods.core.training import TrainingSet
 from scsl_cli.methods.core.view import View
 
 
 def clusters_parameter() -> Any:
-    return parameter(None, "number of groups; by default the number of labels", sweep=(5, 10, 20, 40))
+    return parameter(
+        None, "number of groups; by default the number of labels", sweep=(5, 10, 20, 40)
+    )
 
 
 def cluster_count(data: TrainingSet, clusters: int | None) -> int:
@@ -49,4 +52,6 @@ class OnClusters(SubspaceMethod):
             one_hot = np.eye(clusters, dtype=np.uint8)[k_means(data, clusters, self.seed)]
             return TrainingSet(data.views, View(one_hot))
 
-        return super()._directions(data.shared("clusters", (clusters, self.seed), relabelled), count)
+        return super()._directions(
+            data.shared("clusters", (clusters, self.seed), relabelled), count
+        )

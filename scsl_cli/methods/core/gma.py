@@ -9,9 +9,10 @@ import numpy as np
 from scipy import linalg
 
 from scsl_cli.common.arrays import Matrix
+from scsl_cli.common.settings import NonNegative
 from scsl_cli.methods.core.linalg import leading_eigenpairs, ridged
 from scsl_cli.methods.core.method import SubspaceMethod, project_stacked
-from scsl_cli.methods.core.parameters import NonNegative, estimator, parameter, ridge_parameter
+from scsl_cli.methods.core.parameters import estimator, parameter, ridge_parameter
 from scsl_cli.methods.core.training import TrainingSet
 from scsl_cli.methods.core.view import View
 

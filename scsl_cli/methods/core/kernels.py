@@ -5,16 +5,10 @@ from typing import Literal
 import numpy as np
 
 from scsl_cli.common.arrays import Indices, Matrix
+from scsl_cli.common.settings import Count, Positive, Seed
 from scsl_cli.methods.core.linalg import whitener
 from scsl_cli.methods.core.method import SubspaceMethod
-from scsl_cli.methods.core.parameters import (
-    Count,
-    Positive,
-    Seed,
-    estimator,
-    parameter,
-    seed_parameter,
-)
+from scsl_cli.methods.core.parameters import estimator, parameter, seed_parameter
 from scsl_cli.methods.core.steps import Affine, Kernel, distances
 from scsl_cli.methods.core.training import TrainingSet
 from scsl_cli.methods.core.view import View
@@ -56,7 +50,9 @@ class KernelMethod(SubspaceMethod):
     def _kernel_features(self, data: TrainingSet) -> list[View]:
         def compute() -> list[View]:
             rows = draw_rows(data.size, self.landmarks, self.seed)
-            return [nystrom_features(v, v.sample(rows), self.kernel, self.width) for v in data.views]
+            return [
+                nystrom_features(v, v.sample(rows), self.kernel, self.width) for v in data.views
+            ]
 
         key = (self.kernel, self.width, self.landmarks, self.seed)
         return data.views if self.kernel == "linear" else data.shared("kernel", key, compute)

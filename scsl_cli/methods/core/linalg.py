@@ -79,6 +79,8 @@ def _cholesky(matrix: Matrix) -> Matrix | None:
 
 def _positive(values: Vector, vectors: Matrix, tolerance: float) -> tuple[Vector, Matrix]:
     if not values[-1] > 0:
-        raise InputError("nothing can be learnt: a view, or the labels, are the same for all items.")
+        raise InputError(
+            "nothing can be learnt: a view, or the labels, are the same for all items."
+        )
     kept = np.flatnonzero(values > tolerance * values[-1])[::-1]
     return values[kept], vectors[:, kept]

@@ -11,8 +11,9 @@ from scsl_cli.common.arrays import Matrix, Rows, as_rows, first_bad_row, row_blo
 from scsl_cli.common.errors import InputError, about, suggestion
 from scsl_cli.common.feedback import note
 from scsl_cli.common.labels import encode_labels
+from scsl_cli.common.settings import Count
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.methods.core.parameters import Count, estimator, parameter, parameters_of
+from scsl_cli.methods.core.parameters import estimator, parameter, parameters_of
 from scsl_cli.methods.core.steps import Affine, Mapped, Step
 from scsl_cli.methods.core.training import TrainingSet
 from scsl_cli.methods.core.view import View
@@ -162,10 +163,14 @@ def _named(views: Views) -> tuple[list[str], list[Any]]:
 def _checked_rows(name: str, values: Any) -> Rows:
     rows = as_rows(values)
     if len(rows.shape) != 2 or 0 in rows.shape or rows[:1].dtype.kind not in "biuf":
-        raise InputError(f"view {name} must be numbers, items × features; its shape is {rows.shape}.")
+        raise InputError(
+            f"view {name} must be numbers, items × features; its shape is {rows.shape}."
+        )
     blocks = row_blocks(*rows.shape)
     found = list(map_blocks(lambda block: first_bad_row(rows[block]), blocks))
     for block, bad in zip(blocks, found, strict=True):
         if bad is not None:
-            raise InputError(f"view {name} holds NaN or infinity, first in row {block.start + bad}.")
+            raise InputError(
+                f"view {name} holds NaN or infinity, first in row {block.start + bad}."
+            )
     return rows

@@ -52,7 +52,9 @@ class Affine:
             weights = (self.weights * second.weights.T).T
         else:
             weights = second.linear(self.weights)
-        return Affine(self.shift, weights, second.linear(self.offset - second.shift) + second.offset)
+        return Affine(
+            self.shift, weights, second.linear(self.offset - second.shift) + second.offset
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,17 +2,9 @@ from typing import Literal
 
 import numpy as np
 
+from scsl_cli.common.settings import Count, NonNegative, Positive, Seed
 from scsl_cli.methods.core.method import DEFAULT_DIM, Method
-from scsl_cli.methods.core.parameters import (
-    Count,
-    NonNegative,
-    Positive,
-    Seed,
-    estimator,
-    parameter,
-    ridge_parameter,
-    seed_parameter,
-)
+from scsl_cli.methods.core.parameters import estimator, parameter, ridge_parameter, seed_parameter
 from scsl_cli.methods.core.steps import Affine
 from scsl_cli.methods.core.training import TrainingSet
 from scsl_cli.methods.core.view import View

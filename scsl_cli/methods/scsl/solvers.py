@@ -45,7 +45,9 @@ def solve_alternating(
         label_weights = basis @ rotation
         weights, projections = _view_steps(systems, label_weights, rule.embedding_dim)
         pull = _pull(systems, weights)
-        history.append(len(systems) * start.shape[1] - float(np.sum(label_weights * pull)))  # Eq. 14
+        history.append(
+            len(systems) * start.shape[1] - float(np.sum(label_weights * pull))
+        )  # Eq. 14
         if len(history) > 1 and history[-2] - history[-1] <= rule.tol * abs(history[-2]):
             return Solution(projections, label_weights, history)
         rotation = linalg.polar(basis.T @ pull)[0]

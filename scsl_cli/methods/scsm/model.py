@@ -4,18 +4,11 @@ import numpy as np
 from pydantic import Field
 
 from scsl_cli.common.arrays import Array, Indices, Vector
+from scsl_cli.common.settings import Count, NonNegative, Positive, Seed
 from scsl_cli.methods.core.clusters import cluster_count, clusters_parameter, k_means
 from scsl_cli.methods.core.graphs import smoothness_form
 from scsl_cli.methods.core.method import Method, project_stacked
-from scsl_cli.methods.core.parameters import (
-    Count,
-    NonNegative,
-    Positive,
-    Seed,
-    estimator,
-    parameter,
-    seed_parameter,
-)
+from scsl_cli.methods.core.parameters import estimator, parameter, seed_parameter
 from scsl_cli.methods.core.training import TrainingSet
 from scsl_cli.methods.core.view import View
 from scsl_cli.methods.scsm.problem import Problem

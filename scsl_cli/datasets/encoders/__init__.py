@@ -1,0 +1,1 @@
+"""From raw images and text to features. A dataset records its encoders, for new queries."""

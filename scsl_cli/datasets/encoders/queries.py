@@ -1,0 +1,43 @@
+"""Encoding a new image or text the way a dataset's own were."""
+
+from pathlib import Path
+
+from scsl_cli.common.arrays import Matrix
+from scsl_cli.common.errors import InputError, suggestion
+from scsl_cli.common.feedback import note
+from scsl_cli.datasets.encoders.pretrained import ImageModel, SentenceModel
+from scsl_cli.datasets.encoders.words import Words
+from scsl_cli.datasets.store import Dataset
+
+
+def encode_image(dataset: Dataset, image: Path) -> tuple[str, Matrix]:
+    """The view that takes images, and this one's features."""
+    for view, recorded in dataset.provenance.get("encoders", {}).items():
+        if recorded["kind"] == "image-model":
+            return view, ImageModel.model_validate(recorded).encode([image])
+    raise InputError(
+        f"{dataset.path} records no image model, because its features came ready made. "
+        "Query with --item."
+    )
+
+
+def encode_text(dataset: Dataset, text: str) -> tuple[str, Matrix]:
+    """The view that takes text, and this text's features."""
+    for view, recorded in dataset.provenance.get("encoders", {}).items():
+        if recorded["kind"] == "sentence-model":
+            return view, SentenceModel.model_validate(recorded).encode([text])
+        if recorded["kind"] == "words":
+            return view, _encode_words(Words.model_validate(recorded), text)
+    raise InputError(
+        f"{dataset.path} records no vocabulary. Set dataset.source.vocabulary, or query with --item."
+    )
+
+
+def _encode_words(words: Words, text: str) -> Matrix:
+    columns, unknown = words.look_up(text)
+    if not columns:
+        hint = suggestion(unknown[0] if unknown else text, words.vocabulary)
+        raise InputError(f"no word of '{text}' is in the vocabulary. {hint}")
+    if unknown:
+        note(f"not in the vocabulary, and left out: {', '.join(unknown)}")
+    return words.encode([text]).toarray()

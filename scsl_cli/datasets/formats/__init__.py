@@ -1,0 +1,1 @@
+"""The array files that researchers bring, each listed and read through one interface."""

@@ -1,0 +1,67 @@
+"""A dataset that needs no download: collages of scikit-learn's digits, with careless tags."""
+
+from pathlib import Path
+
+import numpy as np
+
+from scsl_cli.common.arrays import Array
+from scsl_cli.common.settings import Seed
+from scsl_cli.datasets.collection import Collection, Pool, Source, Subset, choose_rows
+from scsl_cli.datasets.encoders.words import Words
+
+NAMES = (
+    "zero one two three four five six seven eight nine",
+    "cero uno dos tres cuatro cinco seis siete ocho nueve",
+    "null eins zwei drei vier fünf sechs sieben acht neun",
+)
+IDLE_TAGS = "ink pen paper scan faint bold slanted neat smudged sketch note form"
+SIZES = {"train": 1500, "test": 1000}
+SLOTS = 3
+TAGGED, MISTAKEN, IDLE = 0.8, 0.03, 0.15
+
+
+class DemoSource(Source):
+    seed: Seed = 0
+
+    def read(self, subset: Subset, cache: Path) -> Collection:
+        from sklearn.datasets import load_digits
+
+        drawings, digits = load_digits(return_X_y=True)
+        random = np.random.default_rng(self.seed)
+        # No drawing appears in both splits.
+        halves = np.array_split(random.permutation(len(digits)), 2)
+        pools = [
+            _collages(random, drawings[half], digits[half], split, subset)
+            for split, half in zip(SIZES, halves, strict=True)
+        ]
+        return Collection(
+            pools,
+            NAMES[0].split(),
+            "generated from scikit-learn's handwritten digits",
+            generated=True,
+            encoders={"text": Words(vocabulary=" ".join([*NAMES, IDLE_TAGS]).split())},
+        )
+
+
+def _collages(
+    random: np.random.Generator, drawings: Array, digits: Array, split: str, subset: Subset
+) -> Pool:
+    size = SIZES[split]
+    images, labels = np.zeros((size, SLOTS, 64), np.float32), np.zeros((size, 10), np.uint8)
+    for image, present in zip(images, labels, strict=True):
+        first = random.integers(10)
+        for slot in random.permutation(SLOTS)[: random.integers(1, SLOTS + 1)]:
+            # Neighbouring digits tend to come together, which gives the labels a correlation.
+            digit = (first + random.choice([0, 1, 2, 5], p=[0.3, 0.35, 0.2, 0.15])) % 10
+            image[slot], present[digit] = (
+                drawings[random.choice(np.flatnonzero(digits == digit))],
+                1,
+            )
+    images += random.normal(0, 2, images.shape)
+
+    named = random.random(labels.shape) < np.where(labels, TAGGED, MISTAKEN)
+    language = random.integers(len(NAMES), size=(size, 1))
+    idle = random.random((size, len(IDLE_TAGS.split()))) < IDLE
+    tags = np.hstack([*(named & (language == index) for index in range(len(NAMES))), idle])
+    views = {"image": images.reshape(size, -1), "text": tags}
+    return Pool(views, labels, choose_rows(labels, subset, split))

@@ -1,0 +1,165 @@
+"""NUS-WIDE (Chua et al.) from the publisher's text files, which are streamed."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from scsl_cli.common.arrays import BLOCK_ROWS, Array, Labels
+from scsl_cli.common.errors import InputError
+from scsl_cli.common.feedback import note, track
+from scsl_cli.common.settings import Count, UserPath
+from scsl_cli.datasets.collection import (
+    Collection,
+    Pool,
+    RandomSplit,
+    Source,
+    Stream,
+    Subset,
+    choose_rows,
+)
+from scsl_cli.datasets.encoders.words import Words
+from scsl_cli.datasets.sources.publisher import Found, PublisherFiles
+
+ADVICE = (
+    "They are NUS-WIDE's Groundtruth, Low-Level Features (unpack the .rar) and Tags, "
+    "from lms.comp.nus.edu.sg."
+)
+TAG_LIST = "TagList1k.txt"
+PUBLISHERS_SLIP = -1130179  # line 78,373 of Labels_lake_Train.txt
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One run of rows, and the names of its files."""
+
+    split: str
+    image: str
+    text: str
+    suffix: str
+
+    def labels(self, concept: str) -> str:
+        return f"Labels_{concept}{self.suffix}.txt"
+
+
+WHOLE = (_Part("", "BoW_int.dat", "AllTags1k.txt", ""),)
+OFFICIAL = tuple(
+    _Part(name.lower(), f"BoW_{name}_int.dat", f"{name}_Tags1k.dat", f"_{name}")
+    for name in ("Train", "Test")
+)
+
+
+class NusWideSource(Source):
+    root: UserPath = Path("data/nuswide")
+    concepts: Count = 21
+    split: RandomSplit | Literal["official"] = Field(default_factory=RandomSplit)
+    require_tags: bool = False
+
+    @field_validator("split", mode="before")
+    @classmethod
+    def _official_or_random(cls, split: Any) -> RandomSplit | str:
+        if not isinstance(split, str):
+            return RandomSplit.model_validate(split)
+        if split.lower() != "official":
+            raise InputError(f"{split} is not a split. Write official, or {{test: 0.5, seed: 0}}.")
+        return "official"
+
+    def files(self) -> list[Path]:
+        files, parts, concepts = self._find()
+        return files.paths(
+            _needs(parts, concepts) + ([] if files.missing([TAG_LIST]) else [TAG_LIST])
+        )
+
+    def read(self, subset: Subset, cache: Path) -> Collection:
+        files, parts, concepts = self._find()
+        by_part = [_read_labels([files.get(part.labels(c)) for c in concepts]) for part in parts]
+        sizes, labels = [len(matrix) for matrix in by_part], np.concatenate(by_part)
+        commonest = np.argsort(-labels.sum(axis=0, dtype=int), kind="stable")[: self.concepts]
+        labels = labels[:, commonest]
+        views = {
+            "image": _stream([files.get(part.image) for part in parts], sizes, np.float32),
+            "text": _stream([files.get(part.text) for part in parts], sizes, np.uint8),
+        }
+        if self.require_tags:
+            labels[np.concatenate([~block.any(axis=1) for block in views["text"].blocks()])] = 0
+        official = np.repeat([part.split for part in parts], sizes)
+        rows = choose_rows(labels, subset, official if isinstance(self.split, str) else self.split)
+        tags = [] if files.missing([TAG_LIST]) else files.get(TAG_LIST).lines()
+        return Collection(
+            [Pool(views, labels, rows)],
+            [concepts[column] for column in commonest],
+            "NUS-WIDE (Chua et al.)",
+            encoders={"text": Words(vocabulary=tags)}
+            if len(tags) == views["text"].shape[1]
+            else {},
+        )
+
+    def _find(self) -> tuple[PublisherFiles, tuple[_Part, ...], list[str]]:
+        """A random split can be drawn from either set of files, and takes the more complete."""
+        files = PublisherFiles(self.root, ADVICE)
+        matches = (re.fullmatch(r"labels_([a-z]+)(_train|_test)?\.txt", n) for n in files.names)
+        concepts = sorted({match[1] for match in matches if match}) or ["<concept>"]
+        layouts = [OFFICIAL] if isinstance(self.split, str) else [WHOLE, OFFICIAL]
+        parts = min(layouts, key=lambda layout: len(files.missing(_needs(layout, concepts))))
+        files.require(_needs(parts, concepts))
+        if len(concepts) < self.concepts:
+            raise InputError(
+                f"{self.root} has labels for {len(concepts)} concepts, fewer than the "
+                f"{self.concepts} of dataset.source.concepts."
+            )
+        return files, parts, concepts
+
+
+def _needs(parts: tuple[_Part, ...], concepts: list[str]) -> list[str]:
+    return [name for p in parts for name in (p.image, p.text, *map(p.labels, concepts))]
+
+
+def _read_labels(files: list[Found]) -> Labels:
+    columns: list[Array] = []
+    for file in track(files, "reading labels", len(files)):
+        with file.text() as lines:
+            column = np.loadtxt(lines, np.int64, ndmin=1)
+        for row in np.flatnonzero((column != 0) & (column != 1)):
+            if column[row] != PUBLISHERS_SLIP:
+                raise InputError(f"{file}, line {row + 1}: {column[row]} is neither 0 nor 1.")
+            note(f"{file}, line {row + 1}: the publisher's {column[row]} is read as 0")
+        if columns and len(column) != len(columns[0]):
+            raise InputError(
+                f"{file} has {len(column):,} lines; {files[0]} has {len(columns[0]):,}."
+            )
+        columns.append((column == 1).astype(np.uint8))
+    return np.column_stack(columns)
+
+
+def _stream(files: list[Found], sizes: list[int], dtype: type) -> Stream:
+    with files[0].text() as lines:
+        width = len(next(filter(str.strip, lines), "").split())
+    if not width:
+        raise InputError(f"{files[0]} is empty.")
+
+    def blocks() -> Iterator[Array]:
+        for file, size in zip(files, sizes, strict=True):
+            yield from _read_blocks(file, size, width, dtype)
+
+    return Stream((sum(sizes), width), dtype, blocks)
+
+
+def _read_blocks(file: Found, size: int, width: int, dtype: type) -> Iterator[Array]:
+    count = 0
+    with file.text() as text:
+        lines = filter(str.strip, text)
+        while chunk := list(islice(lines, BLOCK_ROWS)):
+            if len(chunk[0].split()) != width:  # loadtxt holds the other rows to this one
+                raise InputError(f"{file}, row {count + 1:,}: there should be {width} values.")
+            try:
+                yield np.loadtxt(chunk, dtype, ndmin=2)
+            except ValueError as error:
+                raise InputError(f"{file}, counting rows after row {count:,}: {error}") from error
+            count += len(chunk)
+    if count != size:
+        raise InputError(f"{file} has {count:,} rows, but its labels have {size:,}.")

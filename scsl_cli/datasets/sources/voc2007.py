@@ -1,0 +1,157 @@
+"""PASCAL VOC2007 (Everingham et al.): the devkit's labels, with a choice of features."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from scsl_cli.common.arrays import Array, Indices, Labels, Rows, Selected, Stacked, as_rows
+from scsl_cli.common.errors import InputError
+from scsl_cli.common.feedback import note
+from scsl_cli.common.settings import Settings, UserPath
+from scsl_cli.datasets.collection import Collection, Pool, Source, Subset, choose_rows
+from scsl_cli.datasets.encoders.pretrained import DEFAULT_IMAGE_MODEL, Detector, ImageModel
+from scsl_cli.datasets.formats.reference import Reference
+from scsl_cli.datasets.sources import voc_tags
+from scsl_cli.datasets.sources.publisher import PublisherFiles
+
+ADVICE = (
+    "The lists and images are in VOCtrainval_06-Nov-2007.tar and VOCtest_06-Nov-2007.tar, from "
+    "thor.robots.ox.ac.uk/pascal/VOC/voc2007 (unpack both). train.mat and test.mat are Hwang and "
+    "Grauman's tags, from their authors; voc-public.yaml needs only scsl prepare --download."
+)
+CLASSES = (
+    "aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse motorbike "
+    "person pottedplant sheep sofa train tvmonitor"
+)
+
+
+class Lists(Settings):
+    train: str = "trainval"
+    test: str = "test"
+
+
+class Features(Settings):
+    """Where one view comes from: a model, a detector, the tag files, or the user's arrays."""
+
+    model: str | None = None
+    detector: str | None = None
+    ranks: Literal["both", "absolute"] | None = None
+    field: Literal["gist", "color", "bow"] | None = None
+    train: str | None = None
+    test: str | None = None
+
+    @model_validator(mode="after")
+    def _one_choice(self) -> Self:
+        given = self.model_fields_set
+        if given != {"train", "test"} and (len(given) != 1 or given & {"train", "test"}):
+            raise InputError("give one of model, detector, ranks or field, or both train and test.")
+        return self
+
+
+@dataclass(frozen=True)
+class _Listed:
+    ids: Array
+    labels: Labels
+    splits: Array
+
+
+class VocSource(Source):
+    root: UserPath = Path("data/voc2007")
+    lists: Lists = Field(default_factory=Lists)
+    image: Features = Features(model=DEFAULT_IMAGE_MODEL)
+    text: Features = Features(ranks="both")
+
+    def files(self) -> list[Path]:
+        files, views = PublisherFiles(self.root, ADVICE), (self.image, self.text)
+        names = list(voc_tags.FILES) if any(v.ranks or v.field for v in views) else []
+        names += [f"{c}_{name}.txt" for _, name in self.lists for c in CLASSES.split()]
+        files.require(names)
+        if any(view.model or view.detector for view in views):
+            names += [f"{image}.jpg" for image in self._listed(files).ids]
+        arrays = [Reference.parse(text) for v in views for text in (v.train, v.test) if text]
+        return files.paths(names) + [reference.existing_path() for reference in arrays]
+
+    def read(self, subset: Subset, cache: Path) -> Collection:
+        files = PublisherFiles(self.root, ADVICE)
+        listed = self._listed(files)
+        chosen = choose_rows(listed.labels, subset, listed.splits)
+        kept = np.sort(np.concatenate(list(chosen.values())))
+        images = _image_paths(files, listed.ids[kept])
+        views: dict[str, Rows] = {}
+        encoders: dict[str, Settings] = {}
+        caveats = []
+        for view, spec in {"image": self.image, "text": self.text}.items():
+            if not (spec.model or spec.detector):
+                views[view] = _given_features(spec, files, listed, kept)
+            elif not images:
+                raise InputError(f"{self.root}: unpack the images; they are not read from a zip.")
+            elif spec.model:
+                encoders[view] = encoder = ImageModel(model=spec.model)
+                views[view] = encoder.encode(images, cache)
+            elif spec.detector:
+                views[view], encoders[view] = Detector(model=spec.detector).tags(images, cache)
+                caveats.append(f"The {view} view is model-labelled, by {spec.detector}.")
+        rows = {name: np.searchsorted(kept, indices) for name, indices in chosen.items()}
+        details = {"images": np.array([str(path.absolute()) for path in images])} if images else {}
+        pool = Pool(views, listed.labels[kept], rows, listed.ids[kept], details)
+        origin = "PASCAL VOC2007 (Everingham et al.)"
+        return Collection([pool], CLASSES.split(), origin, False, encoders, tuple(caveats))
+
+    def _listed(self, files: PublisherFiles) -> _Listed:
+        ids, labels = zip(*(_read_labels(files, name) for _, name in self.lists), strict=True)
+        splits = np.repeat(["train", "test"], [len(part) for part in ids])
+        return _Listed(np.concatenate(ids), np.concatenate(labels), splits)
+
+
+def _read_labels(files: PublisherFiles, name: str) -> tuple[list[str], Labels]:
+    """An object marked difficult (0) counts as present: only then do the paper's sizes come out."""
+    columns: list[dict[str, bool]] = []
+    for label in CLASSES.split():
+        file = files.get(f"{label}_{name}.txt")
+        rows = [line.split() for line in file.lines()]
+        if strays := [row for row in rows if row[1:] not in (["1"], ["0"], ["-1"])]:
+            raise InputError(f"{file}: '{' '.join(strays[0])}' is not an id and 1, 0 or -1.")
+        columns.append({image: mark != "-1" for image, mark in rows})
+        if columns[-1].keys() != columns[0].keys():
+            raise InputError(f"{file} lists other images than the other classes' files.")
+    ids = list(columns[0])
+    return ids, np.array([[column[image] for column in columns] for image in ids], np.uint8)
+
+
+def _image_paths(files: PublisherFiles, ids: Array) -> list[Path]:
+    """All of them, or none."""
+    names = [f"{image}.jpg" for image in ids]
+    found = [] if files.missing(names) else [files.get(name) for name in names]
+    return [] if any(file.member for file in found) else [file.path for file in found]
+
+
+def _given_features(spec: Features, files: PublisherFiles, listed: _Listed, kept: Indices) -> Rows:
+    if spec.train and spec.test:
+        references = {"train": Reference.parse(spec.train), "test": Reference.parse(spec.test)}
+        parts = [_array(ref, int((listed.splits == s).sum())) for s, ref in references.items()]
+        if parts[0].shape[1] != parts[1].shape[1]:
+            raise InputError(
+                f"{spec.train} is {parts[0].shape} but {spec.test} is {parts[1].shape}."
+            )
+        return Selected(Stacked(parts), kept)
+    tag_files = [files.get(name) for name in voc_tags.FILES]
+    values = voc_tags.read_field(tag_files, spec.field or "taglist", listed.ids.tolist())
+    if spec.field:
+        return np.array(values, float)[kept]
+    training = np.flatnonzero(listed.splits == "train")
+    return voc_tags.rank_features(values, training, relative=spec.ranks == "both")[kept]
+
+
+def _array(reference: Reference, count: int) -> Rows:
+    values = reference.matrix()
+    if count not in values.shape:
+        raise InputError(
+            f"{reference} is {values.shape}, but the devkit lists {count} images. "
+            "Give one row for each, in the list's order."
+        )
+    if values.shape[0] != count:
+        note(f"{reference} is features × items, and is turned")
+    return as_rows(values if values.shape[0] == count else values.T)

@@ -1,0 +1,56 @@
+"""The Wikipedia set of Rasiwasia et al., as published."""
+
+from pathlib import Path
+
+import numpy as np
+
+from scsl_cli.common.arrays import Array
+from scsl_cli.common.errors import InputError, reading
+from scsl_cli.common.labels import indicate
+from scsl_cli.common.settings import UserPath
+from scsl_cli.datasets.collection import Collection, Pool, RandomSplit, Source, Subset, choose_rows
+from scsl_cli.datasets.sources.publisher import Found, PublisherFiles
+
+ADVICE = "They come with the Wikipedia dataset, from svcl.ucsd.edu/projects/crossmodal."
+FEATURES, CATEGORIES = "raw_features.mat", "categories.list"
+LISTS = {"train": "trainset_txt_img_cat.list", "test": "testset_txt_img_cat.list"}
+VARIABLES = {"image": ("I_tr", "I_te"), "text": ("T_tr", "T_te")}
+
+
+class WikiSource(Source):
+    root: UserPath = Path("data/wiki")
+    split: RandomSplit | None = None
+
+    def files(self) -> list[Path]:
+        return PublisherFiles(self.root, ADVICE).paths([FEATURES, CATEGORIES, *LISTS.values()])
+
+    def read(self, subset: Subset, cache: Path) -> Collection:
+        from scipy.io import loadmat
+
+        files = PublisherFiles(self.root, ADVICE)
+        names = files.get(CATEGORIES).lines()
+        lists = [_read_list(files.get(name), len(names)) for name in LISTS.values()]
+        with files.get(FEATURES).binary() as file:
+            stored = loadmat(file)
+            parts = {view: [stored[key] for key in keys] for view, keys in VARIABLES.items()}
+        sizes = [len(listed) for listed in lists]
+        for view, (train, test) in parts.items():
+            if [len(train), len(test)] != sizes:
+                raise InputError(
+                    f"{FEATURES} has {len(train)} and {len(test)} {view} rows, "
+                    f"but the lists have {sizes[0]} and {sizes[1]}."
+                )
+        ids, classes = np.concatenate(lists).T
+        labels = indicate([[name] for name in classes], [str(i + 1) for i in range(len(names))])
+        rows = choose_rows(labels, subset, self.split or np.repeat(list(LISTS), sizes))
+        pool = Pool({view: np.concatenate(pair) for view, pair in parts.items()}, labels, rows, ids)
+        return Collection([pool], names, "the Wikipedia dataset of Rasiwasia et al.")
+
+
+def _read_list(file: Found, class_count: int) -> Array:
+    """Each pair's text id and class."""
+    rows = [line.split() for line in file.lines()]
+    with reading(file, "a list of ids and classes"):
+        if strays := {int(row[-1]) for row in rows} - set(range(1, class_count + 1)):
+            raise InputError(f"{file} has class {min(strays)}; {CATEGORIES} lists {class_count}.")
+    return np.array([(row[0], str(int(row[-1]))) for row in rows])
