@@ -15,6 +15,10 @@ class MissingFilesError(InputError):
     """A dataset's source files are not where the config says."""
 
 
+def describe(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else lists them all."""
     by_lower_case = {option.lower(): option for option in known}

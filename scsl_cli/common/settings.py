@@ -1,9 +1,11 @@
 """The base of every block of settings, and the value types that they share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from scsl_cli.common.errors import InputError, suggestion
 
@@ -20,6 +22,34 @@ class KeyedError(InputError):
 
     def __init__(self, key: str, cause: str) -> None:
         super().__init__(f"{key}{cause}")
+
+
+def explain(error: ValidationError) -> str:
+    """The first fault, as its dotted key and a sentence."""
+    fault = error.errors()[0]
+    key, cause = ".".join(map(str, fault["loc"])), fault.get("ctx", {}).get("error")
+    if isinstance(cause, KeyedError):
+        return f"{key}.{cause}".lstrip(".")
+    if fault["type"] == "missing":
+        return f"{key} is missing. Add it."
+    if not isinstance(cause, InputError):
+        expects_block = fault["type"] in ("model_type", "dict_type")
+        rule = "Input should be a block of keys" if expects_block else fault["msg"]
+        cause = f"{fault['input']!r:.80} is not allowed. {rule}."
+    return f"{key}: {cause}" if key else str(cause)
+
+
+@contextmanager
+def under_key(key: str) -> Iterator[None]:
+    """Errors raised inside are about this key."""
+    try:
+        yield
+    except KeyedError as error:
+        raise KeyedError(key, f".{error}") from error
+    except ValidationError as error:
+        raise KeyedError(key, f"{'.' if error.errors()[0]['loc'] else ': '}{explain(error)}") from error
+    except InputError as error:
+        raise KeyedError(key, f": {error}") from error
 
 
 class Settings(BaseModel):

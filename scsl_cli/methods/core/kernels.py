@@ -21,19 +21,19 @@ def draw_rows(size: int, count: int, seed: int) -> Indices:
     return np.sort(np.random.default_rng(seed).permutation(size)[:count])
 
 
-def typical_distance(pairwise: Matrix) -> float:
-    """The median among distinct points."""
-    distinct = pairwise[pairwise > 1e-12 * pairwise.max()]
-    return float(np.median(distinct)) if len(distinct) else 1.0
+def kernel_on(landmarks: Matrix, distance: str, width: float) -> tuple[Kernel, Matrix]:
+    """The kernel whose bandwidth is `width` median distances, and its matrix on the landmarks."""
+    pairwise = distances(landmarks, landmarks, distance)
+    sample = pairwise[:: 1 + len(pairwise) // 500]
+    bandwidth = width * float(np.median(sample[sample > 0]) if sample.any() else 1)
+    return Kernel(landmarks, bandwidth, distance), np.exp(-pairwise / bandwidth)
 
 
 def nystrom_features(view: View, landmarks: Matrix, distance: str, width: float) -> View:
-    """φ(x) = k(x, landmarks) K⁻½, whose inner products are the kernel within the landmarks' span."""
-    pairwise = distances(landmarks, landmarks, distance)
-    bandwidth = width * typical_distance(pairwise)
-    whitening = whitener(np.exp(-pairwise / bandwidth), LANDMARK_TOLERANCE)
-    kernel_rows = view.then(Kernel(landmarks, bandwidth, distance))
-    return kernel_rows.then(Affine(np.zeros(len(landmarks)), whitening))
+    """φ(x) = k(x, landmarks) K⁻½, whose inner products approximate the kernel."""
+    kernel, matrix = kernel_on(landmarks, distance, width)
+    whitening = whitener(matrix, LANDMARK_TOLERANCE)
+    return view.then(kernel).then(Affine(np.zeros(len(landmarks)), whitening))
 
 
 @estimator

@@ -91,9 +91,6 @@ class Method(BaseEstimator):
         return {}
 
     def _fit(self, data: TrainingSet, view_names: Sequence[str]) -> Self:
-        for name, declared in parameters_of(type(self)).items():
-            with about(f"{self.name}: {name}"):
-                setattr(self, name, declared.coerce(getattr(self, name)))
         count = len(data.views)
         if count < 2 or (self.two_views_only and count > 2):
             raise InputError(
@@ -102,13 +99,18 @@ class Method(BaseEstimator):
             )
         if data.size < 2:
             raise InputError(f"{self.name} needs at least two training items.")
+        self._start_fit(view_names, [view.raw.shape[1] for view in data.views])
+        self.chains_ = [view.steps for view in self._learn(data)]
+        return self
+
+    def _start_fit(self, view_names: Sequence[str], widths: list[int]) -> None:
+        for name, declared in parameters_of(type(self)).items():
+            with about(f"{self.name}: {name}"):
+                setattr(self, name, declared.coerce(getattr(self, name)))
+        self.view_names_, self.widths_ = list(view_names), widths
         self.notes_: list[str] = []
         self.used_: dict[str, Any] = {}  # values that were capped, or chosen by the method
         self.query_chain_: tuple[Step, ...] = ()
-        self.chains_ = [view.steps for view in self._learn(data)]
-        self.view_names_ = list(view_names)
-        self.widths_ = [view.raw.shape[1] for view in data.views]
-        return self
 
     def _capped_dim(self, dim: int, rank: int) -> int:
         if rank < dim:

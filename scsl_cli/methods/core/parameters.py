@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar, dataclass_transform, get_args, get_ori
 from pydantic import TypeAdapter, ValidationError
 
 from scsl_cli.common.errors import InputError
+from scsl_cli.common.settings import explain
 
 T = TypeVar("T")
 
@@ -46,8 +47,7 @@ class Parameter:
         try:
             return self._type.validate_python(value)
         except ValidationError as error:
-            cause = error.errors()[0]["msg"].removeprefix("Value error, ")
-            raise InputError(f"{value!r} is not allowed. {cause.rstrip('.')}.") from error
+            raise InputError(explain(error)) from error
 
 
 @cache

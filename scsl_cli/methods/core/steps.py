@@ -80,25 +80,38 @@ class Softmax:
         return np.where(probabilities > self.NEGLIGIBLE, probabilities, 0)
 
 
+@dataclass(frozen=True, eq=False)
+class Hinges:
+    """x, then max(x - knot, 0) for each knot: a basis of piecewise-linear functions."""
+
+    knots: Vector
+
+    def __call__(self, rows: Matrix) -> Matrix:
+        return np.hstack([rows, *(np.maximum(rows - knot, 0) for knot in self.knots)])
+
+
 STEP_TYPES: dict[str, type] = {
-    step.__name__: step for step in (UnitLength, SignedRoot, Affine, Kernel, Softmax)
+    step.__name__: step for step in (UnitLength, SignedRoot, Affine, Kernel, Softmax, Hinges)
 }
 
 
 def distances(rows: Matrix, others: Matrix, kind: str) -> Matrix:
-    """Squared Euclidean (`rbf`) or chi-square (`chi2`) distances."""
+    """Squared Euclidean (`rbf`), Euclidean (`laplace`) or chi-square (`chi2`) distances."""
     if kind == "chi2":
         from sklearn.metrics.pairwise import additive_chi2_kernel
 
-        if rows.min(initial=0) < 0 or others.min() < 0:
+        if not len(rows):
+            return np.zeros((0, len(others)))
+        if rows.min() < 0 or others.min() < 0:
             raise InputError("the chi2 kernel needs non-negative features. Use rbf, or no PCA.")
         return -additive_chi2_kernel(rows, others)
     centre = others.mean(axis=0)  # far from the origin, the expansion below would cancel
     rows, others = rows - centre, others - centre
     squared = rows @ (-2 * others).T
     squared += np.einsum("ij,ij->i", rows, rows)[:, None]
-    squared += np.einsum("ij,ij->i", others, others)
-    return np.maximum(squared, 0, out=squared)
+    squared += (lengths := np.einsum("ij,ij->i", others, others))
+    squared[squared < 1e-12 * lengths] = 0  # a root would magnify the rounding of a true zero
+    return np.sqrt(squared, out=squared) if kind == "laplace" else squared
 
 
 def extended(steps: Sequence[Step], step: Step) -> tuple[Step, ...]:
