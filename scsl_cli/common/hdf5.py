@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,10 +39,20 @@ def open_stored(path: Path, kind: str) -> Iterator[h5py.File]:
         ) from error
 
 
-def _check_envelope(path: Path, file: h5py.File, kind: str) -> None:
+def stored_kind(path: Path) -> str | None:
+    """`dataset`, `model` or `scores` for a file of scsl's own."""
+    with suppress(OSError), h5py.File(path, "r") as file:
+        return _format(file).partition("scsl-")[2] or None
+    return None
+
+
+def _format(file: h5py.File) -> str:
     found = file.attrs.get("format", "not stated")
-    found = found.decode() if isinstance(found, bytes) else str(found)
-    if found != f"scsl-{kind}":
+    return found.decode() if isinstance(found, bytes) else str(found)
+
+
+def _check_envelope(path: Path, file: h5py.File, kind: str) -> None:
+    if (found := _format(file)) != f"scsl-{kind}":
         raise InputError(
             f"{path} is HDF5, but not an scsl-{kind} file (its format is {found}). "
             "Give another path; arrays of your own belong under dataset.source."

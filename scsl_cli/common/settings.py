@@ -5,7 +5,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from scsl_cli.common.errors import InputError, suggestion
 
@@ -47,7 +55,9 @@ def under_key(key: str) -> Iterator[None]:
     except KeyedError as error:
         raise KeyedError(key, f".{error}") from error
     except ValidationError as error:
-        raise KeyedError(key, f"{'.' if error.errors()[0]['loc'] else ': '}{explain(error)}") from error
+        raise KeyedError(
+            key, f"{'.' if error.errors()[0]['loc'] else ': '}{explain(error)}"
+        ) from error
     except InputError as error:
         raise KeyedError(key, f": {error}") from error
 

@@ -31,7 +31,7 @@ class Pool:
 
     views: Mapping[str, Rows | Stream]
     labels: Labels
-    rows: dict[str, Indices]
+    rows: Mapping[str, Indices]
     ids: Array | None = None
     details: dict[str, Array] = field(default_factory=dict)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from scsl_cli.common.errors import InputError
+from scsl_cli.common.feedback import note
 from scsl_cli.common.files import replacing
 from scsl_cli.datasets.store import Dataset
 
@@ -29,6 +30,7 @@ def save_arrays(arrays: dict[str, Any], path: Path) -> None:
             np.savez(file, **arrays)
         else:
             savemat(file, {name: _for_matlab(v) for name, v in arrays.items()}, oned_as="column")
+    note(f"wrote {path}: {', '.join(arrays)}")
 
 
 def _for_matlab(values: Any) -> np.ndarray:

@@ -1,6 +1,7 @@
 import numpy as np
 from scipy import linalg
 
+from scsl_cli.common.arrays import Matrix, Vector
 from scsl_cli.common.settings import NonNegative
 from scsl_cli.methods.core.linalg import leading_eigenpairs, ridged
 from scsl_cli.methods.core.method import SubspaceMethod, project_stacked
@@ -36,11 +37,10 @@ class CCA3V(SubspaceMethod):
         return project_stacked(data.views, weights * values**self.power)
 
 
-def multiview_directions(
-    views: list[View], ridge: float, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    blocks = [[block / (views[0].size - 1) for block in row] for row in joint_scatter(views)]
+def multiview_directions(views: list[View], ridge: float, count: int) -> tuple[Vector, Matrix]:
+    blocks = joint_scatter(views)
     for index, row in enumerate(blocks):
         row[index] = ridged(row[index], ridge)
     diagonal = linalg.block_diag(*(row[index] for index, row in enumerate(blocks)))
-    return leading_eigenpairs(np.block(blocks), count, diagonal)
+    values, weights = leading_eigenpairs(np.block(blocks), count, diagonal)
+    return values, weights * np.sqrt(views[0].size - 1)  # unit variance, not unit scatter

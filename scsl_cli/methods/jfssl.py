@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import linalg
 
-from scsl_cli.common.arrays import Matrix
+from scsl_cli.common.arrays import Matrix, Vector
 from scsl_cli.common.settings import Count, NonNegative
 from scsl_cli.methods.core.graphs import smoothness_form
 from scsl_cli.methods.core.linalg import plus_diagonal, solve_symmetric
@@ -41,7 +41,8 @@ class JFSSL(Method):
         cross = np.vstack([label_cross(view, data.label_view) for view in data.views])
         quadratic = linalg.block_diag(*map(scatter, data.views)) + self._graph_form(data)
         constant = 2 * np.trace(scatter(data.label_view))
-        penalties, history = np.ones(len(cross)), []
+        penalties: Vector = np.ones(len(cross))
+        history = []
         for _ in range(self.max_iter):
             weights = solve_symmetric(plus_diagonal(quadratic, self.lambda1 * penalties), cross)
             penalties = row_penalties(weights, SMOOTHING)

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import linalg
 
-from scsl_cli.common.arrays import Matrix
+from scsl_cli.common.arrays import Matrix, Vector
 from scsl_cli.common.settings import Count, NonNegative
 from scsl_cli.methods.core.linalg import plus_diagonal, solve_symmetric
 from scsl_cli.methods.core.method import Method
@@ -32,8 +32,9 @@ class LCFS(Method):
         *rows, (_, _, label_spread) = joint_scatter([*data.views, data.label_view])
         spreads, crosses = [rows[0][0], rows[1][1]], [row[2] for row in rows]
         joint = np.block([row[:2] for row in rows])
-        weights = [np.eye(*cross.shape) for cross in crosses]
-        penalties, history = [np.ones(view.width) for view in data.views], []
+        weights: list[Matrix] = [np.eye(*cross.shape) for cross in crosses]
+        penalties: list[Vector] = [np.ones(view.width) for view in data.views]
+        history = []
         for _ in range(self.max_iter):
             couplings = trace_norm_forms(joint, weights)
             weights = [

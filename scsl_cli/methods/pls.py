@@ -40,7 +40,8 @@ def predictive_views(views: Sequence[View], count: int) -> list[View]:
     a, b = views
     spread, cross = scatters([(a, a), (a, b)])
     exhausted = np.sqrt(RANK_TOLERANCE) * np.linalg.norm(cross)
-    weights, loadings, targets = np.zeros((a.width, 0)), np.zeros((a.width, 0)), []
+    weights = loadings = np.zeros((a.width, 0))
+    targets: list[Matrix] = []
     while len(targets) < min(count, a.width) and (not targets or np.linalg.norm(cross) > exhausted):
         direction = _leading_left_vector(cross)
         weight = direction - weights @ (loadings.T @ direction)

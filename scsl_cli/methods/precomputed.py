@@ -1,7 +1,7 @@
 from typing import Annotated, Literal
 
 from scsl_cli.common.arrays import Array
-from scsl_cli.common.settings import AnyCase, Settings
+from scsl_cli.common.settings import AnyCase
 from scsl_cli.methods.core.method import Method
 from scsl_cli.methods.core.parameters import estimator, parameter
 from scsl_cli.methods.core.training import TrainingSet
@@ -18,7 +18,9 @@ class Precomputed(Method):
     two_views_only = False
 
     views: dict[str, str] | None = parameter(None, "each view's embeddings, as file:name")
-    ids: str | None = parameter(None, "the id of each row; by default they are in the split's order")
+    ids: str | None = parameter(
+        None, "the id of each row; by default they are in the split's order"
+    )
     gallery_views: dict[str, str] | None = parameter(None, "the gallery's, if in other arrays")
     gallery_ids: str | None = parameter(None, "the ids of those")
     similarity: Annotated[Literal["cosine", "dot", "hamming"], AnyCase] = parameter(

@@ -29,7 +29,7 @@ def encode_text(dataset: Dataset, text: str) -> tuple[str, Matrix]:
         if recorded["kind"] == "words":
             return view, _encode_words(Words.model_validate(recorded), text)
     raise InputError(
-        f"{dataset.path} records no vocabulary. Set dataset.source.vocabulary, or query with --item."
+        f"{dataset.path} records no vocabulary. Set dataset.source.vocabulary, or use --item."
     )
 
 

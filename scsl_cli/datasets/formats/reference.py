@@ -61,7 +61,7 @@ class Reference:
         return values
 
     def per_item(self) -> tuple[Array, list[str] | None]:
-        """Labels or ids: a vector or a matrix, and the names of its columns if the file has them."""
+        """Labels or ids: a vector or a matrix, and the columns' names if the file has them."""
         header = None
         if (entries := self._entries()) is not None:
             values = self._load(entries)

@@ -138,8 +138,8 @@ class _Parser:
         if self.comma and (self.has_point or not self.comma_is_decimal):
             line, cells = self.comma
             raise InputError(
-                f"{self.path}, line {line}: the comma in {cells[0]} may mark decimals or thousands. "
-                "Save the numbers with decimal points and no thousands separator."
+                f"{self.path}, line {line}: the comma in {cells[0]} may mark decimals or "
+                "thousands. Save the numbers with decimal points and no thousands separator."
             )
 
 
@@ -156,7 +156,7 @@ def _is_number(cell: str) -> bool:
 
 
 def _is_data(cells: list[str]) -> bool:
-    """Mostly numbers, so that a typing error in the first row is reported, not taken for a title."""
+    """Mostly numbers, so that a typo in the first row is reported, not taken for a title."""
     values = cells[1:] or cells
     return not cells[0].startswith("#") and 2 * sum(map(_is_number, values)) >= len(values)
 

@@ -84,8 +84,8 @@ class ArraysSource(Source):
             raise InputError("the label files have different headers. Give them the same columns.")
         if first.labels.ndim == 1 and len(names) > max(0.9 * sum(map(len, labels)), 20):
             raise InputError(
-                f"{next(iter(self._blocks.values())).labels} gives nearly every item a label of its "
-                "own, as ids would. Point labels at the classes."
+                f"{next(iter(self._blocks.values())).labels} gives nearly every item a label "
+                "of its own, as ids would. Point labels at the classes."
             )
         pools = []
         for (name, block), matrix in zip(loaded.items(), labels, strict=True):

@@ -136,7 +136,7 @@ class FilesSource(Source):
         for (line, _), cell in zip(table.rows, cells, strict=True):
             if cell.lower() not in SPLIT_NAMES:
                 raise InputError(
-                    f"{self._csv}, line {line}: the split is '{cell}'. Write train, test or gallery."
+                    f"{self._csv}, line {line}: '{cell}' is no split. Write train, test or gallery."
                 )
         return np.array([SPLIT_NAMES[cell.lower()] for cell in cells])
 

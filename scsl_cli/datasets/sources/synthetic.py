@@ -22,7 +22,7 @@ class Shape(Settings):
     train: Count = 2000
     test: Count = 1000
     labels: Annotated[int, Field(ge=2, le=MOST_LABELS)] = 10
-    views: Annotated[dict[str, Count], Field(min_length=2)] = {"image": 128, "text": 64}
+    views: dict[str, Count] = Field(default={"image": 128, "text": 64}, min_length=2)
 
 
 class SyntheticSource(Shape, Source):

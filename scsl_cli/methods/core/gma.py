@@ -1,6 +1,7 @@
 """Generalised multiview analysis (Sharma et al., CVPR 2012), the frame of GMLDA and GMMFA.
 
-Maximise uᵀ[A_a, αC; αCᵀ, μA_b]u subject to u_aᵀB_a u_a + γ u_bᵀB_b u_b = 1, with γ = tr B_a / tr B_b.
+Maximise uᵀ[A_a, αC; αCᵀ, μA_b]u subject to u_aᵀB_a u_a + γ u_bᵀB_b u_b = 1,
+with γ = tr B_a / tr B_b.
 """
 
 from dataclasses import dataclass

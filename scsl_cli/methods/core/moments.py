@@ -33,7 +33,7 @@ def scatters(pairs: Sequence[Pair]) -> list[Matrix]:
             found = _summed(missing, views)
         for (a, b), product in zip(missing, found, strict=True):
             a.scatters[b] = product
-    return [product for pair in pairs if (product := _known(*pair)) is not None]
+    return [known for pair in pairs if (known := _known(*pair)) is not None]
 
 
 def joint_scatter(views: Sequence[View]) -> list[list[Matrix]]:

@@ -50,8 +50,12 @@ class Parameter:
             raise InputError(explain(error)) from error
 
 
-@cache
 def parameters_of(method: type) -> dict[str, Parameter]:
+    return _declared(method)
+
+
+@cache
+def _declared(method: type) -> dict[str, Parameter]:
     found = {}
     for declared in fields(method):
         meaning, grid, sweep = (declared.metadata[key] for key in ("meaning", "grid", "sweep"))

@@ -43,7 +43,9 @@ class Likelihood:
     @property
     def penalties(self) -> Vector:
         labels, shared = self.known.sets.shape[1], len(HINGES.knots) + 1 + 3
-        return np.repeat([SHARED_PENALTY, BIAS_PENALTY, MIXING_PENALTY], [shared, labels, labels**2])
+        return np.repeat(
+            [SHARED_PENALTY, BIAS_PENALTY, MIXING_PENALTY], [shared, labels, labels**2]
+        )
 
     def unpack(self, flat: Vector) -> tuple[Matrix, Vector, Vector]:
         """The weights from the basis to the labels' evidence, its bias, and those of the traits."""

@@ -55,7 +55,9 @@ def choose_kernel(view: View, labels: View, seed: int) -> Choice:
     return min((Choice(scaling, *kernel) for kernel in KERNELS), key=error)
 
 
-def kernel_ridge(view: View, labels: View, choice: Choice, landmarks: Indices, rows: Indices) -> Fit:
+def kernel_ridge(
+    view: View, labels: View, choice: Choice, landmarks: Indices, rows: Indices
+) -> Fit:
     """Exact if every row is a landmark. `rows` are those to predict when held out."""
     scaled = choice.scaled(view)
     if len(landmarks) == view.size:

@@ -60,7 +60,8 @@ def solve_as_printed(
 ) -> Solution:
     """Algorithm 1 itself. Nothing holds U away from 0, so the loop is a power iteration."""
     inverse = np.linalg.pinv(len(systems) * label_gram, hermitian=True)
-    following, history = start, []
+    following = start
+    history: list[float] = []
     while len(history) < rule.max_iter and 1 / OUT_OF_RANGE < linalg.norm(following) < OUT_OF_RANGE:
         label_weights = following
         weights, projections = _view_steps(systems, label_weights, rule.embedding_dim)

@@ -44,7 +44,8 @@ class SCSM(Method):
         problem = self._problem(data)
         groups, selected = k_means(data, problem.group_count, self.seed), np.ones(data.size, bool)
         weights = problem.best_weights(groups, selected)
-        pace, history = float(np.median(problem.losses(problem.embed(weights), groups))), []
+        pace = float(np.median(problem.losses(problem.embed(weights), groups)))
+        history: list[float] = []
         while len(history) < self.max_iter:
             embeddings, previous = problem.embed(weights), groups
             groups = problem.better_groups(embeddings, groups, selected)

@@ -55,7 +55,7 @@ class Problem:
 
 @njit(cache=True, nogil=True)
 def _regroup(a: Matrix, b: Matrix, groups: Indices, selected: Vector, alpha: float) -> Indices:
-    """Move each item in turn to its cheapest group. Moving all at once might raise the objective."""
+    """Move each item in turn to its cheapest group. All at once, the objective might rise."""
     count = a.shape[1]
     energies = (a**2).sum(axis=1) + (b**2).sum(axis=1)
     sizes, totals = np.zeros(count), np.zeros(count)

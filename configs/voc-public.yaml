@@ -1,0 +1,36 @@
+# The paper's VOC2007 subset from public downloads alone. The tags are model-labelled, by a
+# detector, so these are not the paper's features. Needs the [detect] extra.
+#   scsl prepare --config voc-public.yaml --download
+name: voc-public
+dataset:
+  path: data/voc-public.h5
+  download:
+    - url: https://thor.robots.ox.ac.uk/pascal/VOC/voc2007/VOCtrainval_06-Nov-2007.tar
+      checksum: md5:c52e279531787c972589f7e41ab4ae64
+      into: data/voc2007
+    - url: https://thor.robots.ox.ac.uk/pascal/VOC/voc2007/VOCtest_06-Nov-2007.tar
+      checksum: md5:b6e924de25625d8de591ea690078ad9f
+      into: data/voc2007
+  source:
+    kind: voc2007
+    root: data/voc2007
+    image: {model: microsoft/resnet-50}
+    text: {detector: facebook/detr-resnet-50}
+  subset: multi-label
+  shape: {train: 2203, test: 2111, labels: 20, views: {image: 2048, text: 80}}
+preprocess: {image: [l2], text: [l2]}
+methods:
+  # As in the paper: PCA before every baseline, and five-fold cross-validation.
+  cca: &baseline {tune: true, preprocess: [l2, {pca: 0.95}]}
+  kcca: *baseline
+  cca-3v: *baseline
+  blm: *baseline
+  pls: *baseline
+  kpls: *baseline
+  gmlda: *baseline
+  scm: *baseline
+  jfssl: *baseline
+  ml-cca: *baseline
+  # The paper's values. The ridge, which it lacks, is tuned.
+  scsl: {alpha: 1e-2, gamma: 100, dim: 20, tune: true}
+evaluation: {relevance: any}  # the paper states no rule: see docs/results.md

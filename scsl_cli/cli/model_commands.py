@@ -1,0 +1,88 @@
+"""search, embed and methods."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from scsl_cli.cli.options import ConfigName, Format, MethodName, OutputFormat, Overrides, Synthetic
+from scsl_cli.common.errors import InputError
+from scsl_cli.methods.registry import METHOD_NAMES
+
+
+def search(
+    config: ConfigName = None,
+    text: Annotated[
+        str | None, Option(metavar="WORDS", help="Query with free text or tags.")
+    ] = None,
+    image: Annotated[Path | None, Option(metavar="FILE", help="Query with an image.")] = None,
+    item: Annotated[
+        str | None, Option(metavar="ID", help="Query with an item of the dataset.")
+    ] = None,
+    source: Annotated[
+        str | None, Option("--from", metavar="VIEW", help="The item's view. Default: the first.")
+    ] = None,
+    target: Annotated[
+        str | None, Option("--to", metavar="VIEW", help="The view to search. Default: another.")
+    ] = None,
+    top: Annotated[int, Option("--top", "-k", min=1, metavar="K", help="How many to list.")] = 10,
+    overrides: Overrides = None,
+    method: MethodName = None,
+    form: OutputFormat = Format.table,
+    synthetic: Synthetic = False,
+) -> None:
+    """List the best gallery items for one query, with a saved model."""
+    from scsl_cli.cli.opening import open_model
+    from scsl_cli.cli.output import show
+    from scsl_cli.experiments import search as searching
+    from scsl_cli.report.listings import hits_listing
+
+    if [text, image, item].count(None) != 2 or (source and item is None):
+        raise InputError("give one query: --text, --image, or --item (with an optional --from).")
+    experiment, name, model = open_model(config, overrides, method, synthetic)
+    dataset, rule = experiment.dataset, experiment.config.evaluation.relevance
+    if item is None:
+        query = searching.raw_query(model, dataset, image or text or "")
+    else:
+        query = searching.item_query(model, dataset, item, source)
+    target = target or next(view for view in dataset.widths if view != query.view)
+    hits = searching.search(model, dataset, query, target, top, rule)
+    generated = " (generated data)" if dataset.generated else ""
+    title = f"{query.view}->{target} by {name}, for {query.description}{generated}"
+    show(*hits_listing(title, searching.score_name(model), hits), form)
+
+
+def embed(
+    config: ConfigName = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help=".npz or .mat. Default: in the run folder."),
+    ] = None,
+    splits: Annotated[
+        list[str] | None,
+        Option("--split", metavar="NAME", help="train, test or gallery. Repeatable. Default: all."),
+    ] = None,
+    overrides: Overrides = None,
+    method: MethodName = None,
+    synthetic: Synthetic = False,
+) -> None:
+    """Write a saved model's embeddings, with the items' ids and labels."""
+    from scsl_cli.cli.opening import open_model
+    from scsl_cli.common.files import file_name
+    from scsl_cli.experiments.exports import export_embeddings
+
+    experiment, name, model = open_model(config, overrides, method, synthetic)
+    output = output or experiment.config.run_path / "embeddings" / f"{file_name(name)}.npz"
+    export_embeddings(model, experiment.dataset, splits, output)
+    print(output)
+
+
+def methods(
+    names: Annotated[list[str] | None, Argument(help="Explain these methods' parameters.")] = None,
+    form: OutputFormat = Format.table,
+) -> None:
+    """List the methods, with their parameters and references."""
+    from scsl_cli.cli.output import show
+    from scsl_cli.report.listings import methods_listing
+
+    show(*methods_listing([name.lower() for name in names or METHOD_NAMES], bool(names)), form)

@@ -1,0 +1,1 @@
+"""Train, evaluate, tune, sweep and search; and the run folder that they share."""

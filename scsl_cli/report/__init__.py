@@ -1,0 +1,1 @@
+"""Tables in every format, figures, and the HTML report."""

@@ -1,0 +1,152 @@
+"""The tables of `scsl methods`, `inspect`, `prepare` and `search`, each with its JSON."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from inspect import getdoc
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from scsl_cli.common.hdf5 import stored_kind
+from scsl_cli.datasets.formats.reference import Reference
+from scsl_cli.datasets.starter import survey
+from scsl_cli.datasets.store import Dataset, load_dataset
+from scsl_cli.experiments.search import Hit
+from scsl_cli.methods.core.method import Method
+from scsl_cli.methods.core.parameters import parameters_of
+from scsl_cli.methods.core.store import load_model
+from scsl_cli.methods.registry import method_class
+from scsl_cli.report.result_tables import settings_text, value_text
+from scsl_cli.report.table import Cell, Number, Table, columns
+
+LONGEST_TEXT = 60
+
+
+class Listing(NamedTuple):
+    tables: list[Table]
+    json: dict[str, Any]
+
+
+def methods_listing(names: Sequence[str], in_detail: bool) -> Listing:
+    described = [_describe(method_class(name)) for name in names]
+    tables = (
+        [_parameter_table(method) for method in described] if in_detail else [_overview(described)]
+    )
+    return Listing(tables, {"methods": described})
+
+
+def _describe(method: type[Method]) -> dict[str, Any]:
+    return {
+        "name": method.name,
+        "summary": (getdoc(method) or "").splitlines()[0],
+        "reference": method.reference,
+        "supervised": method.supervised,
+        "views": "2" if method.two_views_only else "2 or more",
+        "parameters": {
+            name: {"default": p.default, "grid": list(p.grid), "meaning": p.meaning}
+            for name, p in parameters_of(method).items()
+        },
+    }
+
+
+def _overview(methods: list[dict[str, Any]]) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            m["name"],
+            "yes" if m["supervised"] else "no",
+            m["views"],
+            m["reference"],
+            " ".join(m["parameters"]),
+        ]
+        for m in methods
+    ]
+    head = columns("method", "labels", "views", "reference", "parameters")
+    return Table("Methods", head, rows, ["scsl methods NAME explains a method's parameters."])
+
+
+def _parameter_table(method: dict[str, Any]) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            name,
+            "" if p["default"] is None else value_text(p["default"]),
+            ", ".join(map(value_text, p["grid"])),
+            p["meaning"],
+        ]
+        for name, p in method["parameters"].items()
+    ]
+    head = columns("parameter", "default", "tuning grid", "meaning")
+    notes = [method["summary"], f"Reference: {method['reference']}."]
+    return Table(method["name"], head, rows, notes, {"method": method["name"]})
+
+
+def file_listing(path: Path) -> Listing:
+    kind = stored_kind(Reference(path).existing_path())
+    if kind == "dataset":
+        return dataset_listing(load_dataset(path), with_labels=True)
+    return _model_listing(path, load_model(path)) if kind == "model" else _arrays_listing(path)
+
+
+def dataset_listing(dataset: Dataset, with_labels: bool) -> Listing:
+    splits, origin = dataset.splits, dataset.provenance.get("origin", "not recorded")
+    sizes = {name: len(split) for name, split in splits.items()}
+    multi = {name: int((split.labels.sum(axis=1) > 1).sum()) for name, split in splits.items()}
+    counts = {name: split.labels.sum(axis=0).tolist() for name, split in splits.items()}
+    views = ", ".join(f"{name} ({width} features)" for name, width in dataset.widths.items())
+    notes = [f"Views: {views}. Labels: {len(dataset.label_names)}.", f"Origin: {origin}."]
+    by_split: list[list[Cell]] = [[n, Number(sizes[n], 0), Number(multi[n], 0)] for n in splits]
+    by_label: list[list[Cell]] = [
+        [label, *(Number(counts[name][index], 0) for name in splits)]
+        for index, label in enumerate(dataset.label_names)
+    ]
+    notes += dataset.provenance.get("caveats", [])
+    tables = [Table(str(dataset.path), columns("split", "items", "multi-label"), by_split, notes)]
+    tables += [Table("Items by label", columns("label", *splits), by_label)] * with_labels
+    summary = {"path": str(dataset.path), **sizes, "labels": len(dataset.label_names)}
+    summary |= {"views": dataset.widths, "generated": dataset.generated, "origin": origin}
+    label_counts = {n: dict(zip(dataset.label_names, c, strict=True)) for n, c in counts.items()}
+    return Listing(tables, {"dataset": summary, "label_counts": label_counts})
+
+
+def _model_listing(path: Path, model: Method) -> Listing:
+    params, views = (
+        model.get_params() | model.used_,
+        dict(zip(model.view_names_, model.widths_, strict=True)),
+    )
+    rows: list[list[Cell]] = [[name, value_text(value)] for name, value in params.items()]
+    notes = [f"Features by view: {settings_text(views)}."]
+    table = Table(f"{path}: {model.name}", columns("parameter", "value"), rows, notes)
+    return Listing([table], {"method": model.name, "params": params, "views": views})
+
+
+def _arrays_listing(path: Path) -> Listing:
+    entries, source = survey(path)
+    config = {"name": path.stem, "dataset": {"source": source}, "methods": {"scsl": {"tune": True}}}
+    rows: list[list[Cell]] = [
+        [name or path.name, " × ".join(map(str, entry.shape)), entry.kind]
+        for name, entry in entries.items()
+    ]
+    arrays = [{"name": name, "shape": e.shape, "type": e.kind} for name, e in entries.items()]
+    table = Table(str(path), columns("array", "shape", "type"), rows)
+    return Listing([table], {"arrays": arrays, "config": config})
+
+
+def hits_listing(title: str, score_name: str, hits: Sequence[Hit]) -> Listing:
+    def shown(hit: Hit) -> dict[str, Cell | None]:
+        text = (
+            hit.text
+            if not hit.text or len(hit.text) <= LONGEST_TEXT
+            else f"{hit.text[:LONGEST_TEXT]}..."
+        )
+        return {
+            "id": hit.id,
+            score_name: Number(hit.score, 0 if "distance" in score_name else 4),
+            "relevant": {True: "yes", False: "no", None: None}[hit.relevant],
+            "labels": ", ".join(hit.labels),
+            "text": text,
+            "image": hit.image,
+        }
+
+    records = [{k: cell for k, cell in shown(hit).items() if cell is not None} for hit in hits]
+    rows: list[list[Cell]] = [[Number(rank, 0), *r.values()] for rank, r in enumerate(records, 1)]
+    listed = [{"rank": rank, **asdict(hit)} for rank, hit in enumerate(hits, 1)]
+    table = Table(title, columns("rank", *records[0] if records else ()), rows)
+    return Listing([table], {"score": score_name, "results": listed})
