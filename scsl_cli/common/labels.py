@@ -33,7 +33,8 @@ def label_counts(
 ) -> tuple[Matrix, Matrix, Matrix]:
     """How many labels each pair shares, and how many each side has, shaped to broadcast."""
     # Floats count exactly, run in BLAS, and do not wrap at 255 as uint8 would.
-    a, b = np.asarray(left, dtype), np.asarray(right, dtype)
+    a: Matrix = left.astype(dtype)
+    b: Matrix = right.astype(dtype)
     return a @ b.T, a.sum(axis=1)[:, None], b.sum(axis=1)[None, :]
 
 

@@ -42,7 +42,7 @@ def _recipe_to_build(
     existing: Dataset | None, source: Source, subset: Subset, force: bool
 ) -> dict[str, Any] | None:
     """What the dataset is made from; None if the existing one is to be used."""
-    settings = {"source": source.model_dump(mode="json", exclude_none=True), "subset": subset}
+    settings = {"source": source.model_dump(mode="json", exclude_defaults=True), "subset": subset}
     stored = existing.provenance.get("recipe", {}) if existing else {}
     # Compared as text, because the order of the views matters.
     same_settings = all(json.dumps(stored.get(k)) == json.dumps(v) for k, v in settings.items())

@@ -30,7 +30,7 @@ class MLCCA(SubspaceMethod):
     )
     sigma: Positive = parameter(1.0, "width of the pair weights", (0.1, 0.25, 0.5, 1.0, 2.0))
     neighbors: Count = parameter(20, "pairs an item in the fast variant", (5, 20, 100))
-    ridge: NonNegative = ridge_parameter(0.25, (0.01, 0.25, 1.0, 10.0))
+    ridge: NonNegative = ridge_parameter(0.25, (0.01, 0.25, 1.0, 10.0, 100.0))
     seed: Seed = seed_parameter("the order of equally near items in the fast variant")
 
     def _directions(self, data: TrainingSet, count: int) -> list[View]:

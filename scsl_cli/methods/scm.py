@@ -16,7 +16,7 @@ class SCM(SM):
     two_views_only = True
 
     dim: Count = parameter(DEFAULT_DIM, "dimensions of CCA's space", sweep=(5, 10, 15, 20))
-    ridge: NonNegative = ridge_parameter(1.0, (1e-4, 1e-2, 1.0, 10.0))
+    ridge: NonNegative = ridge_parameter(1.0, (1e-4, 1e-2, 1.0, 10.0, 100.0))
 
     def _features(self, data: TrainingSet) -> list[View]:
         key = (self.ridge, self.dim)

@@ -7,10 +7,11 @@ relevant item at its expected rank, because a maximum has no simple mean.
 from math import exp, lgamma, log2
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from scsl_cli.common.arrays import Array
-from scsl_cli.retrieval.placing import Places, compiled
+from scsl_cli.common.compiling import compiled, compiled_sum
+from scsl_cli.retrieval.placing import Places
 
 RECALL_LEVELS = 11
 BY_HITS, BY_MIN, BY_RELEVANT = range(3)
@@ -28,16 +29,16 @@ def average_precision(places: Places, relevant: int, reciprocals: Array) -> floa
             rank, found = rank + size, found + hits[found]
         else:
             rank, found = rank + uint64(1), found + uint64(1)
-            total += np.int64(found) * reciprocals[rank]
+            total += int64(found) * reciprocals[rank]
     return total / relevant
 
 
-@compiled
+@compiled_sum
 def _tie_precisions(rank: float, found: float, size: float, hits: float, slots: float) -> float:
     """The expected sum of precisions at the hits in a tie's first `slots` places."""
     companions = (hits - 1.0) / (size - 1.0) if size > 1 else 0.0
     total = 0.0
-    for slot in range(np.int64(slots)):
+    for slot in range(int64(slots)):
         total += (found + 1.0 + slot * companions) / (rank + 1.0 + slot)
     return total * hits / size
 
@@ -48,9 +49,9 @@ def _walk_to(places: Places, relevant: int, depth: int) -> tuple[float, int, int
     tie that `depth` cuts, and its size and hits; the size is 0 if no tie is cut."""
     total, found, rank = 0.0, 0, 0
     while found < relevant:
-        rank += np.int64(places.gap[found])
-        hits = np.int64(places.hits[found]) if places.tied[found] else 1
-        size = hits + np.int64(places.tied[found])
+        rank += int64(places.gap[found])
+        hits = int64(places.hits[found]) if places.tied[found] else 1
+        size = hits + int64(places.tied[found])
         if rank >= depth:
             break
         if rank + size > depth:
@@ -97,9 +98,9 @@ def interpolated_precisions(places: Places, relevant: int, curve: Array) -> None
     curve[:] = 0
     found, rank, level = 0, 0, 0
     while found < relevant:
-        rank += np.int64(places.gap[found])
-        hits = np.int64(places.hits[found]) if places.tied[found] else 1
-        size = hits + np.int64(places.tied[found])
+        rank += int64(places.gap[found])
+        hits = int64(places.hits[found]) if places.tied[found] else 1
+        size = hits + int64(places.tied[found])
         spacing = (size + 1) / (hits + 1) if size > 1 else 1.0
         for hit in range(1, hits + 1):
             while (found + hit) * (RECALL_LEVELS - 1) >= (level + 1) * relevant:
@@ -118,11 +119,11 @@ def ndcg_at(places: Places, scores: Array, grades: Array, depth: int) -> float:
     leading = leading[np.argsort(-scores[leading], kind="mergesort")]
     gained, found, rank = 0.0, 0, 0
     while found < len(leading):
-        rank += np.int64(places.gap[found])
+        rank += int64(places.gap[found])
         end, gain = found, 0.0
         while end < len(leading) and scores[leading[end]] == scores[leading[found]]:
             end, gain = end + 1, gain + grades[leading[end]]
-        size = end - found + np.int64(places.tied[found])
+        size = end - found + int64(places.tied[found])
         gained += gain / size * _discounts(rank, min(rank + size, depth))
         rank, found = rank + size, end
 

@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from scsl_cli.common.arrays import Array
+from scsl_cli.common.compiling import compiled
+from scsl_cli.retrieval.buckets import Scratch
 from scsl_cli.retrieval.expectations import (
     RECALL_LEVELS,
     average_precision,
@@ -14,7 +16,7 @@ from scsl_cli.retrieval.expectations import (
     interpolated_precisions,
     ndcg_at,
 )
-from scsl_cli.retrieval.placing import Places, Scratch, compiled, place
+from scsl_cli.retrieval.placing import Places, place
 
 MAP_AT, PRECISION_AT, RECALL_AT, NDCG_AT = range(4)
 # A query's figures are its AP, then the precision-recall curve, then one per cut-off metric.
@@ -86,7 +88,7 @@ def _relevant_first(grades: Array, gallery: Gallery, columns: Array, gains: Arra
         else:
             back -= uint64(1)
             columns[back] = gallery.column_of_item[item]
-    return np.int64(front)
+    return int64(front)
 
 
 @compiled

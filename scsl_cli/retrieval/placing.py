@@ -13,29 +13,22 @@ Indices are unsigned throughout: numba then skips its test for negative ones.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit, uint32, uint64
+from numba import int64, uint32, uint64
 
 from scsl_cli.common.arrays import Array
+from scsl_cli.common.compiling import compiled
+from scsl_cli.retrieval.buckets import Scratch, assign_buckets, fill_buckets, subdivide_buckets
+from scsl_cli.retrieval.keys import DIGITS, key_of, radix_sort
 from scsl_cli.retrieval.window import WINDOW, count_in_window
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
-
-FEWEST_BUCKETS = 4096
-CROWDED = 6 * WINDOW
-DIGIT_BITS = 11
-DIGITS = 1 << DIGIT_BITS
+FEWEST_BUCKETS = 2048
+SPARSE = 10
 
 
 class Places(NamedTuple):
     gap: Array
     tied: Array
     hits: Array
-
-
-class Scratch(NamedTuple):
-    keys: Array
-    spare: Array
-    starts: Array
 
 
 def allocate(size: int) -> tuple[Places, Scratch]:
@@ -46,44 +39,52 @@ def allocate(size: int) -> tuple[Places, Scratch]:
 
 @compiled
 def place(scores: Array, relevant: int, places: Places, scratch: Scratch) -> None:
-    """Fill `places` from float32 scores in (-2, 2) whose first `relevant` are the relevant ones."""
+    """Fill `places` from float32 scores in (-2, 2) whose first `relevant` are the relevant ones.
+
+    The other scores may be overwritten.
+    """
     places.gap[: relevant + 1] = 0
     places.tied[: relevant + 1] = 0
-    if not _place_by_buckets(scores, relevant, places, scratch):
-        _place_by_sorting(scores, relevant, places, scratch)
+    # Spread the relevant scores over buckets, and look each irrelevant score up. With few
+    # relevant items, many more buckets than items leave most lookups with nothing to compare.
+    is_sparse = relevant * SPARSE < len(scores)
+    count = min(16 * relevant, len(scores) // 3) if is_sparse else relevant // 2
+    count = max(count, FEWEST_BUCKETS)
+    assign_buckets(scores, relevant, count, scratch.keys)
+    if not fill_buckets(scores, relevant, count, scratch):
+        if _place_among_ties(scores, relevant, places, scratch):
+            return
+        count = subdivide_buckets(scores, relevant, count, scratch)
+        if not fill_buckets(scores, relevant, count, scratch):
+            _place_by_sorting(scores, relevant, places, scratch)
+            return
+    stop = _place_unopposed(scores, relevant, places, scratch) if is_sparse else len(scores)
+    _place_by_windows(scores[:stop], relevant, places, scratch)
 
 
 @compiled
-def _place_by_buckets(scores: Array, relevant: int, places: Places, scratch: Scratch) -> bool:
-    """Spread the relevant scores over buckets, then look each irrelevant score up. Nothing is
-    sorted. Gives up, having placed nothing, where clusters or ties crowd a bucket."""
-    buckets, spread, starts = scratch.keys, scratch.spare.view(np.float32), scratch.starts
-    count = max(relevant // 2, FEWEST_BUCKETS)
-    _assign_buckets(scores, relevant, count, buckets)
-
-    starts[: count + 3] = 0
-    for i in range(uint64(relevant)):
-        starts[buckets[i]] += uint32(1)
-    total, fullest = uint32(0), uint32(0)
-    for bucket in range(uint64(count + 3)):
-        fullest = max(fullest, starts[bucket])
-        total = uint32(total + starts[bucket])
-        starts[bucket] = total
-    if fullest > CROWDED:
-        return False
-    for i in range(uint64(relevant)):
-        slot = uint32(starts[buckets[i]] - uint32(1))
-        starts[buckets[i]] = slot
-        spread[slot] = scores[i]
-    spread[relevant : relevant + WINDOW] = -np.inf
-
-    gap, tied, hits = places
+def _place_unopposed(scores: Array, relevant: int, places: Places, scratch: Scratch) -> int:
+    """Place the items whose bucket holds no relevant one. The rest move up; returns their end."""
+    gap = places.gap
+    buckets, starts, kept = scratch.keys, scratch.starts, uint64(relevant)
     for i in range(uint64(relevant), uint64(len(scores))):
-        bucket = uint64(buckets[i])
-        if bucket > count:  # below every relevant item
-            continue
+        bucket = buckets[i]
+        start = starts[bucket]
+        is_opposed = starts[uint64(bucket) + uint64(1)] != start
+        gap[start] += uint32(not is_opposed)
+        buckets[kept], scores[kept] = bucket, scores[i]
+        kept += uint64(is_opposed)
+    return int64(kept)
+
+
+@compiled
+def _place_by_windows(scores: Array, relevant: int, places: Places, scratch: Scratch) -> None:
+    """No bucket needs sorting: an item's place is the count of the scores above it."""
+    gap, tied, hits = places
+    buckets, spread, starts = scratch.keys, scratch.spare.view(np.float32), scratch.starts
+    for i in range(uint64(relevant), uint64(len(scores))):
         # A window may run past its bucket: what follows is lower, so it is not counted.
-        start, stop = uint64(starts[bucket]), uint64(starts[bucket + uint64(1)])
+        start, stop = uint64(starts[buckets[i]]), uint64(starts[uint64(buckets[i]) + uint64(1)])
         above, equal = count_in_window(spread, start, scores[i])
         above += start
         while start + uint64(WINDOW) < stop:
@@ -93,38 +94,31 @@ def _place_by_buckets(scores: Array, relevant: int, places: Places, scratch: Scr
         if equal:
             tied[above] += uint32(1)
             hits[above] = equal
+            above = uint64(relevant)  # a gap that nothing reads
+        buckets[i] = above
+    for i in range(uint64(relevant), uint64(len(scores))):  # apart, the lookups need not wait
+        gap[buckets[i]] += uint32(1)
+
+
+@compiled
+def _place_among_ties(scores: Array, relevant: int, places: Places, scratch: Scratch) -> bool:
+    """For hash codes and the like. Gives up unless each bucket holds one relevant score."""
+    gap, tied, hits = places
+    buckets, only, ends = scratch.keys, scratch.spare.view(np.float32), scratch.starts
+    for i in range(uint64(relevant)):
+        only[buckets[i]] = scores[i]
+    for i in range(uint64(relevant)):
+        if only[buckets[i]] != scores[i]:
+            return False
+    for i in range(uint64(relevant), uint64(len(scores))):
+        bucket = buckets[i]
+        start, stop = ends[uint64(bucket) - uint64(1)] if bucket else uint32(0), ends[bucket]
+        if start != stop and scores[i] == only[bucket]:
+            tied[start] += uint32(1)
+            hits[start] = stop - start
         else:
-            gap[above] += uint32(1)
+            gap[start if scores[i] > only[bucket] else stop] += uint32(1)
     return True
-
-
-@compiled
-def _assign_buckets(scores: Array, relevant: int, count: int, buckets: Array) -> None:
-    """Evenly over the relevant scores' range, best first; `count` + 1 lies below that range."""
-    bits = scores.view(np.uint32)
-    first, last = uint32(0xFFFFFFFF), uint32(0)
-    for i in range(uint64(relevant)):  # on integer keys, because that loop vectorises
-        first, last = min(first, _key(bits[i])), max(last, _key(bits[i]))
-    best, worst = _score(first), _score(last)
-    scale = np.float32(count / max(best - worst, 1e-30))
-    for i in range(uint64(len(scores))):
-        position = max((best - scores[i]) * scale, np.float32(0))
-        buckets[i] = np.int32(min(position, np.float32(count + 1)))
-
-
-@compiled
-def _key(bits: int) -> int:
-    """A float32's bits as an even number that falls as the score rises. Below 2 the exponent's
-    top bit is clear, which frees the lowest bit to hold the item's relevance."""
-    size = uint32(bits << uint32(1))
-    return uint32(uint32(1 << 31) + size if bits >> uint32(31) else uint32(1 << 31) - size)
-
-
-@compiled
-def _score(key: int) -> np.float32:
-    signed = ((1 << 31) - np.int64(key)) // 2
-    size = np.uint32(abs(signed)).view(np.float32)
-    return size if signed >= 0 else -size
 
 
 @compiled
@@ -132,8 +126,8 @@ def _place_by_sorting(scores: Array, relevant: int, places: Places, scratch: Scr
     """Takes the same time however the scores are spread."""
     size, bits = len(scores), scores.view(np.uint32)
     for i in range(uint64(size)):
-        scratch.keys[i] = _key(bits[i]) | uint32(i < uint64(relevant))
-    keys = _radix_sort(scratch.keys[:size], scratch.spare[:size], scratch.starts)
+        scratch.keys[i] = key_of(bits[i]) | uint32(i < uint64(relevant))
+    keys = radix_sort(scratch.keys[:size], scratch.spare[:size], scratch.starts)
 
     gap, tied, hits = places
     found, run, previous = uint64(0), uint32(0), uint32(0xFFFFFFFF)
@@ -152,31 +146,7 @@ def _place_by_sorting(scores: Array, relevant: int, places: Places, scratch: Scr
 
 @compiled
 def _run_length(keys: Array, start: int, direction: int) -> int:
-    end = np.int64(start)
+    end = int64(start)
     while 0 <= end < len(keys) and keys[end] == keys[start]:
         end += direction
-    return abs(end - np.int64(start))
-
-
-@compiled
-def _radix_sort(keys: Array, spare: Array, starts: Array) -> Array:
-    """Three counting passes, lowest digit first. Returns whichever buffer ends up sorted."""
-    mask, step = uint32(DIGITS - 1), uint32(DIGIT_BITS)
-    starts[: 3 * DIGITS] = 0
-    low, middle, high = starts[:DIGITS], starts[DIGITS : 2 * DIGITS], starts[2 * DIGITS :]
-    for i in range(uint64(len(keys))):
-        low[keys[i] & mask] += uint32(1)
-        middle[(keys[i] >> step) & mask] += uint32(1)
-        high[keys[i] >> (step + step)] += uint32(1)
-    for digit in range(3):
-        slots, shift = starts[digit * DIGITS : (digit + 1) * DIGITS], uint32(digit * DIGIT_BITS)
-        total = uint32(0)
-        for value in range(uint64(DIGITS)):
-            slots[value], total = total, uint32(total + slots[value])
-        for i in range(uint64(len(keys))):
-            key = keys[i]
-            slot = slots[(key >> shift) & mask]
-            slots[(key >> shift) & mask] = slot + uint32(1)
-            spare[slot] = key
-        keys, spare = spare, keys
-    return keys
+    return abs(end - int64(start))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, row_blocks
+from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, distinct_rows, row_blocks
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import track
 from scsl_cli.common.labels import LabelSets, encode_labels
@@ -57,7 +57,8 @@ class Ranking:
         queries, items = LabelSets.of(query_labels), LabelSets.of(gallery_labels)
         own = scorer.column_of_item if leave_self_out else np.full(len(query_labels), -1)
         keys = np.column_stack([queries.of_item, scorer.row_of_query, own])
-        distinct, distinct_of_query = np.unique(keys, axis=0, return_inverse=True)
+        # As big-endian bytes they sort by label set first, so neighbours share their relevance.
+        distinct, distinct_of_query = distinct_rows(keys.astype(">i4"))
         # Grouped by label set, the test for relevance changes rarely and so is predictable.
         order = np.lexsort([scorer.column_of_item, items.of_item])
         gallery = kernel.Gallery(
@@ -67,7 +68,13 @@ class Ranking:
             1 / np.maximum(np.arange(len(order) + 1), 1),
         )
         return cls(
-            scorer, protocol, queries.sets, items.sets, gallery, distinct, distinct_of_query.ravel()
+            scorer,
+            protocol,
+            queries.sets,
+            items.sets,
+            gallery,
+            distinct.astype(np.int64),
+            distinct_of_query,
         )
 
     @property
@@ -118,9 +125,11 @@ class Ranking:
         figures = np.full((len(rows), width), np.nan)
         dimensions, columns = self.scorer.gallery.shape
         step = max(CACHED_SCORES // columns, min(dimensions, 128))  # long rows need more reuse
+        room = np.empty((min(step, len(rows)), columns), np.float32)
         for start in range(0, len(rows), step):
             part = slice(start, start + step)
-            products = self.scorer.queries[rows[part]] @ self.scorer.gallery
+            queries = self.scorer.queries[rows[part]]
+            products = np.matmul(queries, self.scorer.gallery, out=room[: len(queries)])
             arguments = (grades, grades_of_query[part], own_columns[part], self.gallery, extras)
             kernel.measure_block(products, *arguments, *buffers, figures[part])
         return figures

@@ -41,16 +41,16 @@ class Scorer:
         # Powers of two change no digit.
         scale = _power_of_two_below(lengths.max())
         if similarity == "cosine":
-            gallery_scale, unit, row_scale = 1 / lengths, 1.0, 1 / _lengths(rows)
+            gallery_scale, unit = 1 / lengths, 1 / _lengths(rows)
         else:
-            gallery_scale, unit = np.full(len(columns), scale), column_scale / scale
+            gallery_scale, unit = np.full(len(columns), scale), row_scale * column_scale / scale
         shrink = _power_of_two_below(_lengths(rows))
         rows, row_of_query = _distinct(rows * shrink[:, None])
         return cls(
             rows,
             np.ascontiguousarray(columns.T),
             gallery_scale.astype(np.float32),
-            row_scale * unit / shrink,
+            unit / shrink,
             row_of_query,
             column_of_item,
         )

@@ -51,7 +51,7 @@ def generate_labels(size: int, count: int, subset: Subset, seed: int) -> Labels:
     for block in row_blocks(size, count):
         rows = block.stop - block.start
         extra = random.poisson(LABELS_AN_ITEM - 1.5, (rows, 1))
-        wanted = {"all": 1 + extra, "multi-label": 2 + extra, "single-label": 1}[subset]
+        wanted = 1 if subset == "single-label" else extra + (2 if subset == "multi-label" else 1)
         order = np.argsort(-popularity - random.gumbel(size=(rows, count)), axis=1)
         labels[block] = order.argsort(axis=1) < wanted
     return labels

@@ -31,7 +31,7 @@ class Scatters:
 class GMA(SubspaceMethod):
     alpha: NonNegative = parameter(100.0, "weight of the cross-view term", (0.1, 1.0, 10.0, 100.0))
     mu: NonNegative = parameter(1.0, "weight of the second view's term", sweep=(0.1, 1.0, 10.0))
-    ridge: NonNegative = ridge_parameter(1e-4, (1e-4, 1e-2, 1.0, 10.0))
+    ridge: NonNegative = ridge_parameter(1e-4, (1e-4, 1e-2, 1.0, 10.0, 100.0))
 
     def _scatters(self, data: TrainingSet) -> Scatters:
         raise NotImplementedError

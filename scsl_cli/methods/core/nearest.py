@@ -1,11 +1,9 @@
 """Keeping the smallest distances of a block of rows, in compiled heaps."""
 
 import numpy as np
-from numba import njit
 
 from scsl_cli.common.arrays import Array, Indices, Labels, Matrix
-
-compiled = njit(cache=True, nogil=True)
+from scsl_cli.common.compiling import compiled
 
 
 def empty_heaps(count: int, capacity: int) -> tuple[Matrix, Indices]:

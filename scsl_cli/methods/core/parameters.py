@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
-from typing import Any, Literal, TypeVar, dataclass_transform, get_args, get_origin
+from typing import Any, Literal, TypeVar, cast, dataclass_transform, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -31,7 +31,7 @@ def seed_parameter(use: str) -> Any:
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def estimator(cls: type[T]) -> type[T]:
     """Gives a class the plain keyword constructor that scikit-learn's `clone` relies on."""
-    return dataclass(cls, kw_only=True, eq=False, repr=False)  # type: ignore[call-overload]
+    return dataclass(cls, kw_only=True, eq=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def _declared(method: type) -> dict[str, Parameter]:
     for declared in fields(method):
         meaning, grid, sweep = (declared.metadata[key] for key in ("meaning", "grid", "sweep"))
         choices = get_args(declared.type) if get_origin(declared.type) is Literal else ()
-        values, checker = tuple(sweep or grid or choices), TypeAdapter[Any](declared.type)
+        values, checker = tuple(sweep or grid or choices), TypeAdapter(cast(Any, declared.type))
         name = declared.name
         found[name] = Parameter(name, declared.default, meaning, tuple(grid), values, checker)
     return found

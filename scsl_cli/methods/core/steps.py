@@ -49,7 +49,7 @@ class Affine:
 
     def followed_by(self, second: "Affine") -> "Affine":
         if self.weights.ndim == 1:
-            weights = (self.weights * second.weights.T).T
+            weights: Matrix = (self.weights * second.weights.T).T
         else:
             weights = second.linear(self.weights)
         return Affine(

@@ -86,6 +86,7 @@ class View(Mapped):
 
     def centred(self, dtype: type = np.float64) -> Matrix:
         """All rows in memory, for the methods that need more than moments."""
-        mean, rows = self.mean, np.empty((self.size, self.width), dtype)
+        mean = self.mean
+        rows: Matrix = np.empty((self.size, self.width), dtype)
         list(map_blocks(lambda block: np.subtract(self[block], mean, out=rows[block]), self.blocks))
         return rows

@@ -80,7 +80,7 @@ class Likelihood:
         slopes = np.trace(by_weight, axis1=1, axis2=2)
         gradient = np.concatenate([slopes, sum(by_trait), errors.sum(axis=0), by_weight[0].ravel()])
         pull = self.penalties * flat
-        return sum(losses) + pull @ flat / 2, gradient + pull
+        return float(sum(losses) + pull @ flat / 2), gradient + pull
 
 
 def calibrate(held_out: Matrix, truth: Indices, known: KnownSets) -> list[Step]:

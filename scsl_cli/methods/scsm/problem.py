@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from scsl_cli.common.arrays import Array, Indices, Matrix, Vector
+from scsl_cli.common.compiling import compiled
 from scsl_cli.methods.core.linalg import solve_symmetric
 from scsl_cli.methods.core.moments import weighted_scatter
 from scsl_cli.methods.core.view import View
@@ -53,7 +53,7 @@ class Problem:
         return _regroup(*embeddings, groups.astype(np.int64), selected.astype(float), self.alpha)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _regroup(a: Matrix, b: Matrix, groups: Indices, selected: Vector, alpha: float) -> Indices:
     """Move each item in turn to its cheapest group. All at once, the objective might rise."""
     count = a.shape[1]

@@ -1,0 +1,26 @@
+"""How loops are compiled: cached on disk, and free of the GIL so that threads can run them."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from numba import njit
+
+from scsl_cli.common.files import digest
+
+
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
+    # numba's cache notices a change to the function's own file, but not to those that it calls.
+    function.__qualname__ += f"_{_sources_digest(Path(function.__code__.co_filename).parent)}"
+    return njit(function, cache=True, nogil=True, error_model="numpy", **options)
+
+
+def compiled_sum(function: Callable[..., Any]) -> Any:
+    """May add in any order, so that the sum vectorises."""
+    return compiled(function, fastmath={"reassoc"})
+
+
+@cache
+def _sources_digest(folder: Path) -> str:
+    return digest([path.read_bytes().hex() for path in sorted(folder.glob("*.py"))])[:8]

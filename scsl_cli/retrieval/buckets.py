@@ -1,0 +1,80 @@
+"""Spreading one query's relevant scores over buckets, best first, so that each holds few."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint32, uint64
+
+from scsl_cli.common.arrays import Array
+from scsl_cli.common.compiling import compiled
+from scsl_cli.retrieval.keys import key_of, score_of
+from scsl_cli.retrieval.window import WINDOW
+
+CROWDED = 6 * WINDOW
+
+
+class Scratch(NamedTuple):
+    """Each item's bucket or key; the relevant scores by bucket; where each bucket starts."""
+
+    keys: Array
+    spare: Array
+    starts: Array
+
+
+@compiled
+def assign_buckets(scores: Array, relevant: int, count: int, buckets: Array) -> None:
+    """Evenly over the relevant scores' range, best first; `count` + 1 lies below that range."""
+    bits = scores.view(np.uint32)
+    first, last = uint32(0xFFFFFFFF), uint32(0)
+    for i in range(uint64(relevant)):  # on integer keys, because that loop vectorises
+        first, last = min(first, key_of(bits[i])), max(last, key_of(bits[i]))
+    best, worst = score_of(first), score_of(last)
+    scale = np.float32(count / max(best - worst, 1e-30))
+    for i in range(uint64(len(scores))):
+        position = max((best - scores[i]) * scale, np.float32(0))
+        buckets[i] = np.int32(min(position, np.float32(count + 1)))
+
+
+@compiled
+def fill_buckets(scores: Array, relevant: int, count: int, scratch: Scratch) -> bool:
+    """A counting sort of the relevant scores by bucket. If a bucket is crowded it only counts,
+    and leaves in `starts` where each bucket ends."""
+    buckets, spread, starts = scratch.keys, scratch.spare.view(np.float32), scratch.starts
+    starts[: count + 3] = 0
+    for i in range(uint64(relevant)):
+        starts[buckets[i]] += uint32(1)
+    total, fullest = uint32(0), uint32(0)
+    for bucket in range(uint64(count + 3)):
+        fullest = max(fullest, starts[bucket])
+        total = uint32(total + starts[bucket])
+        starts[bucket] = total
+    if fullest > CROWDED:
+        return False
+    for i in range(uint64(relevant)):
+        slot = uint32(starts[buckets[i]] - uint32(1))
+        starts[buckets[i]] = slot
+        spread[slot] = scores[i]
+    spread[relevant : relevant + WINDOW] = -np.inf
+    return True
+
+
+@compiled
+def subdivide_buckets(scores: Array, relevant: int, count: int, scratch: Scratch) -> int:
+    """For clusters: split each bucket, by how full it is, over the range that it really holds."""
+    buckets, ends = scratch.keys, scratch.starts
+    best, worst = np.full(count + 2, -2, np.float32), np.full(count + 2, 2, np.float32)
+    for i in range(uint64(relevant)):
+        bucket = buckets[i]
+        best[bucket], worst[bucket] = max(best[bucket], scores[i]), min(worst[bucket], scores[i])
+    first, last, scale = np.empty(count + 2, np.uint32), np.empty_like(best), worst
+    total, placed = 0, 0
+    for bucket in range(uint64(count + 2)):
+        parts, placed = (ends[bucket] - placed + 1) // 2, ends[bucket]
+        first[bucket], last[bucket] = total, max(parts - 1, 0)
+        scale[bucket] = parts / max(best[bucket] - worst[bucket], 1e-30)
+        total += parts  # an empty bucket joins the next
+    for i in range(uint64(len(scores))):
+        bucket = buckets[i]
+        position = max((best[bucket] - scores[i]) * scale[bucket], np.float32(0))
+        buckets[i] = first[bucket] + uint32(np.int32(min(position, last[bucket])))
+    return total
