@@ -25,13 +25,16 @@ def search(
     target: Annotated[
         str | None, Option("--to", metavar="VIEW", help="The view to search. Default: another.")
     ] = None,
+    split: Annotated[
+        str | None, Option(metavar="NAME", help="The split to search. Default: gallery, or test.")
+    ] = None,
     top: Annotated[int, Option("--top", "-k", min=1, metavar="K", help="How many to list.")] = 10,
     overrides: Overrides = None,
     method: MethodName = None,
     form: OutputFormat = Format.table,
     synthetic: Synthetic = False,
 ) -> None:
-    """List the best gallery items for one query, with a saved model."""
+    """List the best items for one query, by the saved ppr, scsl or first model."""
     from scsl_cli.cli.opening import open_model
     from scsl_cli.cli.output import show
     from scsl_cli.experiments import search as searching
@@ -39,14 +42,14 @@ def search(
 
     if [text, image, item].count(None) != 2 or (source and item is None):
         raise InputError("give one query: --text, --image, or --item (with an optional --from).")
-    experiment, name, model = open_model(config, overrides, method, synthetic)
+    experiment, name, model = open_model(config, overrides, method, synthetic, ["ppr", "scsl"])
     dataset, rule = experiment.dataset, experiment.config.evaluation.relevance
     if item is None:
         query = searching.raw_query(model, dataset, image or text or "")
     else:
         query = searching.item_query(model, dataset, item, source)
     target = target or next(view for view in dataset.widths if view != query.view)
-    hits = searching.search(model, dataset, query, target, top, rule)
+    hits = searching.search(model, dataset, query, target, top, rule, split)
     generated = " (generated data)" if dataset.generated else ""
     title = f"{query.view}->{target} by {name}, for {query.description}{generated}"
     show(*hits_listing(title, searching.score_name(model), hits), form)
@@ -66,12 +69,12 @@ def embed(
     method: MethodName = None,
     synthetic: Synthetic = False,
 ) -> None:
-    """Write a saved model's embeddings, with the items' ids and labels."""
+    """Write the embeddings of the saved scsl or first model, with ids and labels."""
     from scsl_cli.cli.opening import open_model
     from scsl_cli.common.files import file_name
     from scsl_cli.experiments.exports import export_embeddings
 
-    experiment, name, model = open_model(config, overrides, method, synthetic)
+    experiment, name, model = open_model(config, overrides, method, synthetic, ["scsl"])
     output = output or experiment.config.run_path / "embeddings" / f"{file_name(name)}.npz"
     export_embeddings(model, experiment.dataset, splits, output)
     print(output)

@@ -37,11 +37,18 @@ def open_experiment(
 
 
 def open_model(
-    name: str | None, overrides: Sequence[str] | None, method: str | None, synthetic: bool
+    name: str | None,
+    overrides: Sequence[str] | None,
+    method: str | None,
+    synthetic: bool,
+    preferred: Sequence[str],
 ) -> tuple[Experiment, str, Method]:
-    """One saved model and its row's name: `method`, else SCSL, else the first that is saved."""
+    """One saved model and its row's name: `method`, else a preferred one, else the first."""
     config = configure(name, overrides, [method] if method else None, synthetic)
     config = config if method else with_saved_rows(config)
-    row = next((row for row in config.methods if row.lower() == "scsl"), next(iter(config.methods)))
+    row = [
+        *(r for name in preferred for r in config.methods if r.lower() == name),
+        *config.methods,
+    ][0]
     experiment = Experiment(config, prepare(config))
     return experiment, row, saved_model(experiment, experiment.trials(row)[0]).model

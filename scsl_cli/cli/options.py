@@ -41,10 +41,7 @@ MethodNames = Annotated[
     ),
 ]
 MethodName = Annotated[
-    str | None,
-    Option(
-        "--method", "-m", metavar="NAME", help="The saved model. Default: scsl, or the first row."
-    ),
+    str | None, Option("--method", "-m", metavar="NAME", help="The saved model.")
 ]
 OutputFormat = Annotated[
     Format, Option("--format", "-f", case_sensitive=False, help="How to print.")

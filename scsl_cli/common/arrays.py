@@ -47,6 +47,8 @@ def take(rows: Rows, indices: Indices) -> Array:
 
 def first_bad_row(block: Array) -> int | None:
     """The first row that holds NaN or infinity."""
+    if block.dtype.kind != "f" or np.isfinite(np.vdot(block, block)):  # one quick pass in BLAS
+        return None
     finite = np.isfinite(block).all(axis=1)
     return None if finite.all() else int(finite.argmin())
 

@@ -15,6 +15,7 @@ from scsl_cli.experiments.run_folder import RunFolder
 from scsl_cli.experiments.scoring import AVERAGE
 from scsl_cli.experiments.search import Hit, row_query, search
 from scsl_cli.experiments.sweep import sweep
+from scsl_cli.experiments.timing import training_seconds
 from scsl_cli.experiments.train import score_saved
 from scsl_cli.experiments.trial import Trial
 from scsl_cli.methods.registry import METHOD_NAMES
@@ -42,6 +43,7 @@ class Evidence:
 
     results: Results
     curves: Results
+    seconds: dict[str, dict[str, float]]
     sweeps: list[Results]
     histories: dict[str, Vector]
     label_names: list[str]
@@ -53,12 +55,14 @@ class Evidence:
 def gather(experiment: Experiment, results: Results) -> Evidence:
     """`results` are the run's own, from `train`, with at least one finished row."""
     finished = with_methods(experiment.config, [row.name for row in results.finished])
+    alone = training_seconds(experiment, list(finished.methods))
     folder = RunFolder(finished.run_path, "report")
     iterative = [row.name for row in results.finished if row.method in ("scsl", "scsm")]
     best = max(results.finished, key=lambda row: row.figures("map")[AVERAGE]).name
     return Evidence(
         results,
         score_saved(_for_curves(replace(experiment, config=finished)), folder),
+        {row.name: (row.seconds or {}) | {"fit": alone[row.name]} for row in results.finished},
         list(_sweeps(experiment)),
         {name: _history(experiment, experiment.trials(name)[0]) for name in iterative},
         experiment.dataset.label_names,
@@ -70,15 +74,11 @@ def gather(experiment: Experiment, results: Results) -> Evidence:
 
 def _for_curves(experiment: Experiment) -> Experiment:
     dataset, config = experiment.dataset, experiment.config
-    scopes = [scope for scope in PAPER_SCOPES + LONGER_SCOPES if scope < len(dataset.gallery)] or [
-        1
-    ]
-    metrics = (Metric(CURVE), Metric(PER_LABEL), *(Metric("precision", scope) for scope in scopes))
+    scopes = [scope for scope in PAPER_SCOPES + LONGER_SCOPES if scope < len(dataset.gallery)]
+    metrics = (Metric(CURVE), Metric(PER_LABEL), *(Metric("precision", k) for k in scopes or [1]))
     directions, view = [str(d) for d in experiment.plan.directions], _picture_view(experiment)
-    shares_labels = config.evaluation.relevance.holds(
-        dataset.test.labels[:500], dataset.test.labels
-    )
-    if shares_labels.sum() > len(shares_labels):  # else no image has a relevant one but itself
+    relevant = config.evaluation.relevance.holds(dataset.test.labels[:500], dataset.test.labels)
+    if relevant.sum() > len(relevant):  # else no image has a relevant one but itself
         directions.append(f"{view}->{view}")
     evaluation = config.evaluation.model_copy(update={"metrics": metrics, "directions": directions})
     return replace(experiment, config=config.model_copy(update={"evaluation": evaluation}))
@@ -93,9 +93,8 @@ def _sweeps(experiment: Experiment) -> Iterator[Results]:
     """The sweeps that were run, brought up to date; with none, the paper's sweep of alpha."""
     config = experiment.config
     known = {*config.methods, *METHOD_NAMES}
-    saved = [
-        Results.read(p).sweep for p in sorted(RunFolder(config.run_path).sweeps.glob("*.json"))
-    ]
+    paths = sorted(RunFolder(config.run_path).sweeps.glob("*.json"))
+    saved = [Results.read(path).sweep for path in paths]
     current = [summary for summary in saved if summary and summary.best.keys() <= known]
     for summary in current:
         rows = with_methods(config, list(summary.best))

@@ -8,7 +8,6 @@ from urllib.parse import quote
 import numpy as np
 
 from scsl_cli.common.arrays import Array, row_blocks
-from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import file_name, replacing
 from scsl_cli.common.relevance import Relevance
@@ -43,14 +42,12 @@ def export_embeddings(
     arrays: dict[str, Any] = {"similarity": np.array([model.similarity])}
     every = [name for name in dataset.splits if name != "train" or model.name != "precomputed"]
     for split in splits or every:
-        if split not in dataset.splits:
-            raise InputError(f"--split {split}: the dataset has {', '.join(dataset.splits)}.")
-        items = dataset.splits[split]
-        arrays |= {f"{split}_ids": items.ids, f"{split}_labels": items.labels}
         for view in dataset.widths:
             arrays[f"{split}_{view}"] = embed_split(model, dataset, split, view, "gallery")
             if model.query_chain_:
                 arrays[f"{split}_{view}_query"] = embed_split(model, dataset, split, view, "query")
+        items = dataset.splits[split]
+        arrays |= {f"{split}_ids": items.ids, f"{split}_labels": items.labels}
     save_arrays(arrays, path)
 
 

@@ -10,7 +10,7 @@ from scsl_cli.experiments.scoring import Plan
 from scsl_cli.experiments.trial import Trial
 from scsl_cli.experiments.tuning import cross_validate
 from scsl_cli.experiments.workers import Workers
-from scsl_cli.experiments.workspace import workspace
+from scsl_cli.experiments.workspace import Workspace, workspace
 from scsl_cli.methods.core.method import Method
 from scsl_cli.methods.precomputed import Precomputed
 from scsl_cli.retrieval.metrics import Metric
@@ -47,7 +47,7 @@ def fit(trial: Trial, plan: Plan, workers: Workers) -> Fitted:
         validation = cross_validate(trial, _tuning_plan(plan), workers)
         record |= {"tuned": validation.chosen, "candidates": validation.scores}
         record["seconds"]["tune"], notes = perf_counter() - started, validation.notes
-    model, record["seconds"]["fit"] = workers.run(_fit_task, trial, record.get("tuned"))
+    model, record["seconds"]["fit"] = workers.run(timed_fit, trial, record.get("tuned"))
     model.notes_ += notes
     return Fitted(model, record)
 
@@ -58,8 +58,11 @@ def _tuning_plan(plan: Plan) -> Plan:
     return Plan(protocol, tuple(d for d in plan.directions if str(d) in plan.averaged))
 
 
-def _fit_task(trial: Trial, chosen: dict[str, Any] | None) -> tuple[Method, float]:
-    space, model, started = workspace(trial.data), trial.model(chosen), perf_counter()
+def timed_fit(
+    trial: Trial, chosen: dict[str, Any] | None, space: Workspace | None = None
+) -> tuple[Method, float]:
+    """By default in this process's workspace, which holds what earlier fits computed."""
+    space, model, started = space or workspace(trial.data), trial.model(chosen), perf_counter()
     if isinstance(model, Precomputed):
         attach_embeddings(model, space.dataset)
     else:

@@ -63,6 +63,8 @@ class Plan:
 
 
 def embed_split(model: Method, dataset: Dataset, split: str, view: str, role: Role) -> Matrix:
+    if split not in dataset.splits:
+        raise InputError(f"the dataset has no {split} split. {suggestion(split, dataset.splits)}")
     if not isinstance(model, Precomputed):
         return model.transform_view(view, dataset.splits[split].views[view], role)
     if split == "train":

@@ -74,10 +74,17 @@ def known_view(dataset: Dataset, view: str) -> str:
 
 
 def search(
-    model: Method, dataset: Dataset, query: Query, view: str, depth: int, rule: Relevance
+    model: Method,
+    dataset: Dataset,
+    query: Query,
+    view: str,
+    depth: int,
+    rule: Relevance,
+    split: str | None = None,
 ) -> list[Hit]:
-    split, gallery = gallery_split(dataset), dataset.gallery
+    split = split or gallery_split(dataset)
     embeddings = embed_split(model, dataset, split, known_view(dataset, view), "gallery")
+    gallery = dataset.splits[split]
     itself = query.place if query.place and query.place[0] == split and view == query.view else None
     scorer = Scorer.of(query.embedding, embeddings, model.similarity)
     items, scores = next(best_items(scorer, depth, np.array(itself[1:]) if itself else None))

@@ -98,21 +98,16 @@ def label_correlation(matrix: Matrix, labels: Sequence[str], title: str) -> Figu
     return figure
 
 
-def times(results: Results, names: Sequence[str]) -> Figure:
-    rows = results.finished
-    figure, stack = panels(2, 0.6 + 0.13 * len(rows), subject(results))
+def times(seconds: Mapping[str, Mapping[str, float]], names: Sequence[str], title: str) -> Figure:
+    figure, stack = panels(2, 0.6 + 0.13 * len(seconds), title)
     for axes, (stage, label) in zip(stack, [("fit", "training"), ("rank", "testing")], strict=True):
-        seconds = [max((row.seconds or {})[stage], 1e-3) for row in rows]
-        for place, row in enumerate(rows):
-            axes.plot(seconds[place], place, **method_style(row.name, names), ms=4.5)
-        axes.set_yticks(range(len(rows)), [row.name for row in rows])
-        decades = (
-            10 ** np.floor(np.log10(min(seconds) / 1.2)),
-            10 ** np.ceil(np.log10(max(seconds) * 1.2)),
-        )
-        axes.set(
-            xscale="log", xlim=decades, xlabel=f"{label} time (s)", ylim=(len(rows) - 0.4, -0.6)
-        )
+        values = [max(taken[stage], 1e-3) for taken in seconds.values()]
+        for place, name in enumerate(seconds):
+            axes.plot(values[place], place, **method_style(name, names), ms=4.5)
+        low, high = np.floor(np.log10(min(values) / 1.2)), np.ceil(np.log10(max(values) * 1.2))
+        axes.set(xscale="log", xlim=(10**low, 10**high), xlabel=f"{label} time (s)")
+        axes.set_yticks(range(len(seconds)), list(seconds))
+        axes.set_ylim(len(seconds) - 0.4, -0.6)
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
     return figure

@@ -1,9 +1,11 @@
 """The tables of `scsl methods`, `inspect`, `prepare` and `search`, each with its JSON."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from inspect import getdoc
 from pathlib import Path
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 from scsl_cli.common.hdf5 import stored_kind
@@ -18,7 +20,7 @@ from scsl_cli.methods.registry import method_class
 from scsl_cli.report.result_tables import settings_text, value_text
 from scsl_cli.report.table import Cell, Number, Table, columns
 
-LONGEST_TEXT = 60
+LONGEST_TEXT = 40
 
 
 class Listing(NamedTuple):
@@ -107,10 +109,8 @@ def dataset_listing(dataset: Dataset, with_labels: bool) -> Listing:
 
 
 def _model_listing(path: Path, model: Method) -> Listing:
-    params, views = (
-        model.get_params() | model.used_,
-        dict(zip(model.view_names_, model.widths_, strict=True)),
-    )
+    params = model.get_params() | model.used_
+    views = dict(zip(model.view_names_, model.widths_, strict=True))
     rows: list[list[Cell]] = [[name, value_text(value)] for name, value in params.items()]
     notes = [f"Features by view: {settings_text(views)}."]
     table = Table(f"{path}: {model.name}", columns("parameter", "value"), rows, notes)
@@ -131,18 +131,13 @@ def _arrays_listing(path: Path) -> Listing:
 
 def hits_listing(title: str, score_name: str, hits: Sequence[Hit]) -> Listing:
     def shown(hit: Hit) -> dict[str, Cell | None]:
-        text = (
-            hit.text
-            if not hit.text or len(hit.text) <= LONGEST_TEXT
-            else f"{hit.text[:LONGEST_TEXT]}..."
-        )
         return {
             "id": hit.id,
             score_name: Number(hit.score, 0 if "distance" in score_name else 4),
             "relevant": {True: "yes", False: "no", None: None}[hit.relevant],
             "labels": ", ".join(hit.labels),
-            "text": text,
-            "image": hit.image,
+            "text": hit.text and shorten(hit.text, LONGEST_TEXT, placeholder="..."),
+            "image": hit.image and hit.image.removeprefix(f"{Path.cwd()}{os.sep}"),
         }
 
     records = [{k: cell for k, cell in shown(hit).items() if cell is not None} for hit in hits]

@@ -3,6 +3,8 @@
 import base64
 from collections.abc import Iterator
 from importlib.resources import files
+from itertools import chain
+from math import isclose
 from pathlib import Path
 
 from jinja2 import Environment
@@ -20,27 +22,27 @@ from scsl_cli.report.style import COLUMN_INCHES, print_style, save_figure
 from scsl_cli.report.sweep_figure import sweep_figure
 from scsl_cli.report.table import Number
 
+Captioned = tuple[str, Figure, str]
+"""A file name, the figure and its caption."""
+
 
 def write_report(evidence: Evidence, folder: Path) -> None:
-    shown = []
+    results, shown = evidence.results, []
+    names = [row.name for row in results.results]
     with print_style():
-        for name, caption, figure in _figures(evidence):
+        for name, figure, caption in chain(_retrieval(evidence, names), _training(evidence, names)):
             png = save_figure(figure, folder / file_name(name))
-            data, wide = (
-                base64.b64encode(png.read_bytes()).decode(),
-                figure.get_figwidth() > COLUMN_INCHES,
-            )
+            data = base64.b64encode(png.read_bytes()).decode()
+            wide = figure.get_figwidth() > COLUMN_INCHES
             shown.append({"name": png.stem, "caption": caption, "data": data, "wide": wide})
-    results = evidence.results
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.tests["figure"] = lambda cell: isinstance(cell, Number)
-    page = environment.from_string(
-        (files("scsl_cli.report") / "page.html").read_text("utf-8")
-    ).render(
+    template = (files("scsl_cli.report") / "page.html").read_text("utf-8")
+    page = environment.from_string(template).render(
         title=subject(results),
-        tables=[*result_tables(results), timing_table(results)],
+        tables=[*result_tables(results), timing_table(evidence.seconds)],
         failures=[row for row in results.results if row.error],
-        figures=shown,
+        figures=sorted(shown, key=lambda figure: figure["wide"] is True),
         version=__version__,
         fingerprint=results.dataset.fingerprint,
     )
@@ -48,56 +50,50 @@ def write_report(evidence: Evidence, folder: Path) -> None:
     note(f"wrote {folder / 'index.html'} and {len(shown)} figures")
 
 
-def _figures(evidence: Evidence) -> Iterator[tuple[str, str, Figure]]:
-    """Each figure's file name, its caption, and itself."""
-    results, curves, title = evidence.results, evidence.curves, subject(evidence.results)
-    names = [row.name for row in results.results]
-    directions = [direction for direction in results.chance_metrics["map"] if direction != AVERAGE]
+def _retrieval(evidence: Evidence, names: list[str]) -> Iterator[Captioned]:
+    curves = evidence.curves
+    directions = [d for d in evidence.results.chance_metrics["map"] if d != AVERAGE]
+    within = [
+        d for d in curves.chance_metrics["map"] if d.partition("->")[0] == d.partition("->")[2]
+    ]
     scopes = [int(m.partition("@")[2]) for m in curves.chance_metrics if m.startswith("precision@")]
 
-    yield (
-        "precision-recall",
-        "Precision against recall.",
-        figures.precision_recall(curves, names, directions),
-    )
+    figure = figures.precision_recall(curves, names, directions)
+    yield "precision-recall", figure, "Precision against recall."
     figure = figures.precision_scope(curves, names, directions, scopes)
-    yield "precision-scope", "Precision against the number of items retrieved.", figure
-    if within := [
-        d for d in curves.chance_metrics["map"] if len(set(d.split("->"))) == 1 and d != AVERAGE
-    ]:
+    yield "precision-scope", figure, "Precision against the number of items retrieved."
+    if within:
         figure = figures.precision_scope(curves, names, within, scopes[: len(PAPER_SCOPES)])
-        yield (
-            "precision-scope-within",
-            "Retrieval within one view, as in the paper's Fig. 4.",
-            figure,
-        )
-    yield (
-        "per-label",
-        "MAP by label, averaged over the directions.",
-        figures.per_label(curves, names),
-    )
+        yield "precision-scope-within", figure, "Retrieval within one view (the paper's Fig. 4)."
+    yield "per-label", figures.per_label(curves, names), "MAP by label, over all directions."
+    if evidence.examples:
+        row = evidence.example_row
+        figure = examples_figure(evidence.examples, f"{row} on {subject(curves)}")
+        yield "examples", figure, f"What {row} retrieves for queries drawn at random."
+
+
+def _training(evidence: Evidence, names: list[str]) -> Iterator[Captioned]:
+    title = subject(evidence.results)
     for swept in evidence.sweeps:
         if (sweep := swept.sweep) and swept.finished:
             caption = f"Sensitivity to {' and '.join(sweep.values)}, scored on {scored_on(swept)}."
-            yield f"sweep-{sweep.name}", caption, sweep_figure(swept, names)
-    methods = {row.name: row.method for row in results.results}
-    for name, history in evidence.histories.items():
-        how = (
-            "round, under a growing pace" if methods[name] == "scsm" else "iteration of Algorithm 1"
-        )
-        figure = figures.objective(name, history, names, title)
-        yield f"objective-{name}", f"The objective of {name} at each {how}.", figure
+            yield f"sweep-{sweep.name}", sweep_figure(swept, names), caption
+    for row in evidence.results.finished:
+        if row.name in evidence.histories:
+            step = "round, as the pace grows" if row.method == "scsm" else "iteration"
+            history = evidence.histories[row.name]
+            caption = f"The objective of {row.name} at each {step}."
+            if row.method == "scsl" and len(history) == 2 and isclose(*history):
+                caption += " With dim at the rank of the labels, the first step is optimal."
+            yield (
+                f"objective-{row.name}",
+                figures.objective(row.name, history, names, title),
+                caption,
+            )
     figure = figures.label_correlation(evidence.label_correlation, evidence.label_names, title)
     yield (
         "label-correlation",
-        "SCSL's label correlation matrix C, from the training labels.",
         figure,
+        "SCSL's label correlation matrix C, from the training labels.",
     )
-    yield "times", "Training and testing times.", figures.times(results, names)
-    if evidence.examples:
-        figure = examples_figure(evidence.examples, f"{evidence.example_row} on {title}")
-        yield (
-            "examples",
-            f"What {evidence.example_row} retrieves for queries drawn at random.",
-            figure,
-        )
+    yield "times", figures.times(evidence.seconds, names, title), "Training and testing times."

@@ -28,15 +28,14 @@ def result_tables(results: Results) -> list[Table]:
     return tables
 
 
-def timing_table(results: Results) -> Table:
+def timing_table(seconds: Mapping[str, Mapping[str, float]]) -> Table:
     stages = {"tune": "tuning", "fit": "training", "rank": "testing"}
     rows: list[list[Cell]] = [
-        [row.name, *(Number(row.seconds[s], 2) if s in row.seconds else "" for s in stages)]
-        for row in results.finished
-        if row.seconds
+        [name, *(Number(taken[stage], 2) if stage in taken else "" for stage in stages)]
+        for name, taken in seconds.items()
     ]
-    shared = "Methods share moments and preprocessing: the first to need them is charged for them."
-    return Table("Time in seconds", columns("method", *stages.values()), rows, [shared])
+    how = "Training is one fit alone, preprocessing included. Tuning shares work between methods."
+    return Table("Time in seconds", columns("method", *stages.values()), rows, [how])
 
 
 def metric_title(metric: str, results: Results) -> str:
@@ -64,10 +63,8 @@ def settings_text(values: Mapping[str, Any]) -> str:
 
 
 def _metric_table(results: Results, metric: str) -> Table:
-    chance, swept = (
-        results.chance_metrics[metric],
-        list(results.sweep.values) if results.sweep else [],
-    )
+    chance = results.chance_metrics[metric]
+    swept = list(results.sweep.values) if results.sweep else []
     compared = metric == "map" and results.published_source is not None
     has_intervals = any(row.intervals for row in results.results)
     head = columns("method", *swept)
@@ -166,12 +163,10 @@ def _breakdown_table(results: Results, metric: str, direction: str) -> Table:
 
 
 def _context(results: Results, metric: str) -> dict[str, str]:
-    variant = (
-        {"map": results.ap}.get(metric) or (metric.startswith("map@") and results.divisor) or ""
-    )
+    divisor = results.divisor if metric.startswith("map@") else None
     return {
         "metric": metric,
-        "variant": variant,
+        "variant": results.ap if metric == "map" else divisor or "",
         "relevance": str(Relevance.parse(results.relevance)),
         "scored on": scored_on(results),
         "dataset": results.dataset.name,
