@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 
+ALIKE = 0.6
 MOST_OFFERED = 25
 
 
@@ -21,10 +22,12 @@ def describe(error: Exception) -> str:
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else lists them all."""
-    by_lower_case = {option.lower(): option for option in known}
-    if nearest := get_close_matches(name.lower(), by_lower_case, n=1):
-        return f"Did you mean {by_lower_case[nearest[0]]}?"
-    options = list(by_lower_case.values())
+    likeness = {
+        option: SequenceMatcher(None, option.lower(), name.lower()).ratio() for option in known
+    }
+    options = list(likeness)
+    if max(likeness.values(), default=0) >= ALIKE:
+        return f"Did you mean {max(options, key=likeness.__getitem__)}?"
     more = f" and {len(options) - MOST_OFFERED:,} more" if len(options) > MOST_OFFERED else ""
     return f"Choose from: {', '.join(options[:MOST_OFFERED]) or 'none'}{more}."
 

@@ -27,7 +27,9 @@ def as_list(given: Any) -> list[Any]:
 
 
 Step = Annotated[
-    Preprocessing, PlainValidator(Preprocessing.parse), PlainSerializer(Preprocessing.as_written)
+    Preprocessing,
+    PlainValidator(Preprocessing.parse),
+    PlainSerializer(Preprocessing.as_written, Any),
 ]
 StepsByView = Annotated[dict[str, tuple[Step, ...]], BeforeValidator(_by_view)]
 _STEPS_BY_VIEW: TypeAdapter[StepsByView] = TypeAdapter(StepsByView)

@@ -36,7 +36,9 @@ def _parse_rows(given: Any) -> dict[str, MethodRow]:
     return rows
 
 
-Rule = Annotated[Relevance, PlainValidator(Relevance.parse), PlainSerializer(Relevance.as_written)]
+Rule = Annotated[
+    Relevance, PlainValidator(Relevance.parse), PlainSerializer(Relevance.as_written, Any)
+]
 NamedMetric = Annotated[
     Metric, PlainValidator(lambda m: Metric.parse(str(m))), PlainSerializer(str)
 ]

@@ -57,18 +57,18 @@ def _write_view(file: h5py.File, pool: Pool, view: str) -> None:
         )
         for split, rows in pool.rows.items()
     }
-    start = 0
+    start, is_kept = 0, np.isin(np.arange(size), np.concatenate(list(pool.rows.values())))
     for block in track(_blocks(features), f"writing {view}", len(row_blocks(size, width))):
+        kept = np.flatnonzero(is_kept[start : start + len(block)])
+        if (bad := first_bad_row(block[kept])) is not None:
+            raise InputError(
+                f"view {view} holds NaN or infinity, first in item {start + kept[bad] + 1} "
+                f"(counting from 1; row {start + kept[bad]} from 0). Every item needs every view: "
+                "remove or fill the missing ones."
+            )
         for split, rows in pool.rows.items():
             first, last = np.searchsorted(rows, [start, start + len(block)])
-            chosen = block[rows[first:last] - start]
-            if (bad := first_bad_row(chosen)) is not None:
-                raise InputError(
-                    f"view {view} holds NaN or infinity, first in item {rows[first + bad] + 1} "
-                    f"(counting from 1; row {rows[first + bad]} from 0). Every item needs every "
-                    "view: remove or fill the missing ones."
-                )
-            targets[split][first:last] = chosen
+            targets[split][first:last] = block[rows[first:last] - start]
         start += len(block)
     if start != size:
         raise InputError(f"view {view} has {start:,} rows, but there are labels for {size:,}.")

@@ -42,7 +42,8 @@ def read_numbers(path: Path) -> NumberTable:
     rows, header = read_rows(path, separator), None
     for first in rows:
         cells = first[1]
-        if _is_data(cells) and (len(cells) > 1 or widest == 1) and not _counts_columns(cells):
+        is_title = len(cells) < min(widest, 2 if _is_number(cells[0]) else 4)  # "Features, 2007"
+        if _is_data(cells) and not is_title and not _counts_columns(cells):
             break
         header = cells
     else:

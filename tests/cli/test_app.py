@@ -1,0 +1,47 @@
+import subprocess
+import sys
+
+import pytest
+
+import scsl_cli
+from scsl_cli.methods.registry import METHOD_NAMES
+
+
+def test_with_no_config_it_runs_the_demo_and_says_so(scsl):
+    outcome = scsl("train")
+    assert "demo" in outcome.err and "generated" in outcome.out and "\x1b" not in outcome.err
+    found = scsl.json("train")
+    averages = [row["map"]["average"] for row in found["results"]]
+    assert found["chance"] < min(averages) < max(averages) - 0.05 < 0.9
+
+
+def test_version(scsl):
+    assert scsl("--version").out == f"scsl {scsl_cli.__version__}\n"
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "scsl_cli", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "train" in done.stdout and "numpy" not in done.stderr and "pydantic" not in done.stderr
+
+
+def test_methods_lists_each_with_its_parameters_and_reference(scsl):
+    listed = scsl.json("methods")["methods"]
+    assert [method["name"] for method in listed] == list(METHOD_NAMES)
+    assert all(method["reference"] and method["parameters"] for method in listed)
+    assert "weight of the HSIC term" in scsl("methods scsl").out
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train -c wikki.yaml", "Did you mean wiki.yaml?"),
+        ("train -c demo -m jfsl", "Did you mean jfssl?"),
+        ("train -c demo --set seed", "key=value"),
+        ("train -c demo --jobs 0", "--jobs"),
+        ("train -c demo --against gone.json --check 0", "gone.json"),
+        ("inspect gone.mat", "gone.mat does not exist"),
+    ],
+)
+def test_bad_input_gets_one_message(scsl, command, message):
+    assert message in scsl.error(command)

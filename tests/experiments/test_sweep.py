@@ -1,0 +1,68 @@
+from pathlib import Path
+
+import pytest
+
+from scsl_cli import SCSL
+from scsl_cli.methods.core.store import read_record
+
+pytestmark = pytest.mark.usefixtures("project")
+
+
+def test_alpha_needs_no_other_argument(scsl):
+    found = scsl.json("sweep alpha")
+    assert [row["point"] for row in found["results"]] == [
+        {"alpha": float(f"1e{n}")} for n in range(-4, 5)
+    ]
+    assert all(row["map"]["average"] > found["chance"] for row in found["results"])
+    assert Path("runs/demo/sweeps/scsl-alpha-test.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_point_of_a_grid_is_what_train_gives(scsl):
+    command = "sweep ridge dim -c run.yaml -m cca --values 0.1,10 --values dim=1,3"
+    found = scsl.json(command)
+    best = max(found["results"], key=lambda row: row["map"]["average"])
+    assert len(found["results"]) == 4 and found["sweep"]["best"] == {"cca": best["point"]}
+    options = (f"--set methods.cca.{name}={value}" for name, value in best["point"].items())
+    assert scsl.maps("train -c run.yaml", *options)["cca"] == best["map"]
+    assert "Scored on the test split" in scsl(command).out
+
+
+def test_on_folds_it_scores_as_tuning_does(scsl, folder):
+    command = "sweep ridge -c run.yaml --values 0.1,10 --on folds"
+    swept = [row["map"]["average"] for row in scsl.json(command)["results"]]
+    scsl("train -c run.yaml --set methods.scsl.ridge.grid=0.1,10")
+    assert swept == [
+        c["map"] for c in read_record(folder / "runs/run/models/scsl.h5")["candidates"]
+    ]
+    assert "the test split is unused" in scsl(command).out
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "again"), [(KeyboardInterrupt, 130, [2, 3]), (ArithmeticError, 1, [2])]
+)
+def test_finished_points_outlive_a_kill_or_a_failure(scsl, monkeypatch, fault, status, again):
+    learn, fitted, broken = SCSL._learn, [], {2}
+
+    def watched(model, data):
+        if model.alpha in broken:
+            raise fault
+        fitted.append(model.alpha)
+        return learn(model, data)
+
+    monkeypatch.setattr(SCSL, "_learn", watched)
+    scsl("sweep alpha -c run.yaml --values 1,2,3", status=status)
+    fitted.clear()
+    broken.clear()
+    assert len(scsl.json("sweep alpha -c run.yaml --values 1,2,3")["results"]) == 3
+    assert fitted == again
+
+
+def test_an_idle_parameter_gets_a_note(scsl):
+    assert "gamma has no effect" in scsl("sweep gamma -c run.yaml --values 1,2").err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"), [("alpah", "Did you mean alpha?"), ("alpha --values 1,x", "'x'")]
+)
+def test_bad_arguments(scsl, arguments, message):
+    assert message in scsl.error("sweep -c run.yaml", arguments)

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from scsl_cli import CCA, SCM, SM
+from tests.support.samples import sample
+
+
+@pytest.mark.parametrize("multi", [False, True])
+def test_sm_agrees_with_scikit_learn_on_copied_rows(multi):
+    views, labels = sample(multi=multi)
+    items, classes = np.nonzero(labels)
+    for x, found in zip(views, SM(C=0.5).fit(views, labels).transform(views), strict=True):
+        peer = LogisticRegression(C=0.5, tol=1e-10, max_iter=9999).fit(x[items], classes)
+        assert found == pytest.approx(peer.predict_proba(x), abs=1e-4)
+        assert found.min() >= 0 and found.sum(axis=1) == pytest.approx(1)
+
+
+def test_correlation_centres_the_posteriors():
+    views, labels = sample()
+    plain, centred = (
+        SM(measure=m).fit(views, labels).transform(views)[0] for m in ("cosine", "correlation")
+    )
+    assert centred == pytest.approx(plain - plain.mean(axis=1, keepdims=True))
+
+
+def test_scm_is_sm_on_the_output_of_cca():
+    views, labels = sample()
+    scores = CCA(dim=5).fit(views).transform(views)
+    expected = np.hstack(SM().fit(scores, labels).transform(scores))
+    assert np.hstack(SCM(dim=5).fit(views, labels).transform(views)) == pytest.approx(
+        expected, abs=1e-4
+    )

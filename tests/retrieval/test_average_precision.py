@@ -1,0 +1,152 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import average_precision_score
+
+from scsl_cli import mean_average_precision
+from tests.support import literal_metrics as literal
+from tests.support.samples import sample, unit
+
+SIZE = 20_000
+SPREADS = {
+    "normal": lambda r: r.normal(size=SIZE),
+    "all tied": lambda r: np.zeros(SIZE),
+    "few values": lambda r: r.integers(-8, 8, SIZE),
+    "many ties": lambda r: r.integers(-3000, 3000, SIZE),
+    "tight clusters": lambda r: r.integers(5, size=SIZE) + 1e-4 * r.normal(size=SIZE),
+    "clusters with ties": lambda r: r.integers(5, size=SIZE) + 1e-6 * r.integers(9, size=SIZE),
+    "over many magnitudes": lambda r: r.choice([-1, 1], SIZE) * 10 ** r.uniform(-25, 0, SIZE),
+    "one outlier": lambda r: np.append(1e-6 * r.normal(size=SIZE - 1), 1e3),
+    "half zeros": lambda r: np.maximum(r.normal(size=SIZE), 0),
+    "all negative": lambda r: -1 - r.random(SIZE),
+}
+
+
+def one_query(scores, relevant):
+    classes = np.where(relevant, "a", "b")
+    return mean_average_precision([[1.0]], np.c_[scores], ["a"], classes, similarity="dot")
+
+
+@pytest.mark.parametrize("share", [0.0005, 0.02, 0.5, 0.99])
+@pytest.mark.parametrize("spread", SPREADS)
+def test_is_exact_however_the_scores_are_spread(spread, share):
+    random = np.random.default_rng(0)
+    scores, relevant = SPREADS[spread](random).astype(np.float32), random.random(SIZE) < share
+    relevant[-1] = True
+    expected = literal.expected_average_precision(scores, relevant)
+    assert one_query(scores, relevant) == pytest.approx(expected, abs=1e-12)
+
+
+@given(st.lists(st.tuples(st.integers(-1, 2), st.booleans()), max_size=6))
+def test_ties_get_the_mean_over_all_orders(items):
+    scores, relevant = map(np.array, zip((0, True), *items, strict=True))
+    expected = literal.over_all_orders(literal.average_precision, scores, relevant)
+    assert one_query(scores, relevant) == pytest.approx(expected)
+    assert literal.expected_average_precision(scores, relevant) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("relevant", [[1, 1, 0, 0], [0, 1, 0, 1], [0, 0, 1, 1]])
+def test_four_tied_items_with_two_relevant(relevant):
+    assert round(one_query(np.ones(4), relevant), 4) == 0.6806
+
+
+RULES = {
+    "any": lambda q, g: bool(q & g),
+    "exact": lambda q, g: q == g,
+    "contains": lambda q, g: q <= g,
+    "shared: 2": lambda q, g: len(q & g) >= 2,
+    "jaccard: 0.5": lambda q, g: 2 * len(q & g) >= len(q | g),
+}
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("similarity", ["cosine", "dot"])
+def test_equals_scikit_learn_without_ties(rule, similarity):
+    (queries, gallery), labels = sample(60, (6, 6))
+    sets = [set(np.flatnonzero(row)) for row in labels]
+    scores = queries @ (unit(gallery) if similarity == "cosine" else gallery).T
+    relevant = np.array([[RULES[rule](q, g) for g in sets[20:]] for q in sets])
+    pairs = [pair for pair in zip(relevant, scores[:, 20:], strict=True) if pair[0].any()]
+    found = mean_average_precision(queries, gallery[20:], labels, labels[20:], rule, similarity)
+    assert found == pytest.approx(np.mean([average_precision_score(*pair) for pair in pairs]))
+
+
+@given(st.integers(0, 1000), st.sampled_from(["hamming", "cosine", "dot"]))
+def test_codes_score_alike_in_any_order_and_spelling(seed, similarity):
+    random = np.random.default_rng(seed)
+    (queries, gallery), labels = sample(70, (7, 7), seed=seed)
+    queries, gallery, order = queries > 1, gallery > 1, random.permutation(70)
+    signs = [2.0 * queries - 1, 2.0 * gallery - 1]
+    scores, relevant = signs[0] @ signs[1].T, labels.astype(int) @ labels.T > 0
+    expected = np.mean(list(map(literal.expected_average_precision, scores, relevant)))
+    found = mean_average_precision(
+        signs[0], signs[1][order], labels, labels[order], "any", similarity
+    )
+    assert found == pytest.approx(expected, abs=1e-12)
+    as_bits = mean_average_precision(queries, gallery, labels, labels, similarity="hamming")
+    assert as_bits == pytest.approx(expected, abs=1e-12)
+
+
+def test_equal_rows_tie_wherever_they_stand():
+    random = np.random.default_rng(0)
+    queries, rows, picks = (
+        random.normal(size=(5, 37)),
+        random.normal(size=(4, 37)),
+        random.integers(4, size=999),
+    )
+    classes, scores = random.integers(2, size=999), (queries @ unit(rows).T)[:, picks]
+    expected = np.mean([literal.expected_average_precision(row, classes == 1) for row in scores])
+    found = mean_average_precision(queries, rows[picks], [1] * 5, classes)
+    assert found == pytest.approx(expected, abs=1e-12)
+
+
+def test_a_zero_row_scores_zero():
+    gallery = [[1, 0], [0, 0], [-1, 0]]
+    assert mean_average_precision([[1, 0]], gallery, [1], [2, 1, 2]) == 0.5
+    assert mean_average_precision([[0, 0]], gallery, [1], [2, 1, 2]) == pytest.approx(11 / 18)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+@pytest.mark.parametrize("similarity", ["cosine", "dot"])
+def test_scale_changes_nothing(scale, similarity):
+    (a, b), labels = sample(widths=(5, 5))
+    expected = mean_average_precision(a, b, labels, labels, similarity=similarity)
+    found = mean_average_precision(a * scale, b, labels, labels, similarity=similarity)
+    assert found == pytest.approx(expected)
+
+
+def test_hundreds_of_shared_labels_do_not_wrap():
+    labels = np.zeros((3, 300), np.uint8)
+    labels[0, :256] = labels[1, :256] = labels[2, 299] = 1
+    assert mean_average_precision([[1]], [[1], [2]], labels[:1], labels[1:], "any", "dot") == 0.5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (([[np.nan]], [[1]], [1], [1]), "query embeddings hold NaN"),
+        (([[1]], [[np.inf]], [1], [1]), "gallery embeddings hold NaN or infinity"),
+        (([[1]], [[1]], [1], [2]), "no query has a relevant item"),
+        (([[1, 2]], [[1]], [1], [1]), "same number of columns"),
+        (([[1]], [[1]], [1, 2], [1]), "labels for 2"),
+        (([[0.5]], [[1]], [1], [1], "any", "hamming"), "needs codes"),
+        (([[1]], [[1]], [1], [1], "some"), "not a relevance rule"),
+        (([[1]], [[1]], [1], [1], "any", "cosin"), "Did you mean cosine"),
+    ],
+)
+def test_bad_input_is_an_error(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        mean_average_precision(*arguments)
+
+
+def test_memory_is_for_a_block_of_queries():
+    (queries, gallery), labels = sample(12_000, (4, 4))
+    mean_average_precision(queries[:9], gallery, labels[:9], labels)  # compiled by now
+    tracemalloc.start()
+    mean_average_precision(queries, gallery, labels, labels)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 12_000**2 * 4 / 5

@@ -1,0 +1,35 @@
+"""A user's files, written into the working directory."""
+
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from tests.support.samples import sample
+
+
+def block(split, file="f.npz"):
+    views = {"image": f"{file}:x_{split}", "text": f"{file}:t_{split}"}
+    return {"views": views, "labels": f"{file}:y_{split}"}
+
+
+def write_config(source, file="run.yaml", **keys):
+    config = {"name": "run", "dataset": {"source": source}, "methods": {"scsl": {"dim": 4}}}
+    Path(file).write_text(yaml.safe_dump(config | keys, sort_keys=False))
+
+
+def write_project(**keys):
+    (image, text), labels = sample(size=150)
+    arrays = {}
+    for split, rows in {"train": slice(100), "test": slice(100, None)}.items():
+        arrays |= {f"x_{split}": image[rows], f"t_{split}": text[rows], f"y_{split}": labels[rows]}
+    np.savez("f.npz", **arrays)
+    source = {"kind": "arrays", "train": block("train"), "test": block("test")}
+    write_config(source, **{"methods": {"cca": {"dim": 4}, "scsl": {"dim": 4}}} | keys)
+    return arrays
+
+
+def write_arrays_config(image, text, labels, **source):
+    """All items in one block, to be split at random."""
+    every = {"views": {"image": image, "text": text}, "labels": labels}
+    write_config({"kind": "arrays", "all": every, **source})
