@@ -46,12 +46,12 @@ def test_voc_public_from_an_archive_to_a_table(scsl, folder, offer):
             )
     with tarfile.open("voc.tar", "w") as archive:
         archive.add("kit", "VOCdevkit")
-    models = f"--set dataset.source.image.model={SMALL_IMAGE_MODEL} --set dataset.source.text.detector=detector"
-    scsl("prepare --download", offer("voc.tar"), models)
+    image = f"--set dataset.source.image.model={SMALL_IMAGE_MODEL}"
+    text = "--set dataset.source.text.detector=detector"
+    scsl("prepare --download", offer("voc.tar"), image, text)
     dataset = load_dataset("data/voc-public.h5")
-    assert (
-        dataset.widths == {"image": 512, "text": 3} and (dataset.train.labels.sum(axis=1) > 1).all()
-    )
+    assert dataset.widths == {"image": 512, "text": 3}
+    assert (dataset.train.labels.sum(axis=1) > 1).all()
     assert np.asarray(dataset.train.views["text"]).max(axis=1) == pytest.approx(1)
     assert "model-labelled" in scsl("train -m regression", offer("voc.tar"), models).out
 

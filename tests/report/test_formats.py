@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -22,9 +23,7 @@ def table(scsl):
         published=published,
         evaluation={"metrics": ["map@5", "per-label", "pr-curve"]},
     )
-    labels = [
-        f"--set=dataset.source.label_names=[{', '.join(f'{chr(39)}{name}{chr(39)}' for name in NAMES)}]"
-    ]
+    labels = [f"--set=dataset.source.label_names={json.dumps(NAMES)}"]
     return lambda form: scsl(f"train -c run.yaml --format {form}", labels).out
 
 
