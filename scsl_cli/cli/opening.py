@@ -46,9 +46,7 @@ def open_model(
     """One saved model and its row's name: `method`, else a preferred one, else the first."""
     config = configure(name, overrides, [method] if method else None, synthetic)
     config = config if method else with_saved_rows(config)
-    row = [
-        *(r for name in preferred for r in config.methods if r.lower() == name),
-        *config.methods,
-    ][0]
+    favourites = (row for wanted in preferred for row in config.methods if row.lower() == wanted)
+    row = next(favourites, next(iter(config.methods)))
     experiment = Experiment(config, prepare(config))
     return experiment, row, saved_model(experiment, experiment.trials(row)[0]).model

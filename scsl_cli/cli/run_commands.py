@@ -41,10 +41,8 @@ def train(
     from scsl_cli.cli.verdict import Checker, conclude
     from scsl_cli.experiments import train as training
 
-    settings, checker = (
-        configure(config, overrides, methods, synthetic, tune),
-        Checker.of(check, against),
-    )
+    settings = configure(config, overrides, methods, synthetic, tune)
+    checker = Checker.of(check, against)
     with open_experiment(settings, jobs, scheduler, fresh) as experiment:
         results = training.train(experiment, protected=Path(against) if against else None)
     conclude(results, form, checker)
@@ -72,10 +70,10 @@ def evaluate(
     from scsl_cli.experiments.exports import export_trec
     from scsl_cli.experiments.models import with_saved_rows
 
-    settings, checker = configure(config, overrides, methods, synthetic), Checker.of(check, against)
-    with open_experiment(
-        settings if methods else with_saved_rows(settings), jobs, scheduler
-    ) as experiment:
+    settings = configure(config, overrides, methods, synthetic)
+    checker = Checker.of(check, against)
+    settings = settings if methods else with_saved_rows(settings)
+    with open_experiment(settings, jobs, scheduler) as experiment:
         results = training.evaluate(experiment, protected=Path(against) if against else None)
         if trec:
             export_trec(experiment, [row.name for row in results.finished], trec, depth)
@@ -112,9 +110,8 @@ def sweep(
 
     wanted = _values_by_parameter(parameters, values or [])
     whole = configure(config, overrides, None, synthetic)
-    settings = configure(
-        config, overrides, methods or sweeping.default_rows(whole, wanted), synthetic, tune
-    )
+    rows = methods or sweeping.default_rows(whole, wanted)
+    settings = configure(config, overrides, rows, synthetic, tune)
     with open_experiment(settings, jobs, scheduler, fresh) as experiment:
         results = sweeping.sweep(experiment, wanted, on.value)
     save_sweep_figure(results, list(whole.methods | settings.methods), settings.run_path)

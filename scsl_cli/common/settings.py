@@ -55,9 +55,8 @@ def under_key(key: str) -> Iterator[None]:
     except KeyedError as error:
         raise KeyedError(key, f".{error}") from error
     except ValidationError as error:
-        raise KeyedError(
-            key, f"{'.' if error.errors()[0]['loc'] else ': '}{explain(error)}"
-        ) from error
+        joint = "." if error.errors()[0]["loc"] else ": "
+        raise KeyedError(key, joint + explain(error)) from error
     except InputError as error:
         raise KeyedError(key, f": {error}") from error
 

@@ -34,7 +34,6 @@ def save_arrays(arrays: dict[str, Any], path: Path) -> None:
 
 
 def _for_matlab(values: Any) -> np.ndarray:
+    """Names become a cell, and float16, which MATLAB lacks, becomes single."""
     array = np.asarray(values)
-    return array.astype(
-        {"U": "O", "e": "f"}.get(array.dtype.char, array.dtype)
-    )  # cells; no float16
+    return array.astype({"U": "O", "e": "f"}.get(array.dtype.char, array.dtype))

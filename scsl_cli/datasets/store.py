@@ -126,9 +126,8 @@ def resplit(dataset: Dataset, seed: int) -> Dataset:
     if "gallery" in dataset.splits:
         raise InputError("a dataset with its own gallery cannot be split again. Vary the seed.")
     pooled = _stacked([dataset.train, dataset.test])
-    train, test = np.split(
-        np.random.default_rng(seed).permutation(len(pooled)), [len(dataset.train)]
-    )
+    shuffled = np.random.default_rng(seed).permutation(len(pooled))
+    train, test = np.split(shuffled, [len(dataset.train)])
     rows = {"train": np.sort(train), "test": np.sort(test)}
     return replace(dataset, splits={name: select_rows(pooled, rows[name]) for name in rows})
 
@@ -153,12 +152,9 @@ def _read_split(path: Path, group: h5py.Group, views: list[str]) -> Split:
 
 
 def _check_shapes(dataset: Dataset) -> None:
+    widths = [rows.shape[-1] for rows in dataset.train.views.values()] + [len(dataset.label_names)]
     for name, split in dataset.splits.items():
         found = [*(rows.shape for rows in split.views.values()), split.labels.shape]
-        widths = [
-            *(rows.shape[-1] for rows in dataset.train.views.values()),
-            len(dataset.label_names),
-        ]
         if found != (expected := [(len(split.ids), width) for width in widths]):
             raise InputError(f"the {name} views and labels have shapes {found}, not {expected}.")
 

@@ -27,10 +27,8 @@ class Fitted:
 def model_key(trial: Trial, plan: Plan) -> str:
     """Changes with anything that could change the model."""
     model = trial.model()
-    files = (
-        [stamp(path) for path in embedding_files(model)] if isinstance(model, Precomputed) else []
-    )
-    return digest(trial.settings_key, files, trial.grids and _tuning_plan(plan))
+    files = embedding_files(model) if isinstance(model, Precomputed) else []
+    return digest(trial.settings_key, list(map(stamp, files)), trial.grids and _tuning_plan(plan))
 
 
 def fit(trial: Trial, plan: Plan, workers: Workers) -> Fitted:

@@ -1,9 +1,11 @@
 """Published figures beside measured ones, with whatever keeps them from being comparable."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from scsl_cli.common.errors import InputError, suggestion
-from scsl_cli.config.schema import Config
+from scsl_cli.config.schema import Config, Published
 from scsl_cli.datasets.sources.synthetic import Shape
 from scsl_cli.experiments.results import Results
 from scsl_cli.experiments.scoring import AVERAGE
@@ -28,27 +30,29 @@ def add_published(results: Results, config: Config, shape: Shape, averaged: list
         if shown := {name: figures[name] for name in measured if name in figures}:
             row.published = shown
             row.difference = {name: measured[name] - shown[name] for name in shown}
-    if not (
-        shown_values := [v for row in results.finished for v in (row.published or {}).values()]
-    ):
-        return
-    results.published_source = published.source
+    if any(row.published for row in results.finished):
+        results.published_source = published.source
+        results.notes += _caveats(results, published, config, shape)
+
+
+def _caveats(results: Results, published: Published, config: Config, shape: Shape) -> Iterator[str]:
+    values = [value for row in results.finished for value in (row.published or {}).values()]
     rule = config.evaluation.relevance
-    if below := sum(value < results.chance for value in shown_values):
-        results.notes.append(
-            f"{below} of {len(shown_values)} published figures lie below chance under the rule "
+    if below := sum(value < results.chance for value in values):
+        yield (
+            f"{below} of {len(values)} published figures lie below chance under the rule "
             f"{rule}, so they were probably measured under another rule or on other data."
         )
     if published.relevance not in (None, rule):
-        results.notes.append(f"The published figures use the rule {published.relevance}.")
+        yield f"The published figures use the rule {published.relevance}."
     if published.ap not in (None, results.ap):
-        results.notes.append(
+        yield (
             f"The published figures use {published.ap} AP, and these {results.ap} AP. "
             f"For the same, set evaluation.ap to {published.ap}."
         )
     if (stated := config.dataset.shape) and dict(stated) != dict(shape):
         widths = " + ".join(map(str, stated.views.values()))
-        results.notes.append(
+        yield (
             f"This is not the published data, which has {stated.train:,} / {stated.test:,} items "
             f"and {widths} features."
         )

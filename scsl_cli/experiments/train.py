@@ -78,10 +78,8 @@ def _tabulate(
 def _kept_scores(
     experiment: Experiment, trial: Trial, fitted: Fitted, folder: RunFolder
 ) -> tuple[Scores, float]:
-    path, key = (
-        folder.scores(trial.name, trial.repeat),
-        digest(fitted.record["key"], experiment.plan),
-    )
+    path = folder.scores(trial.name, trial.repeat)
+    key = digest(fitted.record["key"], experiment.plan)
     if not experiment.fresh and (saved := saved_scores(path, key)):
         return saved
     scores, seconds = experiment.score(trial, fitted)

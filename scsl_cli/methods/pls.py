@@ -2,6 +2,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+from scipy.sparse.linalg import svds
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.methods.core.linalg import RANK_TOLERANCE, leading_singular_vectors
@@ -55,8 +56,6 @@ def predictive_views(views: Sequence[View], count: int) -> list[View]:
 
 
 def _leading_left_vector(matrix: Matrix) -> Matrix:
-    from scipy.sparse.linalg import svds
-
     if min(matrix.shape) < 100 or not matrix.any():
         return leading_singular_vectors(matrix, 1)[0][:, 0]
     return svds(matrix, k=1, rng=0)[0][:, 0]

@@ -20,5 +20,5 @@ class Regression(Method):
         return [self._regress(view, data.label_view) for view in data.views]
 
     def _regress(self, view: View, labels: View) -> View:
-        label_cross(view, labels)
+        label_cross(view, labels)  # both moments in one pass over the rows
         return view.project(ridge_weights(view, labels, ridge_shift(view, self.ridge)))

@@ -6,6 +6,7 @@ from importlib.resources import files
 from itertools import chain
 from math import isclose
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment
 from matplotlib.figure import Figure
@@ -27,7 +28,8 @@ Captioned = tuple[str, Figure, str]
 
 
 def write_report(evidence: Evidence, folder: Path) -> None:
-    results, shown = evidence.results, []
+    results = evidence.results
+    shown: list[dict[str, Any]] = []
     names = [row.name for row in results.results]
     with print_style():
         for name, figure, caption in chain(_retrieval(evidence, names), _training(evidence, names)):
@@ -42,7 +44,7 @@ def write_report(evidence: Evidence, folder: Path) -> None:
         title=subject(results),
         tables=[*result_tables(results), timing_table(evidence.seconds)],
         failures=[row for row in results.results if row.error],
-        figures=sorted(shown, key=lambda figure: figure["wide"] is True),
+        figures=sorted(shown, key=lambda figure: figure["wide"]),
         version=__version__,
         fingerprint=results.dataset.fingerprint,
     )
@@ -53,9 +55,8 @@ def write_report(evidence: Evidence, folder: Path) -> None:
 def _retrieval(evidence: Evidence, names: list[str]) -> Iterator[Captioned]:
     curves = evidence.curves
     directions = [d for d in evidence.results.chance_metrics["map"] if d != AVERAGE]
-    within = [
-        d for d in curves.chance_metrics["map"] if d.partition("->")[0] == d.partition("->")[2]
-    ]
+    own = (f"{view}->{view}" for view in curves.dataset.views)
+    within = [direction for direction in own if direction in curves.chance_metrics["map"]]
     scopes = [int(m.partition("@")[2]) for m in curves.chance_metrics if m.startswith("precision@")]
 
     figure = figures.precision_recall(curves, names, directions)
@@ -85,15 +86,8 @@ def _training(evidence: Evidence, names: list[str]) -> Iterator[Captioned]:
             caption = f"The objective of {row.name} at each {step}."
             if row.method == "scsl" and len(history) == 2 and isclose(*history):
                 caption += " With dim at the rank of the labels, the first step is optimal."
-            yield (
-                f"objective-{row.name}",
-                figures.objective(row.name, history, names, title),
-                caption,
-            )
+            figure = figures.objective(row.name, history, names, title)
+            yield f"objective-{row.name}", figure, caption
     figure = figures.label_correlation(evidence.label_correlation, evidence.label_names, title)
-    yield (
-        "label-correlation",
-        figure,
-        "SCSL's label correlation matrix C, from the training labels.",
-    )
+    yield "label-correlation", figure, "SCSL's label correlation matrix C, of the training labels."
     yield "times", figures.times(evidence.seconds, names, title), "Training and testing times."

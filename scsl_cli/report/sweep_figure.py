@@ -27,10 +27,9 @@ BEST: dict[str, Any] = {
 
 def save_sweep_figure(results: Results, every_name: Sequence[str], run: Path) -> None:
     if results.sweep and results.finished:
+        stem = RunFolder(run).sweeps / results.sweep.name
         with print_style():
-            path = save_figure(
-                sweep_figure(results, every_name), RunFolder(run).sweeps / results.sweep.name
-            )
+            path = save_figure(sweep_figure(results, every_name), stem)
         note(f"saved the figure as {path} and .pdf")
 
 
@@ -70,12 +69,10 @@ def _draw_curves(
     style["label"] = f"{name}, average"
     axes.plot(average, **style)
     directions = [d for d in results.chance_metrics[sweep.metric] if d != AVERAGE]
-    for direction, line in (
-        zip(directions, LINE_STYLES, strict=False) if alone and len(directions) < 4 else ()
-    ):
-        axes.plot(
-            _series(results, sweep, name, direction), line, color=style["color"], label=direction
-        )
+    if alone and len(directions) <= len(LINE_STYLES):
+        for direction, line in zip(directions, LINE_STYLES, strict=False):
+            series = _series(results, sweep, name, direction)
+            axes.plot(series, line, color=style["color"], label=direction)
     axes.plot(np.nanargmax(average), np.nanmax(average), label="best", **BEST)
     axes.set_xticks(
         range(len(values)), list(map(value_text, values)), rotation=45 * (len(values) > 6)

@@ -46,9 +46,9 @@ def test_voc_public_from_an_archive_to_a_table(scsl, folder, offer):
             )
     with tarfile.open("voc.tar", "w") as archive:
         archive.add("kit", "VOCdevkit")
-    image = f"--set dataset.source.image.model={SMALL_IMAGE_MODEL}"
-    text = "--set dataset.source.text.detector=detector"
-    scsl("prepare --download", offer("voc.tar"), image, text)
+    models = f"--set dataset.source.image.model={SMALL_IMAGE_MODEL} "
+    models += "--set dataset.source.text.detector=detector"
+    scsl("prepare --download", offer("voc.tar"), models)
     dataset = load_dataset("data/voc-public.h5")
     assert dataset.widths == {"image": 512, "text": 3}
     assert (dataset.train.labels.sum(axis=1) > 1).all()

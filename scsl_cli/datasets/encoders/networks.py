@@ -16,10 +16,8 @@ DETECTION_CONFIDENCE = 0.7
 
 
 def image_network(name: str) -> Network:
-    processor, (model, has_pooler) = (
-        _load("AutoImageProcessor", name),
-        _load_model("AutoModel", name),
-    )
+    processor = _load("AutoImageProcessor", name)
+    model, has_pooler = _load_model("AutoModel", name)
 
     def encode(paths: Sequence[Path]) -> Matrix:
         with reading(name, "an image model"):
@@ -32,7 +30,8 @@ def image_network(name: str) -> Network:
 
 
 def sentence_network(name: str) -> Network:
-    tokenizer, (model, _) = _load("AutoTokenizer", name), _load_model("AutoModel", name)
+    tokenizer = _load("AutoTokenizer", name)
+    model, _ = _load_model("AutoModel", name)
 
     def encode(texts: Sequence[str]) -> Matrix:
         with reading(name, "a sentence model"):

@@ -66,11 +66,9 @@ class ArraysSource(Source):
     def files(self) -> list[Path]:
         texts = [text for block in self._blocks.values() for text in block.references()]
         texts += [self.label_names] if isinstance(self.label_names, str) else []
+        texts += self.vocabulary.values()
         try:
-            paths = (
-                Reference.parse(t).existing_path() for t in [*texts, *self.vocabulary.values()]
-            )
-            return list(dict.fromkeys(paths))
+            return list(dict.fromkeys(Reference.parse(text).existing_path() for text in texts))
         except MissingFilesError as error:
             raise MissingFilesError(f"{error} Correct it under dataset.source.") from None
 

@@ -53,10 +53,8 @@ def _collages(
         for slot in random.permutation(SLOTS)[: random.integers(1, SLOTS + 1)]:
             # Neighbouring digits tend to come together, which gives the labels a correlation.
             digit = (first + random.choice([0, 1, 2, 5], p=[0.3, 0.35, 0.2, 0.15])) % 10
-            image[slot], present[digit] = (
-                drawings[random.choice(np.flatnonzero(digits == digit))],
-                1,
-            )
+            image[slot] = drawings[random.choice(np.flatnonzero(digits == digit))]
+            present[digit] = 1
     images += random.normal(0, 2, images.shape)
 
     named = random.random(labels.shape) < np.where(labels, TAGGED, MISTAKEN)

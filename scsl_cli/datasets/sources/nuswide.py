@@ -71,9 +71,8 @@ class NusWideSource(Source):
 
     def files(self) -> list[Path]:
         files, parts, concepts = self._find()
-        return files.paths(
-            _needs(parts, concepts) + ([] if files.missing([TAG_LIST]) else [TAG_LIST])
-        )
+        optional = [] if files.missing([TAG_LIST]) else [TAG_LIST]
+        return files.paths(_needs(parts, concepts) + optional)
 
     def read(self, subset: Subset, cache: Path) -> Collection:
         files, parts, concepts = self._find()
@@ -90,14 +89,9 @@ class NusWideSource(Source):
         official = np.repeat([part.split for part in parts], sizes)
         rows = choose_rows(labels, subset, official if isinstance(self.split, str) else self.split)
         tags = [] if files.missing([TAG_LIST]) else files.get(TAG_LIST).lines()
-        return Collection(
-            [Pool(views, labels, rows)],
-            [concepts[column] for column in commonest],
-            "NUS-WIDE (Chua et al.)",
-            encoders={"text": Words(vocabulary=tags)}
-            if len(tags) == views["text"].shape[1]
-            else {},
-        )
+        encoders = {"text": Words(vocabulary=tags)} if len(tags) == views["text"].shape[1] else {}
+        pool, names = Pool(views, labels, rows), [concepts[column] for column in commonest]
+        return Collection([pool], names, "NUS-WIDE (Chua et al.)", encoders=encoders)
 
     def _find(self) -> tuple[PublisherFiles, tuple[_Part, ...], list[str]]:
         """A random split can be drawn from either set of files, and takes the more complete."""

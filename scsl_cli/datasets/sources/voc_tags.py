@@ -55,7 +55,6 @@ def _relative_ranks(lists: list[np.ndarray], training: Indices) -> Matrix:
     ranks = np.zeros((len(lists), WORDS))
     for row, tags in zip(ranks, lists, strict=True):
         for word in np.unique(tags):
-            row[word] = later[
-                word, min(int(np.flatnonzero(tags == word).mean()) + 1, LAST_POSITION)
-            ]
+            position = int(np.flatnonzero(tags == word).mean()) + 1
+            row[word] = later[word, min(position, LAST_POSITION)]
     return ranks

@@ -40,14 +40,12 @@ def solve_alternating(
     systems: Sequence[ViewSystem], basis: Matrix, start: Matrix, rule: Iteration
 ) -> Solution:
     """Algorithm 1 under UᵀYᵀYU = I, which turns the U step into a Procrustes problem."""
-    rotation, history = linalg.polar(start)[0], []
+    rotation, dim, history = linalg.polar(start)[0], start.shape[1], []
     for _ in range(rule.max_iter):
         label_weights = basis @ rotation
         weights, projections = _view_steps(systems, label_weights, rule.embedding_dim)
         pull = _pull(systems, weights)
-        history.append(
-            len(systems) * start.shape[1] - float(np.sum(label_weights * pull))
-        )  # Eq. 14
+        history.append(len(systems) * dim - float(np.sum(label_weights * pull)))  # Eq. 14
         if len(history) > 1 and history[-2] - history[-1] <= rule.tol * abs(history[-2]):
             return Solution(projections, label_weights, history)
         rotation = linalg.polar(basis.T @ pull)[0]
