@@ -16,7 +16,7 @@ ALLOWED = {
 }
 
 
-@pytest.mark.parametrize("layer", ALLOWED)
+@pytest.mark.parametrize("layer", sorted(ALLOWED))
 def test_a_layer_imports_only_those_below_it(layer):
     source = "".join(
         p.read_text("utf-8") for p in Path(scsl_cli.__file__).with_name(layer).rglob("*.py")
