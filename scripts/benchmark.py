@@ -1,12 +1,15 @@
 """Prints every speed and memory ratio of docs/performance.md from one run.
 
-    python scripts/benchmark.py [ranking] [spreads] [fitting] [commands]
+    python scripts/benchmark.py [ranking] [spreads] [fitting] [commands] [EMBEDDINGS.npz ...]
 
-Needs the [benchmark] extra. All data is generated. Run it on an otherwise idle machine.
+The sections generate their data; the files come from `scsl embed`. With no section named, all
+run. Needs the [benchmark] extra and an otherwise idle machine.
 """
 
 import os
 import sys
+from itertools import chain
+from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # as the scsl command does
 
@@ -21,12 +24,13 @@ SECTIONS = {
 
 
 def main() -> None:
-    if unknown := set(sys.argv[1:]) - SECTIONS.keys():
+    files = [Path(word) for word in sys.argv[1:] if word.endswith(".npz")]
+    sections = [word for word in sys.argv[1:] if not word.endswith(".npz")] or list(SECTIONS)
+    if unknown := set(sections) - SECTIONS.keys():
         sys.exit(f"error: {unknown.pop()} is not a section. Choose from: {', '.join(SECTIONS)}.")
     print("| what | scsl | against | its figure | ratio | target |\n|---|---:|---|---:|---:|---|")
-    for section in sys.argv[1:] or SECTIONS:
-        for line in SECTIONS[section]():
-            print(line, flush=True)
+    for line in chain(*(SECTIONS[name]() for name in sections), *map(ranking.on_embeddings, files)):
+        print(line, flush=True)
 
 
 if __name__ == "__main__":
