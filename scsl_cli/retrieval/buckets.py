@@ -8,22 +8,24 @@ from numba import uint32, uint64
 from scsl_cli.common.arrays import Array
 from scsl_cli.common.compiling import compiled
 from scsl_cli.retrieval.keys import key_of, score_of
-from scsl_cli.retrieval.window import WINDOW
+from scsl_cli.retrieval.lanes import LANES
 
-CROWDED = 6 * WINDOW
+CROWDED = 6 * LANES
+# Scores below every relevant one take turns over LANES buckets: one counter would be a bottleneck.
+EXTRA_BUCKETS = 2 + LANES
 
 
 class Scratch(NamedTuple):
-    """Each item's bucket or key; the relevant scores by bucket; where each bucket starts."""
-
-    keys: Array
-    spare: Array
-    starts: Array
+    keys: Array  # each item's bucket or key
+    spare: Array  # the relevant scores by bucket
+    starts: Array  # where each bucket starts among them
+    tally: Array  # irrelevant items by bucket
+    picked: Array  # the irrelevant items that need a closer look
 
 
 @compiled
 def assign_buckets(scores: Array, relevant: int, count: int, buckets: Array) -> None:
-    """Evenly over the relevant scores' range, best first; `count` + 1 lies below that range."""
+    """Evenly over the relevant scores' range, best first; buckets past `count` lie below it."""
     bits = scores.view(np.uint32)
     first, last = uint32(0xFFFFFFFF), uint32(0)
     for i in range(uint64(relevant)):  # on integer keys, because that loop vectorises
@@ -32,7 +34,8 @@ def assign_buckets(scores: Array, relevant: int, count: int, buckets: Array) -> 
     scale = np.float32(count / max(best - worst, 1e-30))
     for i in range(uint64(len(scores))):
         position = max((best - scores[i]) * scale, np.float32(0))
-        buckets[i] = np.int32(min(position, np.float32(count + 1)))
+        lowest = np.int32(count + 1) + (np.int32(i) & np.int32(LANES - 1))
+        buckets[i] = min(np.int32(min(position, np.float32(count + LANES))), np.int32(lowest))
 
 
 @compiled
@@ -40,11 +43,11 @@ def fill_buckets(scores: Array, relevant: int, count: int, scratch: Scratch) -> 
     """A counting sort of the relevant scores by bucket. If a bucket is crowded it only counts,
     and leaves in `starts` where each bucket ends."""
     buckets, spread, starts = scratch.keys, scratch.spare.view(np.float32), scratch.starts
-    starts[: count + 3] = 0
+    starts[: count + EXTRA_BUCKETS] = 0
     for i in range(uint64(relevant)):
         starts[buckets[i]] += uint32(1)
     total, fullest = uint32(0), uint32(0)
-    for bucket in range(uint64(count + 3)):
+    for bucket in range(uint64(count + EXTRA_BUCKETS)):
         fullest = max(fullest, starts[bucket])
         total = uint32(total + starts[bucket])
         starts[bucket] = total
@@ -54,7 +57,7 @@ def fill_buckets(scores: Array, relevant: int, count: int, scratch: Scratch) -> 
         slot = uint32(starts[buckets[i]] - uint32(1))
         starts[buckets[i]] = slot
         spread[slot] = scores[i]
-    spread[relevant : relevant + WINDOW] = -np.inf
+    spread[relevant : relevant + LANES] = -np.inf
     return True
 
 
@@ -62,13 +65,14 @@ def fill_buckets(scores: Array, relevant: int, count: int, scratch: Scratch) -> 
 def subdivide_buckets(scores: Array, relevant: int, count: int, scratch: Scratch) -> int:
     """For clusters: split each bucket, by how full it is, over the range that it really holds."""
     buckets, ends = scratch.keys, scratch.starts
-    best, worst = np.full(count + 2, -2, np.float32), np.full(count + 2, 2, np.float32)
+    count += EXTRA_BUCKETS
+    best, worst = np.full(count, -2, np.float32), np.full(count, 2, np.float32)
     for i in range(uint64(relevant)):
         bucket = buckets[i]
         best[bucket], worst[bucket] = max(best[bucket], scores[i]), min(worst[bucket], scores[i])
-    first, last, scale = np.empty(count + 2, np.uint32), np.empty_like(best), worst
+    first, last, scale = np.empty(count, np.uint32), np.empty_like(best), worst
     total, placed = 0, 0
-    for bucket in range(uint64(count + 2)):
+    for bucket in range(uint64(count)):
         parts, placed = (ends[bucket] - placed + 1) // 2, ends[bucket]
         first[bucket], last[bucket] = total, max(parts - 1, 0)
         scale[bucket] = parts / max(best[bucket] - worst[bucket], 1e-30)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import uint64
 
 from scsl_cli.common.arrays import Array
 from scsl_cli.common.compiling import compiled
@@ -24,9 +24,9 @@ CURVE_COLUMNS = slice(1, 1 + RECALL_LEVELS)
 
 
 class Gallery(NamedTuple):
-    column_of_item: Array
-    set_of_item: Array
-    scale_of_column: Array
+    """Its items stand grouped by label set, so the relevant ones come in runs."""
+
+    set_starts: Array
     reciprocals: Array
 
 
@@ -44,7 +44,7 @@ def measure_block(
     products: Array,
     grades: Array,
     grades_of_query: Array,
-    own_columns: Array,
+    own_items: Array,
     gallery: Gallery,
     extras: Extras | None,
     places: Places,
@@ -54,22 +54,24 @@ def measure_block(
     """Fill `figures`, but for queries with no relevant item.
 
     `grades[grades_of_query[q], s]` is above 0 where label set s is relevant to query q.
-    `own_columns[q]` is the query's own column, to leave out, or -1.
+    `own_items[q]` is the query's own place in the gallery, to leave out, or -1.
     """
-    size = len(gallery.column_of_item)
-    columns, gains = np.empty(size, np.uint32), np.empty(size, np.uint8)
-    scores = np.empty(size, np.float32)
-    arranged, relevant = -1, 0
-    for query in range(len(products)):
-        if grades_of_query[query] != arranged or own_columns[query] >= 0:
+    size = gallery.set_starts[-1]
+    scores, gains = np.empty(size, np.float32), np.empty(size, np.uint8)
+    arranged, edges = -1, np.empty(0, np.int64)
+    for query in range(len(figures)):
+        if grades_of_query[query] != arranged:
             arranged = grades_of_query[query]
-            relevant = _relevant_first(grades[arranged], gallery, columns, gains)
+            edges = _run_edges(grades[arranged], gallery.set_starts)
+        relevant = _relevant_first(products[query], edges, scores)
+        if extras is not None:
+            _relevant_gains(grades[arranged], gallery.set_starts, gains)
         start = 0
-        if relevant and own_columns[query] >= 0:
-            start = _move_to_front(own_columns[query], columns[:relevant], gains)
+        if relevant and own_items[query] >= 0:  # then it is relevant to itself
+            own, start = _place_among_relevant(own_items[query], edges), 1
+            scores[own], gains[own] = scores[0], gains[0]
         if relevant == start:
             continue
-        _gather(products[query], gallery.scale_of_column, columns, scores)
         place(scores[start:], relevant - start, places, scratch)
         figures[query, 0] = average_precision(places, relevant - start, gallery.reciprocals)
         if extras is not None:
@@ -78,37 +80,46 @@ def measure_block(
 
 
 @compiled
-def _relevant_first(grades: Array, gallery: Gallery, columns: Array, gains: Array) -> int:
-    front, back = uint64(0), uint64(len(columns))
-    for item in range(uint64(len(columns))):
-        grade = grades[gallery.set_of_item[item]]
-        if grade:
-            columns[front], gains[front] = gallery.column_of_item[item], grade
-            front += uint64(1)
+def _run_edges(grades: Array, set_starts: Array) -> Array:
+    """Where runs of irrelevant and of relevant items start, in turn; then the gallery's end."""
+    edges, count = np.zeros(len(grades) + 2, np.int64), 1
+    for label_set in range(len(grades)):
+        edges[count] = set_starts[label_set]
+        count += (grades[label_set] > 0) == (count % 2 == 1)
+    edges[count] = set_starts[-1]
+    return edges[: count + 1]
+
+
+@compiled
+def _relevant_first(products: Array, edges: Array, scores: Array) -> int:
+    front, back = 0, len(scores)
+    for run in range(len(edges) - 1):
+        source, length = uint64(edges[run]), edges[run + 1] - edges[run]
+        if run % 2:
+            target, front = uint64(front), front + length
         else:
-            back -= uint64(1)
-            columns[back] = gallery.column_of_item[item]
-    return int64(front)
+            back -= length
+            target = uint64(back)
+        for i in range(uint64(length)):
+            scores[target + i] = products[source + i]
+    return front
 
 
 @compiled
-def _move_to_front(column: int, columns: Array, gains: Array) -> int:
-    """Find the query itself: among the items in its column, none has a higher grade."""
-    own = -1
-    for item in range(len(columns)):
-        if columns[item] == column and (own < 0 or gains[item] > gains[own]):
-            own = item
-    columns[0], columns[own] = columns[own], columns[0]
-    gains[0], gains[own] = gains[own], gains[0]
-    return 1
+def _relevant_gains(grades: Array, set_starts: Array, gains: Array) -> None:
+    front = 0
+    for label_set in np.flatnonzero(grades):
+        length = set_starts[label_set + 1] - set_starts[label_set]
+        gains[front : front + length] = grades[label_set]
+        front += length
 
 
 @compiled
-def _gather(products: Array, scales: Array, columns: Array, scores: Array) -> None:
-    for column in range(uint64(len(products))):
-        products[column] *= scales[column]
-    for item in range(uint64(len(columns))):
-        scores[item] = products[columns[item]]
+def _place_among_relevant(item: int, edges: Array) -> int:
+    before = 0
+    for run in range(1, len(edges) - 1, 2):
+        before += min(edges[run + 1], item) - min(edges[run], item)
+    return before
 
 
 @compiled

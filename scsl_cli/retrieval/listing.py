@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from scsl_cli.common.arrays import Indices, Vector, row_blocks
+from scsl_cli.retrieval.product import Panels, multiply
 from scsl_cli.retrieval.similarity import Scorer
 
 
@@ -15,10 +16,12 @@ def best_items(
 
     `left_out[q]` is an item that query q must not retrieve: itself.
     """
-    size = len(scorer.column_of_item)
+    size, panels = len(scorer.gallery), Panels.of(scorer.gallery, scorer.gallery_scale)
     depth = min(depth, size - (left_out is not None))
-    for block in row_blocks(len(scorer.row_of_query), size):
-        similarities = scorer.similarities(block)
+    for block in row_blocks(len(scorer.queries), size):
+        queries = scorer.queries[block]
+        multiply(queries, panels, room := panels.room(len(queries)))
+        similarities = room[: len(queries), :size] * scorer.query_scale[block, None]
         if left_out is not None:
             similarities[np.arange(len(similarities)), left_out[block]] = -np.inf
         for row in similarities:

@@ -17,9 +17,15 @@ from numba import int64, uint32, uint64
 
 from scsl_cli.common.arrays import Array
 from scsl_cli.common.compiling import compiled
-from scsl_cli.retrieval.buckets import Scratch, assign_buckets, fill_buckets, subdivide_buckets
+from scsl_cli.retrieval.buckets import (
+    EXTRA_BUCKETS,
+    Scratch,
+    assign_buckets,
+    fill_buckets,
+    subdivide_buckets,
+)
 from scsl_cli.retrieval.keys import DIGITS, key_of, radix_sort
-from scsl_cli.retrieval.window import WINDOW, count_in_window
+from scsl_cli.retrieval.lanes import LANES, count_in_window
 
 FEWEST_BUCKETS = 2048
 SPARSE = 10
@@ -32,8 +38,8 @@ class Places(NamedTuple):
 
 
 def allocate(size: int) -> tuple[Places, Scratch]:
-    length = max(size, FEWEST_BUCKETS, 3 * DIGITS) + 2 * WINDOW
-    buffers = [np.empty(length, np.uint32) for _ in range(6)]
+    length = max(size, FEWEST_BUCKETS, 3 * DIGITS) + 4 * EXTRA_BUCKETS
+    buffers = [np.empty(length, np.uint32) for _ in range(8)]
     return Places(*buffers[:3]), Scratch(*buffers[3:])
 
 
@@ -58,22 +64,33 @@ def place(scores: Array, relevant: int, places: Places, scratch: Scratch) -> Non
         if not fill_buckets(scores, relevant, count, scratch):
             _place_by_sorting(scores, relevant, places, scratch)
             return
-    stop = _place_unopposed(scores, relevant, places, scratch) if is_sparse else len(scores)
+    stop = _place_unopposed(scores, relevant, count, places, scratch) if is_sparse else len(scores)
     _place_by_windows(scores[:stop], relevant, places, scratch)
 
 
 @compiled
-def _place_unopposed(scores: Array, relevant: int, places: Places, scratch: Scratch) -> int:
+def _place_unopposed(
+    scores: Array, relevant: int, count: int, places: Places, scratch: Scratch
+) -> int:
     """Place the items whose bucket holds no relevant one. The rest move up; returns their end."""
-    gap = places.gap
-    buckets, starts, kept = scratch.keys, scratch.starts, uint64(relevant)
+    buckets, _, starts, tally, picked = scratch
+    used, one = uint64(count + EXTRA_BUCKETS - 1), uint64(1)
+    for bucket in range(used):  # the top bit says that the bucket is opposed
+        tally[bucket] = uint32(starts[bucket + one] != starts[bucket]) << uint32(31)
+    kept = uint64(relevant)
     for i in range(uint64(relevant), uint64(len(scores))):
-        bucket = buckets[i]
-        start = starts[bucket]
-        is_opposed = starts[uint64(bucket) + uint64(1)] != start
-        gap[start] += uint32(not is_opposed)
-        buckets[kept], scores[kept] = bucket, scores[i]
-        kept += uint64(is_opposed)
+        counter = tally[buckets[i]]
+        tally[buckets[i]] = counter + uint32(1)
+        picked[kept] = i
+        kept += uint64(counter >> uint32(31))
+    for i in range(uint64(relevant), kept):
+        buckets[i], scores[i] = buckets[picked[i]], scores[picked[i]]
+    run = uint32(0)
+    for bucket in range(used):
+        unopposed = uint32((tally[bucket] >> uint32(31)) - uint32(1))  # all bits, or none
+        run = uint32(run + (tally[bucket] & unopposed))
+        places.gap[starts[bucket]] = run
+        run = uint32(run & unopposed)
     return int64(kept)
 
 
@@ -87,8 +104,8 @@ def _place_by_windows(scores: Array, relevant: int, places: Places, scratch: Scr
         start, stop = uint64(starts[buckets[i]]), uint64(starts[uint64(buckets[i]) + uint64(1)])
         above, equal = count_in_window(spread, start, scores[i])
         above += start
-        while start + uint64(WINDOW) < stop:
-            start += uint64(WINDOW)
+        while start + uint64(LANES) < stop:
+            start += uint64(LANES)
             more_above, more_equal = count_in_window(spread, start, scores[i])
             above, equal = above + more_above, equal + more_equal
         if equal:

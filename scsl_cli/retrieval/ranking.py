@@ -14,6 +14,7 @@ from scsl_cli.common.relevance import Relevance
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.retrieval import expectations, kernel, placing
 from scsl_cli.retrieval.metrics import CURVE, Metric, Protocol
+from scsl_cli.retrieval.product import Panels, multiply
 from scsl_cli.retrieval.similarity import Scorer
 
 QueryScores = dict[str, Matrix]
@@ -37,12 +38,13 @@ _DIVISORS = {
 class Ranking:
     """The work of one direction. Queries with equal embeddings and labels are ranked once."""
 
-    scorer: Scorer
     protocol: Protocol
+    query_rows: Matrix
     query_sets: Labels
-    gallery_sets: Labels
+    panels: Panels
     gallery: kernel.Gallery
-    distinct: Indices  # per distinct query: its label set, its row, its own column or -1
+    gallery_sets: Labels
+    distinct: Indices  # per distinct query: its label set, its row, its own item or -1
     distinct_of_query: Indices
 
     @classmethod
@@ -55,31 +57,22 @@ class Ranking:
         leave_self_out: bool = False,
     ) -> "Ranking":
         queries, items = LabelSets.of(query_labels), LabelSets.of(gallery_labels)
-        own = scorer.column_of_item if leave_self_out else np.full(len(query_labels), -1)
-        keys = np.column_stack([queries.of_item, scorer.row_of_query, own])
+        order = np.argsort(items.of_item, kind="stable")
+        panels = Panels.of(scorer.gallery[order], scorer.gallery_scale[order])
+        reciprocals = 1 / np.maximum(np.arange(len(order) + 1), 1)
+        gallery = kernel.Gallery(np.cumsum([0, *items.counts]), reciprocals)
+
+        rows, row_of_query = distinct_rows(scorer.queries)
+        own = _own_items(scorer, items, order) if leave_self_out else np.full(len(query_labels), -1)
         # As big-endian bytes they sort by label set first, so neighbours share their relevance.
-        distinct, distinct_of_query = distinct_rows(keys.astype(">i4"))
-        # Grouped by label set, the test for relevance changes rarely and so is predictable.
-        order = np.lexsort([scorer.column_of_item, items.of_item])
-        gallery = kernel.Gallery(
-            scorer.column_of_item[order].astype(np.uint32),
-            items.of_item[order].astype(np.uint32),
-            scorer.gallery_scale,
-            1 / np.maximum(np.arange(len(order) + 1), 1),
-        )
-        return cls(
-            scorer,
-            protocol,
-            queries.sets,
-            items.sets,
-            gallery,
-            distinct.astype(np.int64),
-            distinct_of_query,
-        )
+        keys = np.column_stack([queries.of_item, row_of_query, own]).astype(">i4")
+        distinct, of_query = distinct_rows(keys)
+        distinct = distinct.astype(np.int64)
+        return cls(protocol, rows, queries.sets, panels, gallery, items.sets, distinct, of_query)
 
     @property
     def blocks(self) -> list[slice]:
-        return row_blocks(len(self.distinct), len(self.gallery.column_of_item) // 4)
+        return row_blocks(len(self.distinct), len(self.panels.scales) // 4)
 
     def measure(self, blocks: Sequence[slice]) -> Matrix:
         """The figures of some of `self.blocks`. Any process may do any part."""
@@ -113,26 +106,31 @@ class Ranking:
         return kernel.Extras(curve, kinds, depths, _DIVISORS[self.protocol.divisor])
 
     def _measure_block(self, block: slice) -> Matrix:
-        label_sets, rows, own_columns = np.ascontiguousarray(self.distinct[block].T)
+        label_sets, rows, own_items = np.ascontiguousarray(self.distinct[block].T)
         present, grades_of_query = np.unique(label_sets, return_inverse=True)
         rule = self.protocol.relevance
         graded = any(metric.kind == "ndcg" for metric in self.protocol.metrics)
         judge: Callable[[Labels, Labels], Array] = rule.grades if graded else rule.holds
         grades = judge(self.query_sets[present], self.gallery_sets).view(np.uint8)
 
-        extras, buffers = self._extras(), placing.allocate(len(self.gallery.column_of_item))
+        size, extras = len(self.panels.scales), self._extras()
         width = kernel.CURVE_COLUMNS.stop + len(self._cut_off_metrics)
-        figures = np.full((len(rows), width), np.nan)
-        dimensions, columns = self.scorer.gallery.shape
-        step = max(CACHED_SCORES // columns, min(dimensions, 128))  # long rows need more reuse
-        room = np.empty((min(step, len(rows)), columns), np.float32)
-        for start in range(0, len(rows), step):
-            part = slice(start, start + step)
-            queries = self.scorer.queries[rows[part]]
-            products = np.matmul(queries, self.scorer.gallery, out=room[: len(queries)])
-            arguments = (grades, grades_of_query[part], own_columns[part], self.gallery, extras)
-            kernel.measure_block(products, *arguments, *buffers, figures[part])
+        figures, buffers = np.full((len(rows), width), np.nan), placing.allocate(size)
+        # Long rows need more reuse of the gallery than the cache would allow.
+        wanted = max(CACHED_SCORES // size, min(self.query_rows.shape[1], 128))
+        room = self.panels.room(min(wanted, len(rows)))
+        for start in range(0, len(rows), len(room)):
+            part = slice(start, start + len(room))
+            multiply(self.query_rows[rows[part]], self.panels, room)
+            arguments = (grades, grades_of_query[part], own_items[part], self.gallery, extras)
+            kernel.measure_block(room, *arguments, *buffers, figures[part])
         return figures
+
+
+def _own_items(scorer: Scorer, items: LabelSets, order: Indices) -> Indices:
+    """Each item's place in `order`. Items equal in row and labels stand for one another."""
+    twins = distinct_rows(np.column_stack([items.of_item, distinct_rows(scorer.gallery)[1]]))[1]
+    return np.unique(twins[order], return_index=True)[1][twins]
 
 
 def mean_average_precision(

@@ -5,23 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scsl_cli.common.arrays import Array, Indices, Matrix, Vector, distinct_rows, first_bad_row
+from scsl_cli.common.arrays import Array, Matrix, Vector, first_bad_row
 from scsl_cli.common.errors import InputError, suggestion
 
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """Scores are `queries @ gallery * gallery_scale`, and lie within (-2, 2).
-
-    Only distinct rows are kept, so BLAS cannot round two equal rows differently.
-    """
+    """Scores are `queries @ gallery.T * gallery_scale`, and lie within (-2, 2)."""
 
     queries: Matrix
-    gallery: Matrix  # dimensions × distinct items
+    gallery: Matrix
     gallery_scale: Vector
     query_scale: Vector  # turns a score back into the similarity; it never changes an order
-    row_of_query: Indices
-    column_of_item: Indices
 
     @classmethod
     def of(cls, queries: Array, gallery: Array, similarity: str) -> "Scorer":
@@ -35,30 +30,18 @@ class Scorer:
                 "Both need the same number of columns."
             )
         rows, row_scale = _SIMILARITIES[similarity](queries)
-        columns, column_scale = _SIMILARITIES[similarity](gallery)
-        columns, column_of_item = _distinct(columns)
-        lengths = _lengths(columns)
+        items, item_scale = _SIMILARITIES[similarity](gallery)
+        items = items.astype(np.float32)
+        lengths = _lengths(items)
         # Powers of two change no digit.
         scale = _power_of_two_below(lengths.max())
         if similarity == "cosine":
             gallery_scale, unit = 1 / lengths, 1 / _lengths(rows)
         else:
-            gallery_scale, unit = np.full(len(columns), scale), row_scale * column_scale / scale
+            gallery_scale, unit = np.full(len(items), scale), row_scale * item_scale / scale
         shrink = _power_of_two_below(_lengths(rows))
-        rows, row_of_query = _distinct(rows * shrink[:, None])
-        return cls(
-            rows,
-            np.ascontiguousarray(columns.T),
-            gallery_scale.astype(np.float32),
-            unit / shrink,
-            row_of_query,
-            column_of_item,
-        )
-
-    def similarities(self, queries: slice) -> Matrix:
-        """The similarity of these queries to every item, in the order that the ranking sees."""
-        scores = self.queries[self.row_of_query[queries]] @ self.gallery * self.gallery_scale
-        return scores[:, self.column_of_item] * self.query_scale[queries, None]
+        rows = np.ascontiguousarray(rows * shrink[:, None], np.float32)
+        return cls(rows, items, gallery_scale.astype(np.float32), unit / shrink)
 
 
 def _checked(embeddings: Array, role: str) -> Matrix:
@@ -94,10 +77,6 @@ _SIMILARITIES: dict[str, Callable[[Matrix], tuple[Matrix, float]]] = {
     "dot": _dot_rows,
     "hamming": _hamming_rows,
 }
-
-
-def _distinct(rows: Matrix) -> tuple[Matrix, Indices]:
-    return distinct_rows(rows.astype(np.float32) + np.float32(0))  # adding 0 clears the sign of -0
 
 
 def _lengths(rows: Matrix) -> Vector:

@@ -1,0 +1,91 @@
+"""The matrix product of queries and gallery, with the same arithmetic for every pair.
+
+BLAS rounds a row differently by where it stands, which would break ties. It also packs the gallery
+again for each few queries, which at 20 dimensions takes longer than the product itself.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from scsl_cli.common.arrays import Array, Matrix, Vector
+from scsl_cli.common.compiling import compiled
+from scsl_cli.retrieval.lanes import FLOATS, LANES, lanes_at, repeated
+
+TILE_ROWS = 6  # with LANES columns, the sums fill the registers of AVX2 and NEON
+CACHED_VALUES = 4096  # of the gallery at a time: 16 kB, which stays in the nearest cache
+
+
+class Panels(NamedTuple):
+    """The gallery, LANES items to a panel, padded with zeros."""
+
+    values: Array  # panels × dimensions × LANES
+    scales: Array
+
+    @classmethod
+    def of(cls, gallery: Matrix, scales: Vector) -> "Panels":
+        spare = -len(gallery) % LANES
+        panels = np.pad(gallery, ((0, spare), (0, 0))).reshape(-1, LANES, gallery.shape[1])
+        return cls(np.ascontiguousarray(panels.transpose(0, 2, 1)), np.pad(scales, (0, spare)))
+
+    def room(self, queries: int) -> Matrix:
+        """For the scores of this many queries."""
+        return np.empty((queries + -queries % TILE_ROWS, len(self.scales)), np.float32)
+
+
+@compiled
+def multiply(queries: Matrix, panels: Panels, room: Matrix) -> None:
+    """`room[q, i]` becomes query q times item i, times that item's scale."""
+    count, dimensions, _ = panels.values.shape
+    padded = np.zeros((len(queries) + -len(queries) % TILE_ROWS, dimensions), np.float32)
+    for row in range(len(queries)):
+        for dimension in range(dimensions):
+            padded[row, dimension] = queries[row, dimension]
+    step = max(1, CACHED_VALUES // (dimensions * LANES))
+    for first in range(0, count, step):
+        for row in range(0, len(padded), TILE_ROWS):
+            for panel in range(first, min(first + step, count)):
+                _multiply_tile(padded, panels.values, panels.scales, room, row, panel)
+
+
+@intrinsic
+def _multiply_tile(
+    typing_context: Any, queries: Any, values: Any, scales: Any, room: Any, row: Any, panel: Any
+) -> Any:
+    """TILE_ROWS queries from `row` on, against one panel. The arrays are C-ordered float32."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        queries, values, scales, room = (
+            context.make_array(kind)(context, builder, array)
+            for kind, array in zip(signature.args[:4], arguments, strict=False)
+        )
+        row, panel = arguments[4:]
+        dimensions, width = (builder.extract_value(array.shape, 1) for array in (queries, room))
+        rows = [builder.add(row, row.type(offset)) for offset in range(TILE_ROWS)]
+        multiply_add = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(FLOATS, [FLOATS] * 3), f"llvm.fmuladd.v{LANES}f32"
+        )
+
+        def index(major: Any, size: Any, minor: Any) -> Any:
+            return builder.add(builder.mul(major, size), minor)
+
+        sums = [cgutils.alloca_once_value(builder, FLOATS([0] * LANES)) for _ in rows]
+        with cgutils.for_range(builder, dimensions) as loop:
+            start = builder.mul(index(panel, dimensions, loop.index), panel.type(LANES))
+            items = builder.load(lanes_at(builder, values, start), align=4)
+            for query, total in zip(rows, sums, strict=True):
+                address = builder.gep(queries.data, [index(query, dimensions, loop.index)])
+                terms = [repeated(builder, builder.load(address)), items, builder.load(total)]
+                builder.store(builder.call(multiply_add, terms), total)
+
+        column = builder.mul(panel, panel.type(LANES))
+        scale = builder.load(lanes_at(builder, scales, column), align=4)
+        for query, total in zip(rows, sums, strict=True):
+            target = lanes_at(builder, room, index(query, width, column))
+            builder.store(builder.fmul(builder.load(total), scale), target, align=4)
+
+    return types.void(queries, values, scales, room, types.intp, types.intp), generate
