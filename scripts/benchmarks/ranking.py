@@ -75,6 +75,8 @@ def on_hard_scores() -> Iterator[str]:
     centres = plain.gallery[random.integers(10, size=NUS_ITEMS)]
     clusters = centres + 1e-3 * random.normal(size=centres.shape)
     posteriors, codes = [softmax(4 * v, axis=1) for v in views], [np.sign(v) for v in views]
+    untagged = np.where(random.random((NUS_ITEMS, 1)) < 0.05, plain.gallery[0], plain.gallery)
+    yield from _under_both_rules("one item in 20 the same", replace(plain, gallery=untagged))
     yield from _under_both_rules("ten tight clusters", replace(plain, gallery=clusters))
     yield from _under_both_rules("saturated posteriors", _with_views(plain, posteriors))
     yield from _under_both_rules("20-bit codes", _with_views(plain, codes, "hamming"))

@@ -3,14 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint32, uint64
+from numba import int64, uint32, uint64
 
 from scsl_cli.common.arrays import Array
 from scsl_cli.common.compiling import compiled
 from scsl_cli.retrieval.keys import key_of, score_of
 from scsl_cli.retrieval.lanes import LANES
 
-CROWDED = 6 * LANES
+CROWDED = 8 * LANES
+SAMPLE = 8192
 # Scores below every relevant one take turns over LANES buckets: one counter would be a bottleneck.
 EXTRA_BUCKETS = 2 + LANES
 
@@ -19,6 +20,7 @@ class Scratch(NamedTuple):
     keys: Array  # each item's bucket or key
     spare: Array  # the relevant scores by bucket
     starts: Array  # where each bucket starts among them
+    folded: Array  # copies of its first score that a bucket of over LANES leaves out
     tally: Array  # irrelevant items by bucket
     picked: Array  # the irrelevant items that need a closer look
 
@@ -40,8 +42,7 @@ def assign_buckets(scores: Array, relevant: int, count: int, buckets: Array) -> 
 
 @compiled
 def fill_buckets(scores: Array, relevant: int, count: int, scratch: Scratch) -> bool:
-    """A counting sort of the relevant scores by bucket. If a bucket is crowded it only counts,
-    and leaves in `starts` where each bucket ends."""
+    """A counting sort of the relevant scores by bucket. False if a bucket stays crowded."""
     buckets, spread, starts = scratch.keys, scratch.spare.view(np.float32), scratch.starts
     starts[: count + EXTRA_BUCKETS] = 0
     for i in range(uint64(relevant)):
@@ -51,34 +52,55 @@ def fill_buckets(scores: Array, relevant: int, count: int, scratch: Scratch) -> 
         fullest = max(fullest, starts[bucket])
         total = uint32(total + starts[bucket])
         starts[bucket] = total
-    if fullest > CROWDED:
-        return False
     for i in range(uint64(relevant)):
         slot = uint32(starts[buckets[i]] - uint32(1))
         starts[buckets[i]] = slot
         spread[slot] = scores[i]
     spread[relevant : relevant + LANES] = -np.inf
+
+    for bucket in range(uint64(count + 1 if fullest > LANES else 0)):
+        start, stop = starts[bucket], starts[bucket + uint64(1)]
+        if stop - start > LANES:
+            scratch.folded[bucket] = _fold(spread[start:stop])
+            if stop - start - scratch.folded[bucket] > CROWDED:
+                return False
     return True
 
 
 @compiled
-def subdivide_buckets(scores: Array, relevant: int, count: int, scratch: Scratch) -> int:
-    """For clusters: split each bucket, by how full it is, over the range that it really holds."""
-    buckets, ends = scratch.keys, scratch.starts
+def _fold(scores: Array) -> int:
+    """Keep one copy, in front, of what is likely the commonest score. Returns how many went."""
+    common, kept = scores[0], uint64(1)
+    if scores[len(scores) // 2] == scores[len(scores) - 1]:
+        scores[0], scores[len(scores) - 1] = scores[len(scores) - 1], common
+        common = scores[0]
+    for i in range(uint64(1), uint64(len(scores))):
+        scores[kept] = score = scores[i]
+        kept += uint64(score != common)
+    scores[kept : kept + uint64(LANES)] = -np.inf
+    return len(scores) - int64(kept)
+
+
+@compiled
+def subdivide_buckets(scores: Array, relevant: int, count: int, buckets: Array) -> int:
+    """For clusters: split each bucket, by how full it is, over the range that it really holds.
+
+    A sample settles the parts. They change how fast an item's place is found, never the place.
+    """
     count += EXTRA_BUCKETS
     best, worst = np.full(count, -2, np.float32), np.full(count, 2, np.float32)
-    for i in range(uint64(relevant)):
+    last, stride = np.zeros(count, np.uint32), uint64(1 + relevant // SAMPLE)
+    for i in range(uint64(0), uint64(relevant), stride):
         bucket = buckets[i]
         best[bucket], worst[bucket] = max(best[bucket], scores[i]), min(worst[bucket], scores[i])
-    first, last, scale = np.empty(count, np.uint32), np.empty_like(best), worst
-    total, placed = 0, 0
+        last[bucket] += stride
+    first, scale, total = np.empty(count, np.uint32), worst, 0
     for bucket in range(uint64(count)):
-        parts, placed = (ends[bucket] - placed + 1) // 2, ends[bucket]
-        first[bucket], last[bucket] = total, max(parts - 1, 0)
-        scale[bucket] = parts / max(best[bucket] - worst[bucket], 1e-30)
-        total += parts  # an empty bucket joins the next
+        first[bucket], last[bucket] = total, last[bucket] // 2
+        scale[bucket] = last[bucket] / max(best[bucket] - worst[bucket], 1e-30)
+        total += last[bucket] + 1
     for i in range(uint64(len(scores))):
         bucket = buckets[i]
         position = max((best[bucket] - scores[i]) * scale[bucket], np.float32(0))
-        buckets[i] = first[bucket] + uint32(np.int32(min(position, last[bucket])))
+        buckets[i] = first[bucket] + uint32(np.int32(min(position, np.float32(last[bucket]))))
     return total

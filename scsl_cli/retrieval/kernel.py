@@ -16,11 +16,12 @@ from scsl_cli.retrieval.expectations import (
     interpolated_precisions,
     ndcg_at,
 )
-from scsl_cli.retrieval.placing import Places, place
+from scsl_cli.retrieval.placing import AMONG_TIES, Places, place
 
 MAP_AT, PRECISION_AT, RECALL_AT, NDCG_AT = range(4)
 # A query's figures are its AP, then the precision-recall curve, then one per cut-off metric.
 CURVE_COLUMNS = slice(1, 1 + RECALL_LEVELS)
+RETRY = 32
 
 
 class Gallery(NamedTuple):
@@ -58,7 +59,7 @@ def measure_block(
     """
     size = gallery.set_starts[-1]
     scores, gains = np.empty(size, np.float32), np.empty(size, np.uint8)
-    arranged, edges = -1, np.empty(0, np.int64)
+    arranged, edges, way = -1, np.empty(0, np.int64), AMONG_TIES
     for query in range(len(figures)):
         if grades_of_query[query] != arranged:
             arranged = grades_of_query[query]
@@ -72,7 +73,9 @@ def measure_block(
             scores[own], gains[own] = scores[0], gains[0]
         if relevant == start:
             continue
-        place(scores[start:], relevant - start, places, scratch)
+        if query % RETRY == 0:  # queries tend to be alike, so a way that failed waits a while
+            way = AMONG_TIES
+        way = place(scores[start:], relevant - start, way, places, scratch)
         figures[query, 0] = average_precision(places, relevant - start, gallery.reciprocals)
         if extras is not None:
             found = slice(start, relevant)

@@ -27,8 +27,9 @@ from scsl_cli.retrieval.buckets import (
 from scsl_cli.retrieval.keys import DIGITS, key_of, radix_sort
 from scsl_cli.retrieval.lanes import LANES, count_in_window
 
-FEWEST_BUCKETS = 2048
+FEWEST_BUCKETS, MOST_BUCKETS = 2048, 1 << 21  # float32 must hold a position exactly
 SPARSE = 10
+AMONG_TIES, EVENLY, SUBDIVIDED, BY_SORTING = range(4)  # the ways to place, quickest first
 
 
 class Places(NamedTuple):
@@ -38,34 +39,74 @@ class Places(NamedTuple):
 
 
 def allocate(size: int) -> tuple[Places, Scratch]:
-    length = max(size, FEWEST_BUCKETS, 3 * DIGITS) + 4 * EXTRA_BUCKETS
-    buffers = [np.empty(length, np.uint32) for _ in range(8)]
+    length = 2 * max(size, FEWEST_BUCKETS, 3 * DIGITS)  # subdividing adds buckets
+    buffers = np.empty((len(Places._fields) + len(Scratch._fields), length), np.uint32)
     return Places(*buffers[:3]), Scratch(*buffers[3:])
 
 
 @compiled
-def place(scores: Array, relevant: int, places: Places, scratch: Scratch) -> None:
+def place(scores: Array, relevant: int, way: int, places: Places, scratch: Scratch) -> int:
     """Fill `places` from float32 scores in (-2, 2) whose first `relevant` are the relevant ones.
 
+    Tries the ways from `way` on, and returns the one that worked. All give the same places.
     The other scores may be overwritten.
     """
     places.gap[: relevant + 1] = 0
     places.tied[: relevant + 1] = 0
-    # Spread the relevant scores over buckets, and look each irrelevant score up. With few
-    # relevant items, many more buckets than items leave most lookups with nothing to compare.
+    if way == AMONG_TIES and _place_among_ties(scores, relevant, places, scratch):
+        return AMONG_TIES
+    for attempt in range(max(way, EVENLY), BY_SORTING):
+        if _place_by_buckets(scores, relevant, attempt == SUBDIVIDED, places, scratch):
+            return attempt
+    _place_by_sorting(scores, relevant, places, scratch)
+    return BY_SORTING
+
+
+@compiled
+def _place_among_ties(scores: Array, relevant: int, places: Places, scratch: Scratch) -> bool:
+    """For hash codes and the like. Gives up unless each bucket holds one relevant score."""
+    buckets, only = scratch.keys, scratch.spare.view(np.float32)
+    used = FEWEST_BUCKETS + EXTRA_BUCKETS
+    tally = scratch.tally[: 4 * used].reshape(used, 4)  # below, equal, above; and the relevant
+    assign_buckets(scores, relevant, FEWEST_BUCKETS, buckets)
+    only[:used], tally[:] = 0, 0
+    for i in range(uint64(relevant)):
+        only[buckets[i]] = scores[i]
+    for i in range(uint64(relevant)):
+        if only[buckets[i]] != scores[i]:
+            return False
+        tally[buckets[i], 3] += uint32(1)
+    for i in range(uint64(relevant), uint64(len(scores))):
+        bucket, score = buckets[i], scores[i]
+        tally[bucket, uint64(score >= only[bucket]) + uint64(score > only[bucket])] += uint32(1)
+    found, run = uint64(0), uint32(0)
+    for bucket in range(used):
+        below, equal, above, hits = tally[bucket]
+        if hits:
+            places.gap[found], places.tied[found], places.hits[found] = run + above, equal, hits
+            found, run = found + uint64(hits), below
+        else:
+            run = uint32(run + below + equal + above)
+    return True
+
+
+@compiled
+def _place_by_buckets(
+    scores: Array, relevant: int, subdivide: bool, places: Places, scratch: Scratch
+) -> bool:
+    """Spread the relevant scores over buckets, and look each irrelevant score up."""
+    # With few relevant items, many more buckets leave most lookups with nothing to compare.
     is_sparse = relevant * SPARSE < len(scores)
     count = min(16 * relevant, len(scores) // 3) if is_sparse else relevant // 2
-    count = max(count, FEWEST_BUCKETS)
+    count = FEWEST_BUCKETS if subdivide else min(max(count, FEWEST_BUCKETS), MOST_BUCKETS)
     assign_buckets(scores, relevant, count, scratch.keys)
+    if subdivide:
+        count = subdivide_buckets(scores, relevant, count, scratch.keys)
     if not fill_buckets(scores, relevant, count, scratch):
-        if _place_among_ties(scores, relevant, places, scratch):
-            return
-        count = subdivide_buckets(scores, relevant, count, scratch)
-        if not fill_buckets(scores, relevant, count, scratch):
-            _place_by_sorting(scores, relevant, places, scratch)
-            return
+        return False
     stop = _place_unopposed(scores, relevant, count, places, scratch) if is_sparse else len(scores)
     _place_by_windows(scores[:stop], relevant, places, scratch)
+    return True
 
 
 @compiled
@@ -73,7 +114,7 @@ def _place_unopposed(
     scores: Array, relevant: int, count: int, places: Places, scratch: Scratch
 ) -> int:
     """Place the items whose bucket holds no relevant one. The rest move up; returns their end."""
-    buckets, _, starts, tally, picked = scratch
+    buckets, starts, tally, picked = scratch.keys, scratch.starts, scratch.tally, scratch.picked
     used, one = uint64(count + EXTRA_BUCKETS - 1), uint64(1)
     for bucket in range(used):  # the top bit says that the bucket is opposed
         tally[bucket] = uint32(starts[bucket + one] != starts[bucket]) << uint32(31)
@@ -99,43 +140,28 @@ def _place_by_windows(scores: Array, relevant: int, places: Places, scratch: Scr
     """No bucket needs sorting: an item's place is the count of the scores above it."""
     gap, tied, hits = places
     buckets, spread, starts = scratch.keys, scratch.spare.view(np.float32), scratch.starts
+    untied = uint64(0)
     for i in range(uint64(relevant), uint64(len(scores))):
+        bucket, score = buckets[i], scores[i]
+        start, stop = uint64(starts[bucket]), uint64(starts[uint64(bucket) + uint64(1)])
         # A window may run past its bucket: what follows is lower, so it is not counted.
-        start, stop = uint64(starts[buckets[i]]), uint64(starts[uint64(buckets[i]) + uint64(1)])
-        above, equal = count_in_window(spread, start, scores[i])
+        above, equal = count_in_window(spread, start, score)
         above += start
-        while start + uint64(LANES) < stop:
-            start += uint64(LANES)
-            more_above, more_equal = count_in_window(spread, start, scores[i])
-            above, equal = above + more_above, equal + more_equal
+        if stop - start > uint64(LANES):
+            copies = uint64(scratch.folded[bucket])
+            above += copies * uint64(spread[start] > score)
+            equal += copies * uint64(spread[start] == score)
+            while start + uint64(LANES) < stop - copies:
+                start += uint64(LANES)
+                more_above, more_equal = count_in_window(spread, start, score)
+                above, equal = above + more_above, equal + more_equal
         if equal:
             tied[above] += uint32(1)
             hits[above] = equal
-            above = uint64(relevant)  # a gap that nothing reads
-        buckets[i] = above
-    for i in range(uint64(relevant), uint64(len(scores))):  # apart, the lookups need not wait
-        gap[buckets[i]] += uint32(1)
-
-
-@compiled
-def _place_among_ties(scores: Array, relevant: int, places: Places, scratch: Scratch) -> bool:
-    """For hash codes and the like. Gives up unless each bucket holds one relevant score."""
-    gap, tied, hits = places
-    buckets, only, ends = scratch.keys, scratch.spare.view(np.float32), scratch.starts
-    for i in range(uint64(relevant)):
-        only[buckets[i]] = scores[i]
-    for i in range(uint64(relevant)):
-        if only[buckets[i]] != scores[i]:
-            return False
-    for i in range(uint64(relevant), uint64(len(scores))):
-        bucket = buckets[i]
-        start, stop = ends[uint64(bucket) - uint64(1)] if bucket else uint32(0), ends[bucket]
-        if start != stop and scores[i] == only[bucket]:
-            tied[start] += uint32(1)
-            hits[start] = stop - start
         else:
-            gap[start if scores[i] > only[bucket] else stop] += uint32(1)
-    return True
+            buckets[untied], untied = above, untied + uint64(1)
+    for i in range(untied):  # apart, the lookups need not wait for these
+        gap[buckets[i]] += uint32(1)
 
 
 @compiled

@@ -21,6 +21,10 @@ SPREADS = {
     "over many magnitudes": lambda r: r.choice([-1, 1], SIZE) * 10 ** r.uniform(-25, 0, SIZE),
     "one outlier": lambda r: np.append(1e-6 * r.normal(size=SIZE - 1), 1e3),
     "half zeros": lambda r: np.maximum(r.normal(size=SIZE), 0),
+    "one in 20 the same": lambda r: np.where(r.random(SIZE) < 0.05, 0.25, r.normal(size=SIZE)),
+    "two close ties": lambda r: np.choose(
+        r.integers(9, size=SIZE).clip(0, 2), [1, 1 + 1e-6, r.normal(size=SIZE)]
+    ),
     "all negative": lambda r: -1 - r.random(SIZE),
 }
 
