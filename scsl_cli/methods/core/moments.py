@@ -15,6 +15,7 @@ Pair = tuple[View, View]
 
 SPARSE_DENSITY = 0.03
 PROBE_ROWS = 256
+HARMLESS_OFFSET = 4  # standard deviations: unshifted sums then lose about four bits of 53
 
 
 def scatter(a: View, b: View | None = None) -> Matrix:
@@ -118,12 +119,14 @@ def _shift(view: View) -> Vector | None:
     density = (probe != 0).mean(axis=0)
     if density.mean() < SPARSE_DENSITY and density.max() < 0.9:
         return None
-    return probe.mean(axis=0, dtype=np.float64)
+    mean = probe.mean(axis=0, dtype=np.float64)
+    is_near_zero = (np.abs(mean) <= HARMLESS_OFFSET * probe.std(axis=0, dtype=np.float64)).all()
+    return np.zeros_like(mean) if is_near_zero else mean
 
 
 def _shifted(rows: Array, shift: Vector | None) -> Any:
     if shift is not None:
-        return rows - shift
+        return rows - shift if shift.any() else np.asarray(rows, np.float64)
     places = np.flatnonzero(rows != 0)  # several times as fast as SciPy's own conversion
     coordinates = np.divmod(places, rows.shape[1])
     return sparse.csr_array((rows[coordinates].astype(np.float64), coordinates), shape=rows.shape)
