@@ -1,9 +1,9 @@
 """Prints every speed and memory ratio of docs/performance.md from one run.
 
-    python scripts/benchmark.py [ranking] [spreads] [fitting] [commands] [EMBEDDINGS.npz ...]
+    python scripts/benchmark.py [SECTION ...] [EMBEDDINGS.npz ...]
 
-The sections generate their data; the files come from `scsl embed`. With no section named, all
-run. Needs the [benchmark] extra and an otherwise idle machine.
+The sections (ranking, profile, spreads, fitting, commands; all by default) generate their data.
+The files come from `scsl embed`. Needs the [benchmark] extra and an otherwise idle machine.
 """
 
 import os
@@ -13,10 +13,11 @@ from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # as the scsl command does
 
-from benchmarks import commands, fitting, ranking
+from benchmarks import commands, fitting, ranking, stages
 
 SECTIONS = {
     "ranking": ranking.against_peers,
+    "profile": stages.profile,
     "spreads": ranking.on_hard_scores,
     "fitting": fitting.compare,
     "commands": commands.compare,

@@ -56,7 +56,7 @@ class Case:
 
 
 def against_peers() -> Iterator[str]:
-    case = _generated(np.random.default_rng(0))
+    case = generated_case(np.random.default_rng(0))
     for rule, target in (("exact", 30), ("any", 15)):
         ours, loop = _time_with_loop(case, rule)
         yield faster(f"MAP, `{rule}`", ours, "NumPy argsort loop", loop, target)
@@ -70,7 +70,7 @@ def against_peers() -> Iterator[str]:
 
 def on_hard_scores() -> Iterator[str]:
     random = np.random.default_rng(0)
-    plain = _generated(random)
+    plain = generated_case(random)
     views = plain.queries, plain.gallery
     centres = plain.gallery[random.integers(10, size=NUS_ITEMS)]
     clusters = centres + 1e-3 * random.normal(size=centres.shape)
@@ -94,7 +94,7 @@ def on_embeddings(path: Path) -> Iterator[str]:
     yield from _under_both_rules(f"{path.name}, {len(gallery):,} × {gallery.shape[1]}", case)
 
 
-def _generated(random: np.random.Generator) -> Case:
+def generated_case(random: np.random.Generator) -> Case:
     labels = generate_labels(NUS_ITEMS, NUS_LABELS, "multi-label", seed=0)
     signal = labels @ random.normal(size=(NUS_LABELS, DIM))
     queries, gallery = (signal + 2 * random.normal(size=signal.shape) for _ in range(2))

@@ -44,7 +44,7 @@ class WikiSource(Source):
         labels = indicate([[name] for name in classes], [str(i + 1) for i in range(len(names))])
         rows = choose_rows(labels, subset, self.split or np.repeat(list(LISTS), sizes))
         pool = Pool({view: np.concatenate(pair) for view, pair in parts.items()}, labels, rows, ids)
-        return Collection([pool], names, "the Wikipedia dataset of Rasiwasia et al.")
+        return Collection([pool], names, "Rasiwasia et al.'s Wikipedia dataset")
 
 
 def _read_list(file: Found, class_count: int) -> Array:
