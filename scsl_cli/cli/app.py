@@ -1,5 +1,6 @@
 """The `scsl` command."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -56,6 +57,8 @@ def _scsl(
 def main(arguments: Sequence[str] | None = None) -> None:
     # NumPy and SciPy each bring an OpenBLAS, and the idle one's threads would spin on the cores.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # tables hold † and users' names, in any locale
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(arguments, prog_name="scsl")
     except InputError as error:

@@ -1,6 +1,8 @@
 """Every way of writing labels, turned into one 0/1 matrix with a column per label."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +11,7 @@ import numpy as np
 
 from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, as_rows, distinct_rows
 from scsl_cli.common.errors import InputError
+from scsl_cli.common.feedback import note
 
 MOST_LABELS = 10_000
 
@@ -51,11 +54,13 @@ def encode_labels(parts: Sequence[Any]) -> tuple[list[Labels], list[str]]:
     if arrays[0].ndim == 2:
         names = [str(column + 1) for column in range(arrays[0].shape[1])]
         return [_indicators(array) for array in arrays], names
-    values = {name for array in arrays for entry in array.tolist() for name in _names(entry)}
+    parts = [[_names(entry) for entry in array.tolist()] for array in arrays]
+    usual = _usual_spellings(Counter(name for part in parts for names in part for name in names))
+    values = set(usual.values())
     if values != {"-1", "1"}:  # elsewhere, -1 marks an item with no label
         values.discard("-1")
     names = sorted(values, key=_natural_order)
-    return [indicate([_names(e) for e in array.tolist()], names) for array in arrays], names
+    return [indicate([[usual[n] for n in item] for item in part], names) for part in parts], names
 
 
 def indicate(lists: Sequence[Collection[str]], names: Sequence[str]) -> Labels:
@@ -101,5 +106,21 @@ def _names(entry: Any) -> list[str]:
     return [str(int(entry))]
 
 
+def _usual_spellings(counts: Counter[str]) -> dict[str, str]:
+    """For each name as typed, the commonest way of typing it."""
+    commonest: dict[str, str] = {}
+    usual = {name: commonest.setdefault(_folded(name), name) for name, _ in counts.most_common()}
+    if others := [f"'{name}' as '{usual[name]}'" for name in usual if name != usual[name]]:
+        note(f"labels that differ only in case or spacing are one: read {', '.join(others[:5])}")
+    return usual
+
+
+def _folded(name: str) -> str:
+    """A lone letter keeps its case: in datasets of characters, a and A are two classes."""
+    name = " ".join(unicodedata.normalize("NFKC", name).split())
+    return name.casefold() if len(name) > 1 else name
+
+
 def _natural_order(name: str) -> list[str | int]:
-    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+)", name))]
+    parts = re.split(r"(\d+)", _folded(name))
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]

@@ -25,6 +25,12 @@ def test_help_imports_nothing_heavy():
     assert "train" in done.stdout and "numpy" not in done.stderr and "pydantic" not in done.stderr
 
 
+def test_tables_print_in_any_locale(folder, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    command = [sys.executable, "-m", "scsl_cli", "train", "-m", "cca", "-m", "scsl"]
+    assert "†" in subprocess.run(command, capture_output=True, check=True).stdout.decode()
+
+
 def test_methods_lists_each_with_its_parameters_and_reference(scsl):
     listed = scsl.json("methods")["methods"]
     assert [method["name"] for method in listed] == list(METHOD_NAMES)

@@ -16,6 +16,7 @@ ONE_HOT = np.eye(3, dtype=int)[CLASSES]
         CLASSES + 1.0,
         CLASSES[:, None],
         np.array(["c2", "c9", "c10"])[CLASSES],
+        ["Ant", "sea bird", "café", "Sea  Bird ", "ant"],
         ONE_HOT,
         2 * ONE_HOT - 1,
         ONE_HOT.astype(bool),
@@ -23,6 +24,11 @@ ONE_HOT = np.eye(3, dtype=int)[CLASSES]
 )
 def test_every_encoding_gives_the_same_matrix(written):
     assert encode_labels([written])[0][0].tolist() == ONE_HOT.tolist()
+
+
+def test_a_label_takes_its_commonest_spelling_but_lone_letters_keep_their_case(caplog):
+    names = encode_labels([["CAFÉ", "café", "cafe\u0301", "café", "a", "A"]])[1]
+    assert names == ["A", "a", "café"] and "'CAFÉ' as 'café'" in caplog.text
 
 
 def test_splits_share_their_columns():

@@ -22,6 +22,7 @@ from scsl_cli.datasets.formats.delimited import (
 
 ID_HEADERS = {"", "id", "ids", "index", "item", "name", "row", "unnamed: 0"}
 LABEL_HEADERS = {"label", "labels", "class", "classes", "category", "target"}
+SPREADSHEET_ERROR = r"#N/A|#[A-Z/0]+[!?]"
 _WORDS = {"true": "1", "false": "0"}
 
 
@@ -58,7 +59,7 @@ def read_numbers(path: Path) -> NumberTable:
     skip = int(width > 1 and (numbered or named))
     if skip:
         note(f"{path}: the first column names the rows, and is left out")
-    parser = _Parser(path, width, skip, expects_names=named and not numbered)
+    parser = _Parser(path, width, skip, first_named=first if named and not numbered else None)
     values = np.array([parser.parse(row) for row in chain([first], rows)])
     parser.check_marks()
     return NumberTable(values, header and header[skip:])
@@ -98,7 +99,7 @@ class _Parser:
     path: Path
     width: int
     skip: int
-    expects_names: bool
+    first_named: Row | None  # the first row, if it starts with text under no heading of ids
     comma: Row | None = None
     comma_is_decimal: bool = False
     has_point: bool = False
@@ -110,8 +111,12 @@ class _Parser:
                 f"{self.path}, line {line}: {len(cells)} cells, where the first row of numbers has "
                 f"{self.width}. Every row needs a value in every column."
             )
-        if self.expects_names and _is_number(cells[0]):
-            raise InputError(f"{self.path}, line {line}: the first column mixes text and numbers.")
+        if self.first_named and _is_number(cells[0]):
+            first_line, (name, *_) = self.first_named
+            raise InputError(
+                f"{self.path}: the first column mixes text and numbers. Line {first_line} starts "
+                f"with {_shown(name)}, and line {line} with {cells[0]}."
+            )
         cells = cells[self.skip :]
         text = " ".join(cells)
         self.has_point |= "." in text
@@ -131,8 +136,7 @@ class _Parser:
             return _number(cell)
         except ValueError:
             raise InputError(
-                f"{self.path}, line {line}: {repr(cell) if cell else 'an empty cell'} is not a "
-                "number. Correct or remove it."
+                f"{self.path}, line {line}: {_shown(cell)} is not a number. Correct or remove it."
             ) from None
 
     def check_marks(self) -> None:
@@ -142,6 +146,10 @@ class _Parser:
                 f"{self.path}, line {line}: the comma in {cells[0]} may mark decimals or "
                 "thousands. Save the numbers with decimal points and no thousands separator."
             )
+
+
+def _shown(cell: str) -> str:
+    return repr(cell) if cell else "an empty cell"
 
 
 def _number(cell: str) -> float:
@@ -159,7 +167,8 @@ def _is_number(cell: str) -> bool:
 def _is_data(cells: list[str]) -> bool:
     """Mostly numbers, so that a typo in the first row is reported, not taken for a title."""
     values = cells[1:] or cells
-    return not cells[0].startswith("#") and 2 * sum(map(_is_number, values)) >= len(values)
+    is_comment = cells[0].startswith("#") and not re.fullmatch(SPREADSHEET_ERROR, cells[0])
+    return not is_comment and 2 * sum(map(_is_number, values)) >= len(values)
 
 
 def _counts_columns(cells: list[str]) -> bool:

@@ -123,11 +123,9 @@ class FilesSource(Source):
         """Split at commas, semicolons or bars if any cell has one, and otherwise at spaces."""
         marked = any(re.search("[,;|]", cell) for cell in cells)
         pattern = re.escape(self.label_separator or "") or ("[,;|]" if marked else r"\s")
-        spellings: dict[str, str] = {}
         lists = np.empty(len(cells), object)
         for index, cell in enumerate(cells):
-            names = (" ".join(name.split()) for name in re.split(pattern, cell))
-            lists[index] = [spellings.setdefault(name.casefold(), name) for name in names]
+            lists[index] = re.split(pattern, cell)
         return lists
 
     def _splits(self, table: _Table) -> Array | RandomSplit:
