@@ -12,6 +12,7 @@ from scsl_cli.common.feedback import note
 from scsl_cli.config.method_row import MethodRow
 from scsl_cli.config.schema import Config
 from scsl_cli.datasets.store import Dataset
+from scsl_cli.experiments.chance import chance_scores
 from scsl_cli.experiments.fitting import Fitted
 from scsl_cli.experiments.results import DatasetSummary, Results, Row
 from scsl_cli.experiments.scoring import (
@@ -19,7 +20,6 @@ from scsl_cli.experiments.scoring import (
     Figures,
     Plan,
     Scores,
-    chance_scores,
     mean_figures,
     score_model,
     summarise,

@@ -96,19 +96,6 @@ def ignoring_roles(embed: Embed) -> Embed:
     return lambda view, role: once(view)
 
 
-def chance_scores(labels: Labels, gallery_labels: Labels | None, plan: Plan) -> Scores:
-    """Every score tied."""
-
-    def zeros(view: str, role: Role) -> Matrix:
-        is_query = role == "query" or gallery_labels is None
-        return np.zeros((len(labels if is_query else gallery_labels), 1))  # type: ignore[arg-type]
-
-    kinds = {d.query == d.gallery: d for d in plan.directions}  # all else is the same
-    one_of_each = Plan(plan.protocol, tuple(kinds.values()))
-    scores = rank(zeros, "dot", labels, gallery_labels, one_of_each, Workers())
-    return {str(d): scores[str(kinds[d.query == d.gallery])] for d in plan.directions}
-
-
 def rank(
     embed: Embed,
     similarity: str,

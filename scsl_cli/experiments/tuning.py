@@ -5,11 +5,11 @@ from typing import Any
 
 from scsl_cli.common.arrays import Matrix, take
 from scsl_cli.common.errors import InputError, describe
+from scsl_cli.experiments.chance import chance_scores
 from scsl_cli.experiments.scoring import (
     AVERAGE,
     Figures,
     Plan,
-    chance_scores,
     ignoring_roles,
     mean_figures,
     rank,

@@ -57,6 +57,11 @@ class Protocol:
     divisor: Divisor = "hits"
 
     @property
+    def interpolated(self) -> list[str]:
+        """The measured metrics that rest on interpolated precision."""
+        return ["map"] * (self.ap != "full") + [CURVE] * (Metric(CURVE) in self.metrics)
+
+    @property
     def main_metric(self) -> str:
         """The one that tuning and sweeps maximise: the first scalar metric listed."""
         return next((str(metric) for metric in self.metrics if metric.is_scalar), "map")

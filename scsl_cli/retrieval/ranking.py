@@ -98,7 +98,7 @@ class Ranking:
         return [metric for metric in self.protocol.metrics if metric.depth]
 
     def _extras(self) -> kernel.Extras | None:
-        curve = self.protocol.ap != "full" or Metric(CURVE) in self.protocol.metrics
+        curve = bool(self.protocol.interpolated)
         if not curve and not self._cut_off_metrics:
             return None
         kinds = np.array([_KINDS[metric.kind] for metric in self._cut_off_metrics], np.int64)
