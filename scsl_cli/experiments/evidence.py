@@ -113,14 +113,16 @@ def _history(experiment: Experiment, trial: Trial) -> Vector:
 
 
 def _examples(experiment: Experiment, trial: Trial) -> Iterator[Example]:
-    """Queries drawn by the run's seed, not picked for how well they do."""
+    """Queries with unlike labels, drawn by the run's seed and not picked for how well they do."""
     dataset, test = experiment.dataset, experiment.dataset.test
     if "images" not in test.details:
         return
     picture, model = _picture_view(experiment), saved_model(experiment, trial).model
     other = next(view for view in dataset.widths if view != picture)
     drawn = np.random.default_rng(experiment.config.seed).permutation(len(test))
-    for place, row in enumerate(drawn[: 2 * EXAMPLE_QUERIES].tolist()):
+    varied = drawn[np.sort(np.unique(test.labels[drawn], axis=0, return_index=True)[1])]
+    rows = list(dict.fromkeys([*varied.tolist(), *drawn.tolist()]))
+    for place, row in enumerate(rows[: 2 * EXAMPLE_QUERIES]):
         source, target = (other, picture) if place < EXAMPLE_QUERIES else (picture, other)
         query = row_query(model, dataset, "test", row, source)
         rule = experiment.plan.protocol.relevance
