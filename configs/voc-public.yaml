@@ -17,7 +17,7 @@ dataset:
     image: {model: microsoft/resnet-50}
     text: {detector: facebook/detr-resnet-50}
   subset: multi-label
-  shape: {train: 2203, test: 2111, labels: 20, views: {image: 2048, text: 80}}
+  shape: {train: 2203, test: 2111, labels: 20, views: {image: 2048, text: 90}}
 preprocess: {image: [l2], text: [l2]}
 methods:
   # As in the paper: PCA before every baseline, and five-fold cross-validation.

@@ -122,7 +122,7 @@ def _time_with_loop(case: Case, rule: str) -> tuple[float, float]:
     loop = partial(_argsort_loop, case, rule, count)
     if abs(ours(count) - loop()) > 0.01:  # they differ only in how they treat ties
         raise RuntimeError("scsl and the argsort loop disagree")
-    whole, part = best_seconds(partial(ours, size), loop, rounds=2)
+    whole, part = best_seconds(partial(ours, size), loop, rounds=3)
     return whole, part * size / count
 
 

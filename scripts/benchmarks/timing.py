@@ -6,7 +6,7 @@ from time import perf_counter
 NUS_ITEMS, NUS_LABELS = 51_875, 21
 
 
-def best_seconds(*rivals: Callable[[], object], rounds: int = 3) -> list[float]:
+def best_seconds(*rivals: Callable[[], object], rounds: int = 7) -> list[float]:
     """Each one's best time. They take turns, so that a slow spell of the machine hits them all."""
     best = [float("inf")] * len(rivals)
     for _ in range(rounds):
