@@ -60,6 +60,9 @@ def against_peers() -> Iterator[str]:
     for rule, target in (("exact", 30), ("any", 15)):
         ours, loop = _time_with_loop(case, rule)
         yield faster(f"MAP, `{rule}`", ours, "NumPy argsort loop", loop, target)
+        (stable,) = best_seconds(partial(_argsort_loop, case, rule, LOOP_QUERIES, True), rounds=2)
+        rival = "the loop with a stable sort"
+        yield faster(f"MAP, `{rule}`", ours, rival, stable * NUS_ITEMS / LOOP_QUERIES)
     peers = best_seconds(partial(_scikit_learn, case), partial(_ranx, case), rounds=2)
     for name, seconds in zip(("scikit-learn", "ranx"), peers, strict=True):
         yield faster("MAP, `any`", ours, name, seconds * NUS_ITEMS / SLOW_QUERIES)
@@ -126,10 +129,11 @@ def _time_with_loop(case: Case, rule: str) -> tuple[float, float]:
     return whole, part * size / count
 
 
-def _argsort_loop(case: Case, rule: str, count: int) -> float:
+def _argsort_loop(case: Case, rule: str, count: int, stable: bool = False) -> float:
     precisions = []
     for query in range(count):
-        ranks = 1 + np.flatnonzero(case.relevant(query, rule)[np.argsort(-case.scores(query))])
+        order = np.argsort(-case.scores(query), stable=stable)
+        ranks = 1 + np.flatnonzero(case.relevant(query, rule)[order])
         precisions.append(np.mean(np.arange(1, len(ranks) + 1) / ranks))
     return float(np.mean(precisions))
 
