@@ -55,7 +55,7 @@ def _qrels(dataset: Dataset, rule: Relevance, direction: Direction) -> Iterator[
     queries, items = _trec_ids(dataset.test.ids), _trec_ids(dataset.gallery.ids)
     for block in row_blocks(len(queries), len(items)):
         grades = rule.grades(dataset.test.labels[block], dataset.gallery.labels)
-        if _leaves_self_out(dataset, direction):
+        if direction.leaves_self_out("gallery" in dataset.splits):
             np.fill_diagonal(grades[:, block], 0)
         for query, row in zip(queries[block], grades.tolist(), strict=True):
             yield "".join(f"{query} 0 {i} {g}\n" for i, g in zip(items, row, strict=True) if g)
@@ -71,14 +71,11 @@ def _run(
         embed_split(model, dataset, gallery_split(dataset), direction.gallery, "gallery"),
         model.similarity,
     )
-    left_out = np.arange(len(queries)) if _leaves_self_out(dataset, direction) else None
+    leave_self_out = direction.leaves_self_out("gallery" in dataset.splits)
+    left_out = np.arange(len(queries)) if leave_self_out else None
     for query, (best, _) in zip(queries, best_items(scorer, depth, left_out), strict=True):
         ranked = enumerate(best.tolist(), 1)
         yield "".join(f"{query} Q0 {items[i]} {r} {len(best) + 1 - r} {tag}\n" for r, i in ranked)
-
-
-def _leaves_self_out(dataset: Dataset, direction: Direction) -> bool:
-    return direction.query == direction.gallery and "gallery" not in dataset.splits
 
 
 def _trec_ids(ids: Array) -> list[str]:

@@ -36,6 +36,10 @@ class Direction:
     def __str__(self) -> str:
         return f"{self.query}->{self.gallery}"
 
+    def leaves_self_out(self, gallery_apart: bool) -> bool:
+        """A query that stands in the gallery as it is would trivially find itself."""
+        return self.query == self.gallery and not gallery_apart
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -114,7 +118,7 @@ def rank(
             labels,
             labels if gallery_labels is None else gallery_labels,
             plan.protocol,
-            leave_self_out=gallery_labels is None and direction.query == direction.gallery,
+            leave_self_out=direction.leaves_self_out(gallery_labels is not None),
         )
         blocks = ranking.blocks
         step = -(-len(blocks) // workers.count)
