@@ -47,3 +47,21 @@ def test_a_run_folder_of_format_2_scores_alike_and_embeds_new_rows(scsl, folder)
     assert len(found["results"]) == 10
     for path in Path("runs/run/scores").iterdir():
         assert saved_scores(path).scores["image->text"]["map"].shape == (20,)
+
+
+@pytest.fixture
+def jobs(folder):
+    """What each job of release be061a0 printed, beside the folders that they left."""
+    shutil.copytree(HERE / "be061a0", folder, dirs_exist_ok=True)
+    return list(json.loads(Path("jobs.json").read_text("utf-8")).values())
+
+
+def test_the_last_of_two_released_jobs_scores_alike(scsl, jobs):
+    assert_holds(scsl.json("eval -c jobs --allow-code"), jobs[1])
+    assert_holds(scsl.json("eval -c jobs --allow-code --set methods.mine.ridge=30"), jobs[1])
+
+
+def test_released_rows_that_were_added_one_at_a_time_score_alike(scsl, jobs):
+    table = json.loads(Path("runs/added/results.json").read_text())
+    assert_holds(scsl.json("eval -c added"), table)
+    assert [row["map"] for row in table["results"]] == [j["results"][0]["map"] for j in jobs[2:]]
