@@ -16,7 +16,7 @@ from sklearn.linear_model import RidgeCV
 
 from scsl_cli import PPR, load_dataset, mean_average_precision
 from scsl_cli.common.arrays import Labels, Matrix
-from scsl_cli.common.relevance import Relevance
+from scsl_cli.common.labels import Relevance
 from scsl_cli.methods.ppr.calibration import probabilities
 from scsl_cli.methods.ppr.posteriors import Posteriors, Recipe, fit_posteriors
 from scsl_cli.methods.ppr.scalings import scaled
@@ -103,7 +103,7 @@ def _linear(posteriors: Posteriors, data: TrainingSet, tests: list[Matrix]) -> l
 def column(argument: str) -> dict[str, str]:
     path, _, rule = argument.partition(".h5:")
     dataset, rule = load_dataset(Path(path).with_suffix(".h5")), rule or "any"
-    data = TrainingSet.of(list(dataset.train.views.values()), dataset.train.labels)
+    data = TrainingSet.from_arrays(list(dataset.train.views.values()), dataset.train.labels)
     tests = [rows[:] for rows in dataset.test.views.values()]
     return {
         stage.name: stage.cell(dataset.test.labels, rule) for stage in stages(data, tests, rule)

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from scsl_cli import load_dataset, mean_average_precision
-from scsl_cli.datasets.store import Dataset
+from scsl_cli.datasets.dataset import Dataset
+from scsl_cli.methods.base import Items
 from scsl_cli.methods.hashing.base import HashingMethod
-from scsl_cli.methods.interface import Items
 from scsl_cli.methods.parameters import parameters_of
 from scsl_cli.methods.registry import METHOD_NAMES, method_class
 from scsl_cli.numerics.preprocessing import Preprocessing
@@ -44,7 +44,7 @@ def average_map(model: HashingMethod, dataset: Dataset, gallery: str) -> float:
 def figures(argument: str) -> dict[Cell, dict[str, float]]:
     path, _, step = argument.partition(".h5:")
     dataset = load_dataset(Path(path).with_suffix(".h5"))
-    data = TrainingSet.of(list(dataset.train.views.values()), dataset.train.labels)
+    data = TrainingSet.from_arrays(list(dataset.train.views.values()), dataset.train.labels)
     if step:
         data = data.preprocessed([[Preprocessing.parse(step)]] * len(data.views))
     found: dict[Cell, dict[str, float]] = {}

@@ -9,7 +9,7 @@ __version__ = "1.1.0"
 
 _FUNCTIONS = {
     "run": "scsl_cli.api",
-    "load_dataset": "scsl_cli.datasets.store",
+    "load_dataset": "scsl_cli.datasets.dataset",
     "load_model": "scsl_cli.methods.model_files",
     "mean_average_precision": "scsl_cli.retrieval.evaluation",
     "evaluate_embeddings": "scsl_cli.retrieval.evaluation",
@@ -21,7 +21,7 @@ __all__ = [*_FUNCTIONS, *_METHODS]
 # Editors read the imports. At run time each waits for its first use, so that --help is quick.
 if TYPE_CHECKING:
     from scsl_cli.api import run as run
-    from scsl_cli.datasets.store import load_dataset as load_dataset
+    from scsl_cli.datasets.dataset import load_dataset as load_dataset
     from scsl_cli.methods.deep.acmr import ACMR as ACMR
     from scsl_cli.methods.deep.contrastive import Contrastive as Contrastive
     from scsl_cli.methods.deep.dcca import DCCA as DCCA
@@ -41,9 +41,9 @@ if TYPE_CHECKING:
     from scsl_cli.methods.hashing.scratch import SCRATCH as SCRATCH
     from scsl_cli.methods.hashing.seph import SePH as SePH
     from scsl_cli.methods.model_files import load_model as load_model
-    from scsl_cli.methods.own.precomputed import Precomputed as Precomputed
     from scsl_cli.methods.ppr import PPR as PPR
     from scsl_cli.methods.ppr.hashing import PPRHash as PPRHash
+    from scsl_cli.methods.precomputed import Precomputed as Precomputed
     from scsl_cli.methods.scsl import SCSL as SCSL
     from scsl_cli.methods.subspace.blm import BLM as BLM
     from scsl_cli.methods.subspace.cca import CCA as CCA

@@ -14,7 +14,7 @@ from benchmarks.timing import NUS_ITEMS, NUS_LABELS, best_seconds, faster, longe
 from scsl_cli import CCA, MLCCA, SCSL, Regression
 from scsl_cli.common.arrays import Array, Labels, Selected, as_rows
 from scsl_cli.datasets.sources.synthetic import generate_labels, generate_view
-from scsl_cli.methods.interface import Method
+from scsl_cli.methods.base import Method
 from scsl_cli.methods.parameters import RIDGES
 from scsl_cli.methods.scsl.model import ALPHAS
 from scsl_cli.numerics.preprocessing import Preprocessing
@@ -54,7 +54,7 @@ def _in_new_process(method: type[Method], make_data: Callable[[], Data]) -> tupl
 
 def _seconds_and_peak(method: type[Method], make_data: Callable[[], Data]) -> tuple[float, int]:
     """Of one fit. The peak is the whole process's, so it counts the data."""
-    data = TrainingSet.of(*make_data()).preprocessed([[Preprocessing("l2")]] * 2)
+    data = TrainingSet.from_arrays(*make_data()).preprocessed([[Preprocessing("l2")]] * 2)
     (seconds,) = best_seconds(lambda: method().fit_shared(data, ["image", "text"]), rounds=1)
     # getrusage would report the parent's peak.
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
@@ -131,13 +131,13 @@ def _ridge_cca(views: list[Array], labels: Labels) -> None:
 
 
 def _sweep(views: list[Array], labels: Labels) -> None:
-    data = TrainingSet.of(views, labels)
+    data = TrainingSet.from_arrays(views, labels)
     for alpha in ALPHAS:
         SCSL(alpha=alpha).fit_shared(data, ["image", "text"])
 
 
 def _tune(views: list[Array], labels: Labels) -> None:
-    whole = TrainingSet.of(views, labels)
+    whole = TrainingSet.from_arrays(views, labels)
     for index in range(5):
         data = whole.without(np.arange(index, whole.size, 5))
         for alpha in ALPHAS:

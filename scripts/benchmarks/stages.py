@@ -12,7 +12,7 @@ from numba import njit
 from benchmarks.ranking import generated_case
 from benchmarks.timing import line
 from scsl_cli.common.arrays import Indices
-from scsl_cli.common.relevance import Relevance
+from scsl_cli.common.labels import Relevance
 from scsl_cli.retrieval.compiled import buckets, kernel, placing, product
 from scsl_cli.retrieval.metrics import Measurement
 from scsl_cli.retrieval.ranking import ranking_of

@@ -49,7 +49,7 @@ def train(
     """Fit the methods, save the models and print the MAP table."""
     from scsl_cli.api import run_requests
     from scsl_cli.cli.ending import conclude
-    from scsl_cli.experiments.summary.check import Check
+    from scsl_cli.results.check import Check
 
     checker = Check.of(check, against)
     requests = _requests(configs, overrides, methods, tune, synthetic, allow_code, download)
@@ -82,8 +82,8 @@ def evaluate(
     from scsl_cli.experiments.exports import export_trec
     from scsl_cli.experiments.planning.configuring import require_apart
     from scsl_cli.experiments.running.workers import open_workers
-    from scsl_cli.experiments.summary.check import Check
     from scsl_cli.report.run_results import RunResults
+    from scsl_cli.results.check import Check
 
     checker, protected = Check.of(check, against), Path(against) if against else None
     requests = _requests(configs, overrides, None, None, synthetic, allow_code)
@@ -172,8 +172,8 @@ def report(
     from scsl_cli.cli.ending import conclude
     from scsl_cli.experiments.jobs import train_all
     from scsl_cli.experiments.planning.configuring import whole_config
-    from scsl_cli.experiments.reporting.material import gather, report_folder
     from scsl_cli.experiments.running.resources import open_resources
+    from scsl_cli.report.material import gather, report_folder
     from scsl_cli.report.page import write_report
     from scsl_cli.report.run_results import RunResults
 

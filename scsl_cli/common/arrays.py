@@ -50,8 +50,8 @@ def take(rows: Rows, indices: Indices) -> Array:
     gather = rows.gather if isinstance(rows, LazyRows) else partial(gather_by_block, rows)
     if (np.diff(indices) > 0).all():
         return gather(indices)
-    ascending, places = np.unique(indices, return_inverse=True)
-    return gather(ascending)[places]
+    ascending, inverse = np.unique(indices, return_inverse=True)
+    return gather(ascending)[inverse]
 
 
 def _counted_from_start(indices: Indices, size: int) -> Indices:
@@ -77,8 +77,8 @@ def sparse_matrix(rows: Rows) -> sparse.csr_array | None:
 
 def numbered(values: Array) -> Indices:
     """Equal values get one number. The numbers count from 0, in order of first appearance."""
-    _, first_places, sorted_numbers = np.unique(values, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first_places))[sorted_numbers]
+    _, first_indices, sorted_numbers = np.unique(values, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first_indices))[sorted_numbers]
 
 
 def occurrence_numbers(values: Array) -> Indices:
@@ -90,13 +90,13 @@ def occurrence_numbers(values: Array) -> Indices:
     return occurrences
 
 
-def places_in(known: Array, wanted: Array) -> Indices:
-    """For each wanted value, its first place in `known`, or -1."""
+def indices_in(known: Array, wanted: Array) -> Indices:
+    """For each wanted value, its first index in `known`, or -1."""
     if not len(known):
         return np.full(len(wanted), -1)
-    distinct, first_places = np.unique(known, return_index=True)
+    distinct, first_indices = np.unique(known, return_index=True)
     nearest = np.searchsorted(distinct, wanted).clip(max=len(distinct) - 1)
-    return np.where(distinct[nearest] == wanted, first_places[nearest], -1)
+    return np.where(distinct[nearest] == wanted, first_indices[nearest], -1)
 
 
 def first_bad_row(block: Array) -> int | None:
@@ -108,11 +108,11 @@ def first_bad_row(block: Array) -> int | None:
 
 
 def distinct_rows(matrix: Array) -> tuple[Array, Indices]:
-    """The distinct rows, in an order that depends on their values alone, and each row's place."""
+    """The distinct rows, in an order that depends on their values alone, and the inverse."""
     matrix = np.ascontiguousarray(matrix)
     as_bytes = matrix.view(np.dtype((np.void, matrix.itemsize * matrix.shape[1]))).ravel()
-    _, first, places = np.unique(as_bytes, return_index=True, return_inverse=True)
-    return matrix[first], places
+    _, first, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return matrix[first], inverse
 
 
 class LazyRows:

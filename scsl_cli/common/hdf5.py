@@ -4,11 +4,12 @@ import hashlib
 import io
 import json
 import os
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import h5py
 import numpy as np
@@ -16,7 +17,6 @@ import numpy as np
 from scsl_cli.common.arrays import Array, row_blocks
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.files import replacing
-from scsl_cli.common.seal import add_seal, has_broken_seal
 
 FORMAT_VERSION = 2
 CHECKSUM = "checksum"
@@ -234,3 +234,33 @@ def write_json(group: h5py.Group, name: str, value: object) -> None:
 
 def read_json(group: h5py.Group, name: str, default: Any = None) -> Any:
     return json.loads(group.attrs[name]) if name in group.attrs else default
+
+
+MARK = b"scsl-crc32"
+SEAL_BYTES = len(MARK) + 4
+# Left out, because HDF5 sets a flag there while a program holds the file open for writing.
+HEADER_BYTES = 48
+CHUNK_BYTES = 1 << 20
+
+
+def add_seal(path: Path) -> None:
+    with path.open("r+b") as file:
+        file.write(_seal_of(file, os.fstat(file.fileno()).st_size))
+
+
+def has_broken_seal(path: Path) -> bool:
+    """False for a file without one."""
+    with path.open("rb") as file:
+        size = max(0, os.fstat(file.fileno()).st_size - SEAL_BYTES)
+        file.seek(size)
+        seal = file.read()
+        return seal.startswith(MARK) and seal != _seal_of(file, size)
+
+
+def _seal_of(file: IO[bytes], size: int) -> bytes:
+    """Of the bytes before `size`, which is where it leaves the file's position."""
+    file.seek(HEADER_BYTES)
+    crc = 0
+    for start in range(HEADER_BYTES, size, CHUNK_BYTES):
+        crc = zlib.crc32(file.read(min(CHUNK_BYTES, size - start)), crc)
+    return MARK + crc.to_bytes(4, "little")

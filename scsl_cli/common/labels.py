@@ -1,13 +1,16 @@
 """Every way of writing labels, turned into one 0/1 matrix with a column per label."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, as_rows, distinct_rows
 from scsl_cli.common.errors import InputError
@@ -22,14 +25,14 @@ class LabelSets:
     """Items grouped by their set of labels. Most label arithmetic needs only the groups."""
 
     sets: Labels
-    of_item: Indices
+    set_of_item: Indices
     counts: Indices
 
     @classmethod
-    def of(cls, labels: Labels) -> "LabelSets":
-        packed, of_item = distinct_rows(np.packbits(labels, axis=1))
+    def from_labels(cls, labels: Labels) -> LabelSets:
+        packed, set_of_item = distinct_rows(np.packbits(labels, axis=1))
         sets = np.unpackbits(packed, axis=1, count=labels.shape[1])
-        return cls(sets, of_item, np.bincount(of_item))
+        return cls(sets, set_of_item, np.bincount(set_of_item))
 
 
 def label_counts(
@@ -152,3 +155,81 @@ def _folded(name: str) -> str:
 def _natural_order(name: str) -> list[str | int]:
     parts = re.split(r"(\d+)", _folded(name))
     return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+FULL_GRADE = 100
+_MEANINGS = {
+    "any": "a shared label",
+    "exact": "the same label set",
+    "contains": "all the query's labels",
+    "shared": "at least {:g} shared labels",
+    "jaccard": "a Jaccard index of at least {:g}",
+    "pair": "the query's own item",
+}
+
+
+@dataclass(frozen=True)
+class Relevance:
+    """A rule on two sets of labels or, for `pair`, on the items that two rows belong to."""
+
+    kind: str = "any"
+    threshold: float = 0
+
+    @classmethod
+    def parse(cls, rule: object) -> Relevance:
+        """From a rule's name, `{shared: 2}`, `{jaccard: 0.5}` or `shared:2`."""
+        if isinstance(rule, Relevance):
+            return rule
+        text = str(rule)
+        if isinstance(rule, Mapping):
+            text = " ".join(f"{kind}:{threshold}" for kind, threshold in rule.items())
+        text = text.strip("{} ").lower()
+        if text in ("any", "exact", "contains", "pair"):
+            return cls(text)
+        if shared := re.fullmatch(r"shared[:= ]+([1-9]\d*)", text):
+            return cls("shared", int(shared[1]))
+        jaccard = re.fullmatch(r"jaccard[:= ]+(\d*\.?\d+(?:e-\d+)?)", text)
+        if jaccard and 0 < float(jaccard[1]) <= 1:
+            return cls("jaccard", float(jaccard[1]))
+        raise InputError(
+            f"{rule} is not a relevance rule. Choose any, exact, contains, pair, {{shared: N}} "
+            "with N from 1, or {jaccard: J} with J above 0 and at most 1."
+        )
+
+    def as_written(self) -> str | dict[str, float]:
+        return {self.kind: self.threshold} if self.threshold else self.kind
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.threshold:g}" if self.threshold else self.kind
+
+    @property
+    def meaning(self) -> str:
+        return _MEANINGS[self.kind].format(self.threshold)
+
+    @property
+    def needs_labels(self) -> bool:
+        return self.kind != "pair"
+
+    def holds(self, queries: Labels, gallery: Labels) -> NDArray[np.bool_]:
+        """Queries × gallery. Items that share no label are never relevant."""
+        return self._holds(*label_counts(queries, gallery))
+
+    def grades(self, queries: Labels, gallery: Labels) -> NDArray[np.uint8]:
+        """The Jaccard index in whole percents (at least 1) where the rule holds, else 0."""
+        shared, in_query, in_gallery = label_counts(queries, gallery)
+        in_either = np.maximum(in_query + in_gallery - shared, 1)
+        percents = np.floor(FULL_GRADE * shared / in_either + 0.5)
+        return np.maximum(percents, 1).astype(np.uint8) * self._holds(shared, in_query, in_gallery)
+
+    def _holds(self, shared: Matrix, in_query: Matrix, in_gallery: Matrix) -> NDArray[np.bool_]:
+        match self.kind:
+            case "any" | "shared":
+                return shared >= max(self.threshold, 1)
+            case "contains":
+                return shared >= np.maximum(in_query, 1)
+            case "exact":
+                return (shared >= np.maximum(in_query, 1)) & (shared == in_gallery)
+            case "jaccard":
+                in_either = (in_query + in_gallery - shared).astype(float)
+                return (shared > 0) & (shared >= self.threshold * in_either - 1e-9)
+        raise InputError(f"the rule {self} says nothing of labels. Choose another, such as any.")

@@ -1,6 +1,6 @@
 """The base of every block of settings, and the value types that they share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -92,3 +92,23 @@ class Settings(BaseModel):
     def _expand(cls, given: Any) -> Any:
         """Turn a shorthand into the full block."""
         return given
+
+
+def value_text(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return "-".join(map(value_text, value)) or "none"
+    if isinstance(value, float):
+        short = f"{value:g}"
+        return short if float(short) == value else repr(value)  # two values never look alike
+    return str(value)
+
+
+def settings_text(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} {value_text(value)}" for name, value in values.items())
+
+
+def row_label(name: str, variant: Mapping[str, Any] | None) -> str:
+    """`cmfh@bits=16`, or just the name of a row without variants."""
+    if not variant:
+        return name
+    return f"{name}@" + ",".join(f"{key}={value_text(value)}" for key, value in variant.items())

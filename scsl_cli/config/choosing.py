@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from scsl_cli.common.errors import InputError, about, suggestion
-from scsl_cli.config.method_row import MethodRow
+from scsl_cli.config.rows import MethodRow, is_spelt, split_label
 from scsl_cli.config.schema import Config
-from scsl_cli.config.variants import is_spelt, split_label
 from scsl_cli.methods.own.own_class import installed_methods, method_spec, names_code
 from scsl_cli.methods.registry import METHOD_NAMES, method_class
 

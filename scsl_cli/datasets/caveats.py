@@ -7,14 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from scsl_cli.common.arrays import Array, Indices, Labels, Rows, numbered, sparse_matrix, take
-from scsl_cli.datasets.item_numbers import same_pairs
-from scsl_cli.datasets.sameness import (
+from scsl_cli.datasets.duplicates import (
     MOST_ROWS_AN_ITEM,
     NOTABLE_REPEATS,
     most_repeated,
     names_its_item,
     row_keys,
 )
+from scsl_cli.datasets.item_numbers import same_pairs
 from scsl_cli.datasets.split import Split
 
 MANY_ROWS = 0.1

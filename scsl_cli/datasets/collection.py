@@ -12,13 +12,13 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from scsl_cli.common.arrays import Array, Indices, Labels, Rows, numbered, places_in, selected
+from scsl_cli.common.arrays import Array, Indices, Labels, Rows, indices_in, numbered, selected
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import Settings
+from scsl_cli.datasets.duplicates import joined, most_repeated
 from scsl_cli.datasets.pairing import Pairing, pair_by_ids, places_of_ids, rows_stored_once
 from scsl_cli.datasets.random_split import RandomSplit
-from scsl_cli.datasets.sameness import joined, most_repeated
 
 Subset = Literal["all", "multi-label", "single-label"]
 
@@ -149,7 +149,7 @@ def _pair_repeats(views: Mapping[str, Rows], ids: Array | None) -> Pairing:
         if not size or size < ROWS_AN_ITEM_BY_DESIGN * len(np.unique(items)):
             return Pairing({}, ids)
     view_rows = {view: rows_stored_once(view, rows, items) for view, rows in views.items()}
-    return Pairing(view_rows, ids[places_in(items, items)])
+    return Pairing(view_rows, ids[indices_in(items, items)])
 
 
 def _groups(views: Mapping[str, Rows], pairing: Pairing, labels: Labels) -> Indices:

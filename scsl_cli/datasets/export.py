@@ -13,7 +13,7 @@ from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import replacing, require_disk_space
 from scsl_cli.common.memory import require_memory
-from scsl_cli.datasets.store import Dataset
+from scsl_cli.datasets.dataset import Dataset
 
 MATLAB_LONGEST_NAME = 63
 MATLAB_MOST_BYTES = 2**31 - 1024  # a variable's header counts too

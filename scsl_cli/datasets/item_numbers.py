@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from scsl_cli.common.arrays import Array, Indices, numbered, occurrence_numbers, places_in, take
+from scsl_cli.common.arrays import Array, Indices, indices_in, numbered, occurrence_numbers, take
+from scsl_cli.datasets.duplicates import NOTABLE_REPEATS, joint_keys
 from scsl_cli.datasets.pairing import places_of_ids
-from scsl_cli.datasets.sameness import NOTABLE_REPEATS, joint_keys
 from scsl_cli.datasets.split import Split, pair_keys
 
 IDS_COMPARED = 32
@@ -51,7 +51,7 @@ def ids_with_split_names(splits: Mapping[str, Split], name: str) -> Array:
     split = splits[name]
     ids = np.empty(len(split), object)
     for holder in reversed(list(splits)):
-        places = places_in(splits[holder].items, split.items)
+        places = indices_in(splits[holder].items, split.items)
         held = places >= 0
         ids[held] = [f"{holder}-{item}" for item in splits[holder].ids[places[held]].tolist()]
     return ids.astype(str)
@@ -84,7 +84,7 @@ def _with_items(keys: Array, split: Split) -> Array:
 
 
 def _matched(known: Array, wanted: Array) -> Indices:
-    return places_in(_with_occurrences(known), _with_occurrences(wanted))
+    return indices_in(_with_occurrences(known), _with_occurrences(wanted))
 
 
 def _with_occurrences(keys: Array) -> Array:

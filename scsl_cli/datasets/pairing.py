@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scsl_cli.common.arrays import Array, Indices, Rows, numbered, places_in
+from scsl_cli.common.arrays import Array, Indices, Rows, indices_in, numbered
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
-from scsl_cli.datasets.sameness import row_keys
+from scsl_cli.datasets.duplicates import row_keys
 
 MOST_PAIRS = 20_000_000
 
@@ -47,7 +47,7 @@ def pair_by_ids(views: Mapping[str, Rows], ids: Mapping[str, Array]) -> Pairing:
 
 def rows_stored_once(view: str, rows: Rows, items: Indices) -> Indices:
     """The row that stands for each: the item's first, if the view only repeats every item's row."""
-    keys, first_of_item = row_keys(rows), places_in(items, items)
+    keys, first_of_item = row_keys(rows), indices_in(items, items)
     if not np.array_equal(keys, keys[first_of_item]):
         return np.arange(len(items))
     item_count = numbered(items).max() + 1
@@ -56,10 +56,10 @@ def rows_stored_once(view: str, rows: Rows, items: Indices) -> Indices:
 
 
 def places_of_ids(known: Array, wanted: Array) -> Indices:
-    """As `places_in`, but the number 7 is also the id 7.0 and the id '7'."""
+    """As `indices_in`, but the number 7 is also the id 7.0 and the id '7'."""
     if known.dtype.kind != wanted.dtype.kind:
         known, wanted = _as_text(known), _as_text(wanted)
-    return places_in(known, wanted)
+    return indices_in(known, wanted)
 
 
 def _as_text(ids: Array) -> Array:

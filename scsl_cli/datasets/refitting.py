@@ -5,8 +5,8 @@ from typing import Any
 
 from scsl_cli.common.arrays import as_rows
 from scsl_cli.common.errors import InputError
+from scsl_cli.datasets.dataset import Dataset
 from scsl_cli.datasets.encoders.words import Words
-from scsl_cli.datasets.store import Dataset
 
 DEFAULT_MOST_WORDS = 1000
 

@@ -16,7 +16,7 @@ from scsl_cli.common.arrays import (
     numbered,
     selected,
 )
-from scsl_cli.datasets.sameness import joined, joint_keys, most_repeated, row_keys
+from scsl_cli.datasets.duplicates import joined, joint_keys, most_repeated, row_keys
 
 
 @dataclass(frozen=True, eq=False)

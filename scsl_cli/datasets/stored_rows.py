@@ -15,7 +15,7 @@ from scsl_cli.common.errors import InputError
 from scsl_cli.common.files import stamp
 from scsl_cli.common.hdf5 import CHECKSUM, open_stored, verified_checksum
 from scsl_cli.datasets import known_hashes
-from scsl_cli.datasets.sameness import KeyedRows
+from scsl_cli.datasets.duplicates import KeyedRows
 from scsl_cli.datasets.versions import kept_file
 
 # Reading one row alone costs about as much as reading this many bytes more in a run of rows.

@@ -8,13 +8,13 @@ import numpy as np
 
 from scsl_cli.common.arrays import Matrix, take
 from scsl_cli.common.errors import InputError, suggestion
-from scsl_cli.datasets.store import Dataset
+from scsl_cli.datasets.dataset import Dataset
 from scsl_cli.experiments.planning.plan import Plan
 from scsl_cli.experiments.planning.trial import Slot
 from scsl_cli.experiments.running.fitting import Fitted
 from scsl_cli.experiments.running.saved_models import SavedModels, SavedRow
 from scsl_cli.experiments.running.workspace import Workspace, fresh_workspace
-from scsl_cli.methods.interface import Method, Role
+from scsl_cli.methods.base import Method, Role
 
 
 @dataclass(frozen=True, eq=False)

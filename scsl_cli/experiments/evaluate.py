@@ -18,9 +18,9 @@ from scsl_cli.experiments.running.workers import Workers
 from scsl_cli.experiments.running.workspace import dataset_of
 from scsl_cli.experiments.summary.heading import blank_results
 from scsl_cli.experiments.summary.published import add_published, check_published_directions
-from scsl_cli.experiments.summary.results import Results, Row
 from scsl_cli.experiments.summary.uncertainty import add_uncertainty
 from scsl_cli.experiments.tabulating import Task, in_order, rows_of, scored_row
+from scsl_cli.results.schema import Results, Row
 
 
 def open_saved(request: Request) -> SavedModels:

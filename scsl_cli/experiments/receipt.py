@@ -14,7 +14,7 @@ from scsl_cli.common.feedback import note
 from scsl_cli.common.files import digest, stamp, write_text
 from scsl_cli.config.finding import default_run_path
 from scsl_cli.experiments.request import Request
-from scsl_cli.experiments.summary.results import Results
+from scsl_cli.results.schema import Results
 
 PACKAGE = Path(__file__).parents[1]
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.errors import InputError, suggestion
+from scsl_cli.datasets.dataset import Dataset, Split
 from scsl_cli.datasets.encoders.queries import encode_image, encode_text
-from scsl_cli.datasets.store import Dataset, Split
 from scsl_cli.experiments.embedding import Embedder
-from scsl_cli.methods.interface import Items, Method
+from scsl_cli.methods.base import Items, Method
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides
 from scsl_cli.retrieval.listing import best_items
 from scsl_cli.retrieval.truth import Truth

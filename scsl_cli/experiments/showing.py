@@ -10,7 +10,7 @@ import numpy as np
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import file_name
-from scsl_cli.config.method_row import EVERY_VIEW
+from scsl_cli.config.rows import EVERY_VIEW
 from scsl_cli.experiments.planning.experiment import Experiment
 from scsl_cli.experiments.request import Request
 from scsl_cli.experiments.running.result_store import Entry
@@ -18,9 +18,9 @@ from scsl_cli.experiments.running.run_folder import RunFolder, show
 from scsl_cli.experiments.running.score_files import saved_scores
 from scsl_cli.experiments.running.scoring import Scores
 from scsl_cli.experiments.summary.published import add_published
-from scsl_cli.experiments.summary.results import Results, Row
 from scsl_cli.experiments.summary.uncertainty import add_uncertainty
 from scsl_cli.methods.model_files import read_record
+from scsl_cli.results.schema import Results, Row
 from scsl_cli.retrieval.metrics import PER_LABEL
 
 # Rows of two jobs may stand in one table only if these agree.

@@ -9,10 +9,8 @@ from typing import Any, Literal
 from scsl_cli.common.errors import InputError, about, suggestion
 from scsl_cli.common.files import write_text
 from scsl_cli.config.choosing import with_rows
-from scsl_cli.config.method_row import MethodRow
-from scsl_cli.config.schema import DEFAULT_METHOD, Config
-from scsl_cli.config.training import STUDIES
-from scsl_cli.config.variants import combinations
+from scsl_cli.config.rows import MethodRow, combinations
+from scsl_cli.config.schema import DEFAULT_METHOD, STUDIES, Config
 from scsl_cli.experiments.planning.expansion import (
     note_idle_parameters,
     require_few_trials,
@@ -28,11 +26,11 @@ from scsl_cli.experiments.running.run_folder import RunFolder
 from scsl_cli.experiments.running.tuning import chance_on_folds, cross_validate
 from scsl_cli.experiments.summary.heading import blank_results
 from scsl_cli.experiments.summary.means import mean_of_runs
-from scsl_cli.experiments.summary.results import AVERAGE, Results, Row, SweepSummary
 from scsl_cli.experiments.summary.rows import row_of
 from scsl_cli.experiments.tabulating import Task, rows_of, scored_row
 from scsl_cli.methods.parameters import Parameter, plain
 from scsl_cli.methods.spec import BuiltIn
+from scsl_cli.results.schema import AVERAGE, Results, Row, SweepSummary
 
 ScoredOn = Literal["test", "folds"]
 Values = Mapping[str, Sequence[Any] | None]

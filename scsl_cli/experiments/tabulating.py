@@ -13,8 +13,8 @@ from scsl_cli.experiments.running.score_files import Scored
 from scsl_cli.experiments.running.workers import Workers
 from scsl_cli.experiments.running.workspace import dataset_of
 from scsl_cli.experiments.summary.means import means_of
-from scsl_cli.experiments.summary.results import Row
 from scsl_cli.experiments.summary.rows import failed_row, over_repeats, row_of
+from scsl_cli.results.schema import Row
 
 T = TypeVar("T")
 

@@ -20,9 +20,9 @@ from scsl_cli.experiments.running.scoring import Scores
 from scsl_cli.experiments.showing import show_entry, show_run
 from scsl_cli.experiments.summary.heading import blank_results
 from scsl_cli.experiments.summary.published import add_published, check_published_directions
-from scsl_cli.experiments.summary.results import Results, Row
 from scsl_cli.experiments.summary.uncertainty import add_uncertainty
 from scsl_cli.experiments.tabulating import Task, in_order, rows_of, scored_row
+from scsl_cli.results.schema import Results, Row
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from abc import abstractmethod
 import numpy as np
 
 from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, row_blocks
-from scsl_cli.methods.interface import Method, Role
+from scsl_cli.methods.base import Method, Role
 from scsl_cli.methods.parameters import estimator
 from scsl_cli.numerics.steps import Mapped
 from scsl_cli.numerics.training import TrainingSet

@@ -10,7 +10,7 @@ import numpy as np
 from scsl_cli.common.arrays import Array, Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.files import digest
-from scsl_cli.methods.interface import Items, Method, Role
+from scsl_cli.methods.base import Items, Method, Role
 from scsl_cli.methods.parameters import Parameter
 from scsl_cli.methods.source_code import files_digest
 from scsl_cli.methods.spec import MethodSpec

@@ -4,7 +4,7 @@ import numpy as np
 
 from scsl_cli.common.arrays import Matrix, row_blocks
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.methods.interface import Method, Role
+from scsl_cli.methods.base import Method, Role
 from scsl_cli.methods.parameters import estimator
 from scsl_cli.numerics.steps import Mapped
 

@@ -17,8 +17,8 @@ from scsl_cli.common.hdf5 import (
     write_array,
     write_json,
 )
+from scsl_cli.methods.base import Method
 from scsl_cli.methods.binarised import Binarised
-from scsl_cli.methods.interface import Method
 from scsl_cli.methods.own.arguments import converted
 from scsl_cli.methods.own.own_class import OwnClass, installed_methods, method_spec
 from scsl_cli.methods.own.own_method import OwnMethod

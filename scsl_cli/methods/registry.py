@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from scsl_cli.common.errors import InputError, suggestion
 
 if TYPE_CHECKING:
-    from scsl_cli.methods.interface import Method
+    from scsl_cli.methods.base import Method
 
 # Each maps a name in configs to a module of this package and its class.
 _ORIGINAL = {
@@ -32,7 +32,7 @@ _ORIGINAL = {
     "sm": "subspace.sm:SM",
     "regression": "subspace.regression:Regression",
     "ppr": "ppr:PPR",
-    "precomputed": "own.precomputed:Precomputed",
+    "precomputed": "precomputed:Precomputed",
 }
 _MULTI_VIEW = {
     "mcca": "subspace.mcca:MCCA",

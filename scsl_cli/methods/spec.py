@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from scsl_cli.methods.interface import Method
+from scsl_cli.methods.base import Method
 from scsl_cli.methods.parameters import Parameter, parameters_of
 from scsl_cli.methods.registry import method_class
 from scsl_cli.methods.source_code import PACKAGE, files_digest, imported_files

@@ -9,8 +9,7 @@ from scipy import linalg, sparse
 
 from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, row_blocks
 from scsl_cli.common.feedback import track
-from scsl_cli.common.labels import LabelSets
-from scsl_cli.common.relevance import Relevance
+from scsl_cli.common.labels import LabelSets, Relevance
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.numerics.nearest import empty_heaps, keep_closest_pairs, keep_nearest
 from scsl_cli.numerics.room import NUMBERS_AN_EDGE, require_room, require_room_for_neighbors
@@ -61,10 +60,10 @@ def margin_graphs(
     require_room_for_neighbors(size, neighbors)
     subject = f"keeping {pairs:,} pairs for each of {label_count:,} labels"
     require_room(subject, NUMBERS_AN_EDGE * label_count * pairs, "Lower pairs.")
-    groups = LabelSets.of(labels)
+    groups = LabelSets.from_labels(labels)
 
     def search(block: slice, distances: Matrix) -> tuple[Indices, ClosestPairs]:
-        shares = Relevance("any").holds(labels[block], groups.sets).take(groups.of_item, axis=1)
+        shares = Relevance("any").holds(labels[block], groups.sets).take(groups.set_of_item, axis=1)
         heaps = empty_heaps(label_count, pairs)
         keep_closest_pairs(distances, ~shares, labels[block], block.start, *heaps)
         np.putmask(distances, ~shares, np.inf)

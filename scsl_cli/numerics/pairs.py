@@ -44,7 +44,7 @@ def pair_moments(data: TrainingSet, weigh: SetWeights) -> PairMoments:
     weighted_narrower, set_degrees = weighted[:, :-1], weighted[:, -1]
     cross = weighted_narrower.T @ sums_b if narrower is sums_a else sums_a.T @ weighted_narrower
 
-    degrees = np.maximum(set_degrees, 0)[groups.of_item]
+    degrees = np.maximum(set_degrees, 0)[groups.set_of_item]
     first, second = weighted_scatter(a, a, degrees), weighted_scatter(b, b, degrees)
     return PairMoments(first, cross, second, float(degrees.sum()))
 
@@ -63,7 +63,7 @@ def _group_sums(view: View, groups: LabelSets) -> Matrix:
     mean = view.mean
 
     def sum_block(block: slice) -> tuple[Array, Matrix]:
-        present, group = np.unique(groups.of_item[block], return_inverse=True)
+        present, group = np.unique(groups.set_of_item[block], return_inverse=True)
         members = sparse.csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
         return present, members @ (view[block] - mean)
 

@@ -29,7 +29,7 @@ class TrainingSet:
     _latest: dict[str, Kept] = field(default_factory=dict)
 
     @classmethod
-    def of(
+    def from_arrays(
         cls, views: Sequence[Rows], labels: Labels, groups: Indices | None = None
     ) -> "TrainingSet":
         return cls([View(rows) for rows in views], View(labels), groups)
@@ -48,7 +48,7 @@ class TrainingSet:
 
     @property
     def label_sets(self) -> LabelSets:
-        return self.shared("label sets", (), lambda: LabelSets.of(self.labels))
+        return self.shared("label sets", (), lambda: LabelSets.from_labels(self.labels))
 
     def shared(self, slot: str, key: Hashable, compute: Callable[[], T]) -> T:
         """Reuse a result while its key stays the same. A slot holds one, to bound the memory."""

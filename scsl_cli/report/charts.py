@@ -7,14 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from scsl_cli.common.spelling import row_label, value_text
+from scsl_cli.common.settings import row_label, value_text
 from scsl_cli.config.presentation import TableSettings
-from scsl_cli.config.training import STUDIES
-from scsl_cli.experiments.reporting.curves import PAPER_SCOPES
-from scsl_cli.experiments.reporting.material import History, ReportMaterial
-from scsl_cli.experiments.summary.results import Results, Row
+from scsl_cli.config.schema import STUDIES
 from scsl_cli.report.cells import Unit
 from scsl_cli.report.chart import CHANCE_KEY, Chart, Panel, Series, Spacing
+from scsl_cli.report.material import PAPER_SCOPES, History, ReportMaterial
 from scsl_cli.report.naming import BITS, Names, metric_title
 from scsl_cli.report.notes import shared_once
 from scsl_cli.report.phrase import Words, joined, phrase, slug
@@ -29,6 +27,7 @@ from scsl_cli.report.reading import (
     values_of,
     variant_keys,
 )
+from scsl_cli.results.schema import Results, Row
 from scsl_cli.retrieval.metrics import CURVE, RADIUS_CURVE, RECALL_LEVELS, Metric
 
 MOST_EVEN_STEPS = 50  # with more, the first steps, where the objective falls, could not be seen

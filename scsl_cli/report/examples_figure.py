@@ -12,7 +12,7 @@ from PIL import ImageOps
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.datasets.encoders.networks import open_image
-from scsl_cli.experiments.reporting.examples import Example
+from scsl_cli.report.material import Example
 from scsl_cli.report.style import PAGE_INCHES
 
 THUMBNAIL = (200, 200)

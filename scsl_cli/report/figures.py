@@ -10,7 +10,7 @@ from matplotlib.image import AxesImage
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from scsl_cli.common.arrays import Matrix
-from scsl_cli.common.spelling import value_text
+from scsl_cli.common.settings import value_text
 from scsl_cli.report.chart import CHANCE_KEY, Chart, Panel, Series
 from scsl_cli.report.phrase import Words
 from scsl_cli.report.style import Canvas

@@ -4,21 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from scsl_cli.common.feedback import note
-from scsl_cli.common.spelling import row_label
+from scsl_cli.common.settings import row_label
 from scsl_cli.config.presentation import TableSettings
-from scsl_cli.experiments.reporting.material import ReportMaterial
-from scsl_cli.experiments.summary.results import AVERAGE, Results, Row
 from scsl_cli.report import figures
 from scsl_cli.report.chart import CHANCE_KEY, Chart, Panel, Series
 from scsl_cli.report.charts import Charts, Rivals, merged
 from scsl_cli.report.examples_figure import examples_figure
 from scsl_cli.report.illustration import Illustration, Subject
+from scsl_cli.report.material import ReportMaterial
 from scsl_cli.report.naming import Names
 from scsl_cli.report.phrase import phrase
 from scsl_cli.report.reading import apart_from
 from scsl_cli.report.style import Canvas
 from scsl_cli.report.sweep_figure import sweep_illustration
 from scsl_cli.report.table import Record
+from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import PER_LABEL
 
 MOST_LABELS_IN_CSV = 300

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 from scsl_cli.common.arrays import Labels
 from scsl_cli.common.hdf5 import stored_kind
-from scsl_cli.common.spelling import settings_text, value_text
+from scsl_cli.common.settings import settings_text, value_text
+from scsl_cli.datasets.dataset import Dataset, Split, load_dataset
 from scsl_cli.datasets.formats.entry import Entry
 from scsl_cli.datasets.formats.reference import Reference
-from scsl_cli.datasets.guessing import survey
-from scsl_cli.datasets.store import Dataset, Split, load_dataset
+from scsl_cli.datasets.inspecting import survey
 from scsl_cli.experiments.search import Hit
-from scsl_cli.methods.interface import Method
+from scsl_cli.methods.base import Method
 from scsl_cli.methods.model_files import load_model
 from scsl_cli.methods.parameters import parameters_of, plain
 from scsl_cli.methods.registry import method_class

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from scsl_cli.common.spelling import row_label, value_text
+from scsl_cli.common.settings import row_label, value_text
 from scsl_cli.config.presentation import DisplayName
-from scsl_cli.experiments.summary.results import AVERAGE, Results, Row
 from scsl_cli.report.phrase import Phrase, Words, joined, listed, phrase, with_math
+from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import Metric
 
 BITS = "bits"

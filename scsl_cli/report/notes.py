@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from textwrap import shorten
 
-from scsl_cli.common.relevance import Relevance
-from scsl_cli.common.spelling import settings_text
-from scsl_cli.experiments.summary.results import SIGNIFICANCE, Results, Row
+from scsl_cli.common.labels import Relevance
+from scsl_cli.common.settings import settings_text
 from scsl_cli.report.naming import Names, metric_title, scored_on
 from scsl_cli.report.phrase import Words, joined, listed, phrase
 from scsl_cli.report.pivot import NO_VALUE, Pivot
 from scsl_cli.report.reading import capped_values, conditions_of, is_of_pairs
 from scsl_cli.report.table import CAPPED, DAGGER, Number, Table
+from scsl_cli.results.schema import SIGNIFICANCE, Results, Row
 from scsl_cli.retrieval.metrics import Metric
 
 LONGEST_ERROR = 200

@@ -16,12 +16,12 @@ from scsl_cli import __version__
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import file_name, replacing, temporary_beside
 from scsl_cli.config.presentation import FigureSettings, TableSettings
-from scsl_cli.experiments.reporting.material import ReportMaterial
 from scsl_cli.report.formats import csv_text, to_csv, to_html
 from scsl_cli.report.illustration import Illustration
 from scsl_cli.report.illustrations import illustrations
 from scsl_cli.report.latex import to_latex
 from scsl_cli.report.latex_text import label_text, latex
+from scsl_cli.report.material import ReportMaterial
 from scsl_cli.report.naming import Names
 from scsl_cli.report.phrase import printed
 from scsl_cli.report.protocol import cited_keys, protocol

@@ -9,9 +9,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from scsl_cli.common.spelling import row_label, settings_text, value_text
+from scsl_cli.common.settings import row_label, settings_text, value_text
 from scsl_cli.config.presentation import TableSettings
-from scsl_cli.experiments.summary.results import AVERAGE, LEVEL, Results, Row
 from scsl_cli.report.cells import MISSING, Cells, mean_ranks
 from scsl_cli.report.naming import BITS, Names, metric_title
 from scsl_cli.report.phrase import Words, joined, phrase
@@ -25,6 +24,7 @@ from scsl_cli.report.reading import (
     variant_keys,
 )
 from scsl_cli.report.table import Cell, Column, Heading, Number, Table
+from scsl_cli.results.schema import AVERAGE, LEVEL, Results, Row
 from scsl_cli.retrieval.metrics import Metric
 
 EXTRAS = {"published": "published", "difference": "diff.", "interval": f"{LEVEL:.0%} CI"}

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from scsl_cli.common.spelling import value_text
-from scsl_cli.config.training import STUDIES
-from scsl_cli.experiments.reporting.material import ReportMaterial
-from scsl_cli.experiments.summary.results import LEVEL, SIGNIFICANCE, Results
+from scsl_cli.common.settings import value_text
+from scsl_cli.config.schema import STUDIES
+from scsl_cli.report.material import ReportMaterial
 from scsl_cli.report.naming import BITS, Names
 from scsl_cli.report.notes import (
     DIVISORS,
@@ -20,6 +19,7 @@ from scsl_cli.report.pivot import EXTRAS, MEAN_RANK
 from scsl_cli.report.reading import shown_metrics, values_of, variant_keys
 from scsl_cli.report.references import cite
 from scsl_cli.report.table import Table
+from scsl_cli.results.schema import LEVEL, SIGNIFICANCE, Results
 from scsl_cli.retrieval.metrics import Metric
 
 Topic = Callable[[Results, Names], Iterator[Words]]

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from scsl_cli.common.relevance import Relevance
-from scsl_cli.common.spelling import value_text
-from scsl_cli.experiments.summary.results import AVERAGE, Results, Row
+from scsl_cli.common.labels import Relevance
+from scsl_cli.common.settings import value_text
 from scsl_cli.report.naming import BITS
+from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import Metric
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from scsl_cli.common.relevance import Relevance
-from scsl_cli.common.spelling import value_text
-from scsl_cli.experiments.summary.results import Results, Row
+from scsl_cli.common.labels import Relevance
+from scsl_cli.common.settings import value_text
 from scsl_cli.report.cells import FAILED
 from scsl_cli.report.naming import scored_on
 from scsl_cli.report.reading import directions_of
 from scsl_cli.report.table import Record
+from scsl_cli.results.schema import Results, Row
 
 
 def scalar_records(run: Results, metric: str) -> Iterator[Record]:

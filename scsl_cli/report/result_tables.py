@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.feedback import note
-from scsl_cli.common.relevance import Relevance
+from scsl_cli.common.labels import Relevance
 from scsl_cli.config.presentation import TableSettings
-from scsl_cli.experiments.summary.results import Results
 from scsl_cli.report.cells import Unit
 from scsl_cli.report.naming import GENERATED, Names, displayed, metric_title
 from scsl_cli.report.notes import table_notes
@@ -23,6 +22,7 @@ from scsl_cli.report.reading import (
 from scsl_cli.report.records import scalar_records
 from scsl_cli.report.side_tables import breakdown_tables, percent_sign, radius_table, tuned_table
 from scsl_cli.report.table import Table
+from scsl_cli.results.schema import Results
 from scsl_cli.retrieval.metrics import CURVE, PER_LABEL, RADIUS_CURVE
 
 

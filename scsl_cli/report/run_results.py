@@ -7,10 +7,10 @@ from typing import Any
 
 from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.config.presentation import TableSettings
-from scsl_cli.experiments.summary.results import Results, as_json
 from scsl_cli.report.formats import TEXT_FORMATS
 from scsl_cli.report.result_tables import result_tables
 from scsl_cli.report.table import Table
+from scsl_cli.results.schema import Results, as_json
 
 
 @dataclass(frozen=True, repr=False)

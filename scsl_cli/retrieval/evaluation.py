@@ -7,8 +7,7 @@ import numpy as np
 
 from scsl_cli.common.arrays import Array, Labels, Vector
 from scsl_cli.common.errors import InputError, suggestion
-from scsl_cli.common.labels import encode_labels
-from scsl_cli.common.relevance import Relevance
+from scsl_cli.common.labels import Relevance, encode_labels
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES
 from scsl_cli.retrieval.metrics import PER_LABEL, ApVariant, Divisor, Measurement, Metric
 from scsl_cli.retrieval.ranking import ranking_of

@@ -6,7 +6,7 @@ import numpy as np
 
 from scsl_cli.common.arrays import Array, Indices, Labels
 from scsl_cli.common.errors import InputError
-from scsl_cli.common.relevance import Relevance
+from scsl_cli.common.labels import Relevance
 from scsl_cli.retrieval.codes import pack_bits
 from scsl_cli.retrieval.distinct import Distinct
 from scsl_cli.retrieval.metrics import Measurement

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from scsl_cli.common.errors import InputError
-from scsl_cli.common.relevance import Relevance
+from scsl_cli.common.labels import Relevance
 
 if TYPE_CHECKING:
     from scsl_cli.common.arrays import Matrix

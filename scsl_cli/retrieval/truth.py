@@ -6,7 +6,7 @@ import numpy as np
 
 from scsl_cli.common.arrays import Array, Indices, Labels
 from scsl_cli.common.errors import InputError
-from scsl_cli.common.relevance import FULL_GRADE, Relevance
+from scsl_cli.common.labels import FULL_GRADE, Relevance
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ from scsl_cli.common.arrays import (
     Selected,
     Stacked,
     as_rows,
+    indices_in,
     numbered,
     occurrence_numbers,
-    places_in,
     selected,
     sparse_matrix,
     take,
@@ -55,4 +55,4 @@ def test_numbering_and_looking_up_agree_with_lists(known, wanted):
     earlier = [known[:place].count(value) for place, value in enumerate(known)]
     assert occurrence_numbers(array).tolist() == earlier
     places = [known.index(value) if value in known else -1 for value in wanted]
-    assert places_in(array, np.array(wanted, int)).tolist() == places
+    assert indices_in(array, np.array(wanted, int)).tolist() == places

@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scsl_cli.common.errors import InputError
-from scsl_cli.common.hdf5 import create_stored, member_name, open_stored, write_array
-from scsl_cli.common.seal import SEAL_BYTES
+from scsl_cli.common.hdf5 import SEAL_BYTES, create_stored, member_name, open_stored, write_array
 
 
 @pytest.fixture

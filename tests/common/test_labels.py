@@ -51,6 +51,6 @@ def test_other_values_are_refused(written, message):
 @given(st.integers(1, 70), st.integers(0, 99))
 def test_label_sets_give_back_the_labels(width, seed):
     labels = (np.random.default_rng(seed).random((40, width)) < 0.05).astype(np.uint8)
-    groups = LabelSets.of(labels)
-    assert (groups.sets[groups.of_item] == labels).all()
+    groups = LabelSets.from_labels(labels)
+    assert (groups.sets[groups.set_of_item] == labels).all()
     assert len(groups.sets) == len(np.unique(labels, axis=0))

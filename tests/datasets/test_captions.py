@@ -8,7 +8,7 @@ import pytest
 
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets.encoders import networks
-from scsl_cli.datasets.guessing import survey
+from scsl_cli.datasets.inspecting import survey
 from tests.support.publishers import write_image, write_lines
 
 SPLITS = ["train"] * 3 + ["restval", "val"] + ["test"] * 3

@@ -9,7 +9,7 @@ from scipy import io, sparse
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets import export
 from scsl_cli.datasets.export import export_splits
-from scsl_cli.datasets.guessing import survey
+from scsl_cli.datasets.inspecting import survey
 from tests.support.samples import sample
 
 pytestmark = pytest.mark.usefixtures("folder")

@@ -10,10 +10,10 @@ from scipy import sparse
 from scsl_cli.common.arrays import sparse_matrix, take
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets import fingerprint, pairing
+from scsl_cli.datasets.dataset import select_rows
+from scsl_cli.datasets.duplicates import row_keys
 from scsl_cli.datasets.preparing import prepared
-from scsl_cli.datasets.sameness import row_keys
 from scsl_cli.datasets.sources.synthetic import Shape, SyntheticSource
-from scsl_cli.datasets.store import select_rows
 from tests.support.sources import build, captioned, labelled, part
 
 pytestmark = pytest.mark.usefixtures("folder")

@@ -8,9 +8,9 @@ from sklearn.model_selection import KFold
 
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets.collection import RandomSplit, no_labels
+from scsl_cli.datasets.drawing import drawn_share, folds, resplit
 from scsl_cli.datasets.preparing import prepared
 from scsl_cli.datasets.sources.registry import parse_source
-from scsl_cli.datasets.splits import drawn_share, folds, resplit
 from tests.support.publishers import write_image, write_lines
 from tests.support.sources import build, captioned, labelled, part
 

@@ -169,7 +169,7 @@ def test_a_large_dataset_is_hashed_again_only_once_it_is_touched(monkeypatch):
     with monkeypatch.context() as patch:
         patch.delattr(stored_rows, "verified_checksum")
         patch.delattr(recipe, "content_digest")
-        patch.delattr("scsl_cli.datasets.store.fingerprint_of")
+        patch.delattr("scsl_cli.datasets.dataset.fingerprint_of")
         assert with_seed(0).handle.open().fingerprint == first
     status = PATH.stat()
     overwrite_features(PATH)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from scsl_cli.experiments.summary import statistics
-from scsl_cli.experiments.summary.results import SIGNIFICANCE
+from scsl_cli.results import significance as statistics
+from scsl_cli.results.schema import SIGNIFICANCE
 
 METHODS, TABLES = 22, 400
 

@@ -128,7 +128,7 @@ def test_ml_cca_that_pairs_an_item_only_with_itself_has_ccas_directions_at_unit_
 
 @pytest.mark.parametrize("count", [1, 4, 30, 90])
 def test_fast_ml_cca_takes_an_item_itself_and_then_its_nearest(count):
-    nearest = nearest_in_label_space(LabelSets.of(LABELS), count, seed=0)
+    nearest = nearest_in_label_space(LabelSets.from_labels(LABELS), count, seed=0)
     distances = cdist(LABELS, LABELS, "cityblock")
     assert np.array_equal(np.take_along_axis(distances, nearest, 1), np.sort(distances)[:, :count])
     assert nearest[:, 0].tolist() == list(range(90))

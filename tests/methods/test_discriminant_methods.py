@@ -105,7 +105,8 @@ def test_cdfe_forms_give_the_mean_distances_of_the_pairs():
     u, same = np.random.default_rng(0).normal(size=(20, 3)), literal.share_a_label(LABELS)
     squared = cdist(centred(VIEWS[0]) @ u[:12], centred(VIEWS[1]) @ u[12:], "sqeuclidean")
     found = [
-        np.trace(u.T @ form @ u) for form in mean_distance_forms(TrainingSet.of(VIEWS, LABELS))
+        np.trace(u.T @ form @ u)
+        for form in mean_distance_forms(TrainingSet.from_arrays(VIEWS, LABELS))
     ]
     assert found == pytest.approx([squared[same].mean(), squared[~same].mean()])
 

@@ -7,7 +7,7 @@ from scsl_cli.numerics.preprocessing import Preprocessing
 from scsl_cli.numerics.training import TrainingSet
 from tests.support.samples import sample, unit
 
-NO_ROWS = TrainingSet.of([np.zeros((0, 6))] * 2, np.zeros((0, 0), np.uint8))
+NO_ROWS = TrainingSet.from_arrays([np.zeros((0, 6))] * 2, np.zeros((0, 0), np.uint8))
 
 
 def test_with_no_training_rows_it_gives_the_preprocessed_features(tmp_path):

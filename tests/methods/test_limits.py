@@ -40,7 +40,7 @@ def a_gigabyte(monkeypatch):
 def test_a_fit_that_is_too_wide_is_refused_before_the_rows_are_read(method):
     (image,), labels = sample(size=20_000, widths=(4,))
     with pytest.raises(InputError, match=r"needs about [\d,.]+ GB of memory.* is 1\.0 GB"):
-        method().fit_shared(TrainingSet.of([Huge(), image], labels), ["text", "image"])
+        method().fit_shared(TrainingSet.from_arrays([Huge(), image], labels), ["text", "image"])
 
 
 @pytest.mark.usefixtures("a_gigabyte")

@@ -8,7 +8,7 @@ from scipy.optimize import approx_fprime
 from scipy.special import log_softmax
 
 from scsl_cli import PPR, SCSL, load_model, mean_average_precision
-from scsl_cli.common.relevance import Relevance
+from scsl_cli.common.labels import Relevance
 from scsl_cli.methods.model_files import save_model
 from scsl_cli.methods.ppr import calibration, closeness, label_sets
 from scsl_cli.methods.ppr.cues import fit_cues
@@ -21,7 +21,7 @@ from tests.support.samples import sample
 
 VIEWS, LABELS = sample(size=700)
 TRAIN, TEST = ([view[rows] for view in VIEWS] for rows in (slice(400), slice(400, None)))
-DATA = TrainingSet.of(TRAIN, LABELS[:400])
+DATA = TrainingSet.from_arrays(TRAIN, LABELS[:400])
 
 
 def fitted(data=DATA, **parameters):
@@ -60,7 +60,7 @@ def test_held_out_predictions_equal_refits_without_the_item(landmarks, groups):
 
 def test_the_calibration_loss_equals_a_literal_one_and_its_gradient_finite_differences():
     random = np.random.default_rng(0)
-    known = label_sets.KnownSets.of(TrainingSet.of([], LABELS[:20]))
+    known = label_sets.KnownSets.of(TrainingSet.from_arrays([], LABELS[:20]))
     terms, blended = random.random((20, 5, 6)), random.random((20, 5))
     loss = calibration.Likelihood(terms, blended, known.of_row, known)
     point = random.normal(0, 0.3, 3 + 6 + 30 + 5 + 25)
@@ -136,7 +136,9 @@ def test_among_items_of_one_class_the_partner_comes_first():
     random, classes = np.random.default_rng(0), np.arange(500) % 2
     content = np.column_stack([6 * classes, random.normal(size=(500, 6))])
     views = [content @ random.normal(size=(7, 20)) + random.normal(size=(500, 20)) for _ in "ab"]
-    data = TrainingSet.of([view[:300] for view in views], np.eye(2, dtype="u1")[classes[:300]])
+    data = TrainingSet.from_arrays(
+        [view[:300] for view in views], np.eye(2, dtype="u1")[classes[:300]]
+    )
 
     def median_rank(**parameters):
         found = scores(fitted(data, **parameters), [view[300:] for view in views])
@@ -176,7 +178,9 @@ def test_features_that_say_nothing_give_no_confidence(size, copies):
     random = np.random.default_rng(0)
     items = np.repeat(np.arange(size), copies)
     views = [random.normal(size=(size, 200))[items], np.ones((len(items), 3))]
-    model = fitted(TrainingSet.of(views, np.eye(10, dtype="u1")[items % 10], items), closeness=0)
+    model = fitted(
+        TrainingSet.from_arrays(views, np.eye(10, dtype="u1")[items % 10], items), closeness=0
+    )
     for view, rows in enumerate([random.normal(size=(50, 200)), np.ones((1, 3))]):
         assert model.transform_view(view, rows, "gallery").max(axis=1).mean() < 0.25
 
@@ -191,7 +195,9 @@ def test_a_saved_model_keeps_its_preprocessing_cues_and_shortening(tmp_path):
     tags = (np.random.default_rng(0).random((400, 60)) < 0.04).astype(float)
     tags[:, :5] = LABELS[:400]
     steps = [[Preprocessing.parse({"pca": 6})], []]
-    model = fitted(TrainingSet.of([TRAIN[0], tags], LABELS[:400]).preprocessed(steps), dim=16)
+    model = fitted(
+        TrainingSet.from_arrays([TRAIN[0], tags], LABELS[:400]).preprocessed(steps), dim=16
+    )
     save_model(model, tmp_path / "model.h5")
     found = scores(load_model(tmp_path / "model.h5"), [TRAIN[0], tags])
     assert np.array_equal(found, scores(model, [TRAIN[0], tags]))

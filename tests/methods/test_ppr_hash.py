@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scsl_cli import PPR, SCRATCH, PPRHash, load_model, mean_average_precision
-from scsl_cli.methods.interface import Items
+from scsl_cli.methods.base import Items
 from scsl_cli.methods.model_files import save_model
 from scsl_cli.methods.ppr import codebook, label_sets, polishing, posteriors
 from scsl_cli.numerics.training import TrainingSet
@@ -21,7 +21,7 @@ TEST = Items(dict(zip(NAMES, (view[250:] for view in VIEWS), strict=True)), None
 
 
 def training_set():
-    return TrainingSet.of(list(TRAIN.views.values()), LABELS[:250])
+    return TrainingSet.from_arrays(list(TRAIN.views.values()), LABELS[:250])
 
 
 DATA = training_set()
@@ -122,7 +122,7 @@ def test_code_lengths_modes_and_ppr_share_one_fit_of_the_posteriors(monkeypatch)
 def test_a_rare_label_set_gets_the_code_of_the_most_similar_common_one(monkeypatch):
     monkeypatch.setattr(label_sets, "MOST_SETS", 3)
     kinds = np.array([[1, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 0], [1, 1, 0, 1]], np.uint8)
-    data = TrainingSet.of(DATA.views, kinds[np.r_[np.arange(249) % 3, 3]])
+    data = TrainingSet.from_arrays(DATA.views, kinds[np.r_[np.arange(249) % 3, 3]])
     _, found = codes(PPRHash(database="learnt").fit_shared(data, NAMES), TRAIN)
     assert np.array_equal(found[249], found[0]) and not np.array_equal(found[0], found[1])
 

@@ -16,7 +16,7 @@ VIEWS = [centred(view) for view in RAW]
 
 def start(seed, alpha=1.0):
     random = np.random.default_rng(seed)
-    problem = SCSM(alpha=alpha, gamma=2, beta=3)._problem(TrainingSet.of(RAW, LABELS))
+    problem = SCSM(alpha=alpha, gamma=2, beta=3)._problem(TrainingSet.from_arrays(RAW, LABELS))
     return (
         problem,
         random.normal(0, 0.2, (20, 3)),
@@ -79,7 +79,7 @@ def test_at_a_steady_pace_the_objective_falls_round_by_round():
 
 def test_the_last_entry_of_the_history_is_the_dense_objective():
     model = SCSM(gamma=2, beta=3, growth=1.3).fit(RAW, LABELS)
-    first = SCSM(gamma=2, beta=3)._problem(data := TrainingSet.of(RAW, LABELS))
+    first = SCSM(gamma=2, beta=3)._problem(data := TrainingSet.from_arrays(RAW, LABELS))
     clusters, everyone = k_means(data, 3, seed=0), np.ones(30, bool)
     losses = first.losses(first.embed(first.best_weights(clusters, everyone)), clusters)
     pace = np.median(losses) * 1.3 ** (len(model.history_) - 1)

@@ -14,7 +14,7 @@ WITHOUT_ANOTHER_VALUE = {"device", "database"}
 
 
 def new_training_set():
-    return TrainingSet.of(VIEWS, LABELS)
+    return TrainingSet.from_arrays(VIEWS, LABELS)
 
 
 def outcome(model, data):

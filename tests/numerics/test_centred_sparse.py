@@ -22,7 +22,7 @@ def always_iterative(monkeypatch):
 
 
 def fold_cosines(model, views, labels, steps):
-    data = TrainingSet.of([as_rows(view) for view in views], labels).without(np.arange(10))
+    data = TrainingSet.from_arrays([as_rows(view) for view in views], labels).without(np.arange(10))
     data = data.preprocessed([[Preprocessing.parse(step) for step in steps]] * 2)
     return cosines(model.fit_shared(data, ["a", "b"]).transform(views))
 

@@ -69,7 +69,11 @@ def load(folder, name):
         train, test = ([file[f"{key}_{split}"] for key in keys] for split in ("train", "test"))
     (train_labels, test_labels), _ = encode_labels([train.pop(), test.pop()])
     preprocessing = [Preprocessing.parse(step) for step in steps]
-    return TrainingSet.of(train, train_labels).preprocessed([preprocessing] * 2), test, test_labels
+    return (
+        TrainingSet.from_arrays(train, train_labels).preprocessed([preprocessing] * 2),
+        test,
+        test_labels,
+    )
 
 
 def figures(folder, dataset, method, params):

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import rankdata
 
-from scsl_cli.experiments.summary.results import Row
 from scsl_cli.report.cells import mean_ranks
 from scsl_cli.report.table import Heading, Number
+from scsl_cli.results.schema import Row
 from tests.support.results import both_ways, row, run, shown
 
 

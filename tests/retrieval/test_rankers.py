@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from scsl_cli import evaluate_embeddings
-from scsl_cli.common.relevance import Relevance
+from scsl_cli.common.labels import Relevance
 from scsl_cli.retrieval.chance import chance_of
 from scsl_cli.retrieval.codes import pack_codes, unpack_codes
 from scsl_cli.retrieval.expectations import Expectations

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from scsl_cli.methods.interface import Items
+from scsl_cli.methods.base import Items
 from scsl_cli.methods.parameters import parameters_of
 from tests.support.samples import centred
 

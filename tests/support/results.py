@@ -1,8 +1,8 @@
 """Results written by hand, for tests of how they are shown."""
 
 from scsl_cli.config.presentation import TableSettings
-from scsl_cli.experiments.summary.results import DatasetSummary, Results, Row
 from scsl_cli.report.run_results import RunResults
+from scsl_cli.results.schema import DatasetSummary, Results, Row
 
 
 def both_ways(first, second=None):

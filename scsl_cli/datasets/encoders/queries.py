@@ -5,9 +5,9 @@ from pathlib import Path
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.feedback import note
+from scsl_cli.datasets.dataset import Dataset
 from scsl_cli.datasets.encoders.pretrained import ImageModel, SentenceModel
 from scsl_cli.datasets.encoders.words import Words
-from scsl_cli.datasets.store import Dataset
 
 
 def encode_image(dataset: Dataset, image: Path) -> tuple[str, Matrix]:

@@ -22,6 +22,7 @@ from scsl_cli.datasets.collection import (
     choose_rows,
     no_labels,
 )
+from scsl_cli.datasets.duplicates import joined, repeated_items
 from scsl_cli.datasets.encoders.pretrained import DEFAULT_IMAGE_MODEL, ImageModel, SentenceModel
 from scsl_cli.datasets.encoders.words import Words
 from scsl_cli.datasets.formats.text.captions import (
@@ -31,7 +32,6 @@ from scsl_cli.datasets.formats.text.captions import (
     read_captions,
 )
 from scsl_cli.datasets.formats.text.label_text import LabelSeparator, LabelText, NoLabel
-from scsl_cli.datasets.sameness import joined, repeated_items
 
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),

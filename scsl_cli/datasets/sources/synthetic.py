@@ -22,7 +22,7 @@ from scsl_cli.datasets.collection import (
     no_labels,
     subset_rows,
 )
-from scsl_cli.datasets.store import Dataset
+from scsl_cli.datasets.dataset import Dataset
 
 MOST_ROWS = 10_000_000
 MOST_FEATURES = 1_000_000

@@ -2,9 +2,9 @@
 
 from scsl_cli.common.errors import InputError
 from scsl_cli.config.schema import Config
+from scsl_cli.datasets.dataset import Dataset
 from scsl_cli.datasets.preparing import open_subset, prepared
 from scsl_cli.datasets.sources.synthetic import Shape, SyntheticSource
-from scsl_cli.datasets.store import Dataset
 
 
 def prepare(config: Config, download: bool = False, force: bool = False) -> Dataset:

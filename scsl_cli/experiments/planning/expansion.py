@@ -7,11 +7,16 @@ from typing import Any
 
 from scsl_cli.common.errors import InputError, about, suggestion
 from scsl_cli.common.feedback import note
-from scsl_cli.config.method_row import EVERY_VIEW, MethodRow, StepsByView
-from scsl_cli.config.schema import Config
-from scsl_cli.config.training import STUDIES
-from scsl_cli.config.tuning import require_few_candidates
-from scsl_cli.config.variants import Variant, combinations, matches
+from scsl_cli.config.rows import (
+    EVERY_VIEW,
+    MethodRow,
+    StepsByView,
+    Variant,
+    combinations,
+    matches,
+    require_few_candidates,
+)
+from scsl_cli.config.schema import STUDIES, Config
 from scsl_cli.experiments.planning.experiment import Experiment
 from scsl_cli.experiments.planning.trial import Slot, Steps, Study, Trial
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from scsl_cli.config.rows import Variant
 from scsl_cli.config.schema import Config
-from scsl_cli.config.variants import Variant
-from scsl_cli.datasets.store import Dataset
+from scsl_cli.datasets.dataset import Dataset
 from scsl_cli.experiments.planning.plan import Plan
 from scsl_cli.experiments.planning.trial import DataKey, Slot
 

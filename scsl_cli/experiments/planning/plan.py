@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import permutations
 
 from scsl_cli.common.errors import InputError, suggestion
-from scsl_cli.common.relevance import Relevance
+from scsl_cli.common.labels import Relevance
 from scsl_cli.config.schema import Evaluation
-from scsl_cli.datasets.store import Dataset
+from scsl_cli.datasets.dataset import Dataset
 from scsl_cli.retrieval.metrics import RSUM_DEPTHS, Measurement, Metric
 
 RSUM_PARTS = tuple(f"hit@{depth}" for depth in RSUM_DEPTHS)

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from scsl_cli.common.spelling import row_label
-from scsl_cli.config.tuning import Tuning
-from scsl_cli.config.variants import Variant, combinations
-from scsl_cli.datasets.store import DatasetHandle
-from scsl_cli.methods.interface import Method
+from scsl_cli.common.settings import row_label
+from scsl_cli.config.rows import Tuning, Variant, combinations
+from scsl_cli.datasets.dataset import DatasetHandle
+from scsl_cli.methods.base import Method
 from scsl_cli.methods.spec import MethodSpec
 from scsl_cli.numerics.preprocessing import Preprocessing
 

@@ -12,7 +12,7 @@ from scsl_cli.experiments.running.result_key import ResultKey
 from scsl_cli.experiments.running.tuning import tune
 from scsl_cli.experiments.running.workers import Workers
 from scsl_cli.experiments.running.workspace import dataset_of, fresh_workspace, shared_workspace
-from scsl_cli.methods.interface import Method
+from scsl_cli.methods.base import Method
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ import yaml
 
 from scsl_cli import __version__
 from scsl_cli.common.files import digest, file_name, replacing, write_text
-from scsl_cli.common.spelling import row_label
+from scsl_cli.common.settings import row_label
 from scsl_cli.experiments.planning.trial import Slot
-from scsl_cli.experiments.summary.results import Results
+from scsl_cli.results.schema import Results
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "h5py")
 

@@ -9,11 +9,10 @@ from typing import Any
 
 from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.feedback import note
-from scsl_cli.common.spelling import row_label
+from scsl_cli.common.settings import row_label
 from scsl_cli.config.choosing import ALL, row_named, separate_labels, with_rows
-from scsl_cli.config.method_row import MethodRow
-from scsl_cli.config.training import STUDIES
-from scsl_cli.config.variants import Variant, matches, split_label
+from scsl_cli.config.rows import MethodRow, Variant, matches, split_label
+from scsl_cli.config.schema import STUDIES
 from scsl_cli.experiments.planning.expansion import require_few_trials, trials_of, variants_of
 from scsl_cli.experiments.planning.experiment import Experiment
 from scsl_cli.experiments.planning.trial import Slot, Study, Trial

@@ -6,12 +6,12 @@ from functools import cache
 from typing import Any
 
 from scsl_cli.common.arrays import Matrix
-from scsl_cli.datasets.store import Dataset, Split
+from scsl_cli.datasets.dataset import Dataset, Split
 from scsl_cli.experiments.planning.plan import Direction, Plan
 from scsl_cli.experiments.planning.trial import DataKey, Study
 from scsl_cli.experiments.running.workers import Workers
 from scsl_cli.experiments.running.workspace import dataset_of, fresh_workspace
-from scsl_cli.methods.interface import Method, Role
+from scsl_cli.methods.base import Method, Role
 from scsl_cli.retrieval.chance import chance_of
 from scsl_cli.retrieval.ranking import QueryScores, ranking_of
 from scsl_cli.retrieval.truth import Truth

@@ -7,8 +7,8 @@ import numpy as np
 from scsl_cli.common.arrays import Indices, Labels
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.labels import LabelSets
-from scsl_cli.datasets.splits import drawn_share
-from scsl_cli.datasets.store import Split, select_rows
+from scsl_cli.datasets.dataset import Split, select_rows
+from scsl_cli.datasets.drawing import drawn_share
 from scsl_cli.experiments.planning.trial import Study
 
 # Each draw has a stream of its own, so that one share does not decide another's rows.
@@ -62,11 +62,11 @@ def _with_noise(split: Split, study: Study) -> Labels:
 
 def _donors(labels: Labels, random: np.random.Generator) -> Indices:
     """For each row, one drawn evenly from the rows with another label set."""
-    sets = LabelSets.of(labels)
+    sets = LabelSets.from_labels(labels)
     if len(sets.sets) < 2:
         raise InputError("training.label_noise needs training rows with different labels.")
-    by_set = np.argsort(sets.of_item, kind="stable")
-    own_size = sets.counts[sets.of_item]
-    own_start = (np.cumsum(sets.counts) - sets.counts)[sets.of_item]
+    by_set = np.argsort(sets.set_of_item, kind="stable")
+    own_size = sets.counts[sets.set_of_item]
+    own_start = (np.cumsum(sets.counts) - sets.counts)[sets.set_of_item]
     places = random.integers(len(labels) - own_size)
     return by_set[np.where(places < own_start, places, places + own_size)]

@@ -9,8 +9,8 @@ import numpy as np
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.errors import InputError, OwnCodeError, describe
-from scsl_cli.common.spelling import value_text
-from scsl_cli.datasets.store import select_rows
+from scsl_cli.common.settings import value_text
+from scsl_cli.datasets.dataset import select_rows
 from scsl_cli.experiments.planning.plan import Plan
 from scsl_cli.experiments.planning.trial import Trial
 from scsl_cli.experiments.running.scoring import Sides, chance_scores, rank
@@ -23,8 +23,8 @@ from scsl_cli.experiments.running.workspace import (
     shared_workspace,
 )
 from scsl_cli.experiments.summary.means import Means, mean_of_runs, means_of
-from scsl_cli.experiments.summary.results import AVERAGE
-from scsl_cli.methods.interface import Items, Method, Role
+from scsl_cli.methods.base import Items, Method, Role
+from scsl_cli.results.schema import AVERAGE
 
 MOST_VALUES_HELD = 1 << 24
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from scsl_cli.common.arrays import Indices
 from scsl_cli.common.errors import InputError
-from scsl_cli.config.tuning import Tuning
-from scsl_cli.datasets.splits import drawn_share, folds, resplit
-from scsl_cli.datasets.store import Dataset, DatasetHandle, Split
+from scsl_cli.config.rows import Tuning
+from scsl_cli.datasets.dataset import Dataset, DatasetHandle, Split
+from scsl_cli.datasets.drawing import drawn_share, folds, resplit
 from scsl_cli.experiments.planning.trial import DataKey, Steps, Study
 from scsl_cli.experiments.running.studies import studied
-from scsl_cli.methods.interface import Items
+from scsl_cli.methods.base import Items
 from scsl_cli.numerics.training import TrainingSet
 
 
@@ -71,7 +71,7 @@ class Workspace:
     @cached_property
     def _whole(self) -> TrainingSet:
         train = self.train
-        return TrainingSet.of(list(train.views.values()), train.labels, train.groups)
+        return TrainingSet.from_arrays(list(train.views.values()), train.labels, train.groups)
 
     def _leave_out(self, fold: Fold) -> TrainingSet:
         return self._whole.without(self.held_out(fold))

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from scsl_cli.config.training import STUDIES
-from scsl_cli.datasets.store import Dataset
+from scsl_cli.config.schema import STUDIES
+from scsl_cli.datasets.dataset import Dataset
 from scsl_cli.experiments.planning.experiment import Experiment
 from scsl_cli.experiments.running.scoring import Scores, Sides, chance_scores
 from scsl_cli.experiments.running.workspace import dataset_of
 from scsl_cli.experiments.summary.means import mean_of_runs, means_of
-from scsl_cli.experiments.summary.results import AVERAGE, DatasetSummary, Results
+from scsl_cli.results.schema import AVERAGE, DatasetSummary, Results
 
 FEW_TEST_ITEMS = 10
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from scsl_cli.datasets.store import Split
+from scsl_cli.datasets.dataset import Split
 from scsl_cli.experiments.planning.plan import Plan
 from scsl_cli.experiments.running.scoring import Scores
-from scsl_cli.experiments.summary.results import AVERAGE
+from scsl_cli.results.schema import AVERAGE
 from scsl_cli.retrieval.evaluation import map_by_label
 from scsl_cli.retrieval.metrics import PER_LABEL, Metric
 

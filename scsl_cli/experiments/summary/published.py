@@ -5,12 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from scsl_cli.common.errors import InputError, suggestion
-from scsl_cli.common.relevance import Relevance
-from scsl_cli.config.schema import Published
-from scsl_cli.config.training import STUDIES
-from scsl_cli.config.variants import matches, split_label
+from scsl_cli.common.labels import Relevance
+from scsl_cli.config.rows import matches, split_label
+from scsl_cli.config.schema import STUDIES, Published
 from scsl_cli.experiments.planning.experiment import Experiment
-from scsl_cli.experiments.summary.results import AVERAGE, ByDirection, Results, Row
+from scsl_cli.results.schema import AVERAGE, ByDirection, Results, Row
 
 
 def check_published_directions(experiment: Experiment) -> None:

@@ -9,9 +9,9 @@ import numpy as np
 from scsl_cli.common.errors import InputError, OwnCodeError, describe
 from scsl_cli.experiments.planning.trial import Slot
 from scsl_cli.experiments.summary.means import Means, mean_of_runs
-from scsl_cli.experiments.summary.results import ByDirection, Row
-from scsl_cli.methods.interface import Method
+from scsl_cli.methods.base import Method
 from scsl_cli.methods.parameters import plain
+from scsl_cli.results.schema import ByDirection, Row
 
 
 def row_of(slot: Slot, model: Method, record: dict[str, Any], means: Means) -> Row:

@@ -9,9 +9,9 @@ from scsl_cli.common.arrays import Indices, Matrix, Vector
 from scsl_cli.experiments.planning.experiment import Experiment
 from scsl_cli.experiments.planning.plan import Plan
 from scsl_cli.experiments.running.scoring import Scores
-from scsl_cli.experiments.summary import statistics
 from scsl_cli.experiments.summary.means import with_average
-from scsl_cli.experiments.summary.results import Results, Row
+from scsl_cli.results import significance as statistics
+from scsl_cli.results.schema import Results, Row
 from scsl_cli.retrieval.metrics import Metric
 
 OVER_QUERIES = "paired t-test over the queries"

@@ -15,9 +15,9 @@ from scsl_cli.common.errors import InputError, about, needs_extra
 from scsl_cli.common.memory import require_memory
 from scsl_cli.common.settings import Count, NonNegative, Positive, Seed
 from scsl_cli.methods.array_method import ArrayMethod
+from scsl_cli.methods.base import Role
 from scsl_cli.methods.deep.network import Network
 from scsl_cli.methods.deep.pairs import Pairs, retrieval_score
-from scsl_cli.methods.interface import Role
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View

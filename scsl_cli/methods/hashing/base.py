@@ -11,7 +11,7 @@ from pydantic import Field
 from scsl_cli.common.arrays import Array, Matrix, row_blocks
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.methods.interface import Items, Method, Role
+from scsl_cli.methods.base import Items, Method, Role
 from scsl_cli.methods.parameters import estimator, parameter
 from scsl_cli.numerics.signs import signs
 from scsl_cli.numerics.steps import Mapped

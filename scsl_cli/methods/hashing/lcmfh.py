@@ -82,7 +82,7 @@ class LCMFH(HashingMethod):
             start, lambda fusion: latent(label_map(fusion)), random, self.max_iter
         )
         centred_sets = unit_labels(data.label_sets.sets) - labels.mean(axis=0)
-        codes = (centred_sets @ label_map(solution.fusion))[data.label_sets.of_item]
+        codes = (centred_sets @ label_map(solution.fusion))[data.label_sets.set_of_item]
         return Hashing(
             features=[centred(view) for view in data.views],
             projections=problem.on_features(solution.projections),

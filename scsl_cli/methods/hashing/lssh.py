@@ -10,11 +10,11 @@ from pydantic import Field
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.memory import require_memory
 from scsl_cli.common.settings import Count, Iterations, Positive, Seed
+from scsl_cli.methods.base import Role
 from scsl_cli.methods.hashing.anchors import spread
 from scsl_cli.methods.hashing.base import Hashing, HashingMethod, database_parameter
 from scsl_cli.methods.hashing.fitting import centred, draw_sample, ridge_from_moments
 from scsl_cli.methods.hashing.sparse_coding import fit_atoms, lasso
-from scsl_cli.methods.interface import Role
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
 from scsl_cli.numerics.regression import principal_axes
 from scsl_cli.numerics.steps import UnitLength

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from scsl_cli.common.errors import InputError, suggestion
-from scsl_cli.methods.interface import Method
+from scsl_cli.methods.base import Method
 from scsl_cli.methods.parameters import Parameter, parameters_of
 
 TRUTHS = {"true": True, "false": False}

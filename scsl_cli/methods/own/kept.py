@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from scsl_cli.common.arrays import Array
-from scsl_cli.methods.interface import Role
+from scsl_cli.methods.base import Role
 
 PREFIX = "kept."
 

@@ -10,7 +10,7 @@ from scsl_cli.common.arrays import Array, Indices, as_rows, take
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets.formats.columns_in_use import matrix_beside
 from scsl_cli.datasets.formats.inputs import open_input
-from scsl_cli.methods.interface import Items
+from scsl_cli.methods.base import Items
 
 
 def matched_embeddings(

@@ -9,7 +9,7 @@ from typing import Any
 
 from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.files import digest
-from scsl_cli.methods.interface import Method
+from scsl_cli.methods.base import Method
 from scsl_cli.methods.own.arguments import (
     constructor_parameters,
     converted,

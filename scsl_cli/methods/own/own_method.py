@@ -14,7 +14,7 @@ import numpy as np
 from scsl_cli.common.arrays import Array, Indices, Labels, first_bad_row
 from scsl_cli.common.errors import InputError, OwnCodeError
 from scsl_cli.methods.array_method import ArrayMethod
-from scsl_cli.methods.interface import Items, Role
+from scsl_cli.methods.base import Items, Role
 from scsl_cli.methods.own.kept import KeptEmbeddings
 from scsl_cli.methods.own.loading import GivenClass, NamedClass
 from scsl_cli.methods.own.state import restored_state, stored_state

@@ -8,8 +8,8 @@ import numpy as np
 from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, row_blocks
 from scsl_cli.common.labels import label_counts
 from scsl_cli.common.settings import Count, Seed
+from scsl_cli.methods.base import Role
 from scsl_cli.methods.hashing.base import Hashing, HashingMethod
-from scsl_cli.methods.interface import Role
 from scsl_cli.methods.parameters import estimator, seed_parameter
 from scsl_cli.methods.ppr.calibration import probabilities
 from scsl_cli.methods.ppr.codebook import fit_coders, query_targets
@@ -140,4 +140,4 @@ def _nearest_known_set(data: TrainingSet, known: Labels) -> Indices:
         either = own + other - shared
         jaccard = np.divide(shared, either, out=np.ones_like(shared), where=either > 0)
         nearest.append(jaccard.argmax(axis=1))
-    return np.concatenate(nearest)[every.of_item]
+    return np.concatenate(nearest)[every.set_of_item]

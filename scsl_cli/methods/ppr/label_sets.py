@@ -28,8 +28,8 @@ class KnownSets:
     def of(cls, data: TrainingSet) -> "KnownSets":
         every = data.label_sets
         _, item, sizes = np.unique(data.item_groups, return_inverse=True, return_counts=True)
-        counts = np.bincount(every.of_item, weights=1 / sizes[item]).astype(np.float64)
+        counts = np.bincount(every.set_of_item, weights=1 / sizes[item]).astype(np.float64)
         commonest = np.argsort(-counts, kind="stable")[:MOST_SETS]
         place = np.full(len(counts), -1)
         place[commonest] = np.arange(len(commonest))
-        return cls(every.sets[commonest], counts[commonest], place[every.of_item])
+        return cls(every.sets[commonest], counts[commonest], place[every.set_of_item])

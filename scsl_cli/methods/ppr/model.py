@@ -9,8 +9,8 @@ from scipy.linalg import block_diag
 
 from scsl_cli.common.arrays import Array, Matrix
 from scsl_cli.common.settings import Count, Seed
+from scsl_cli.methods.base import Role
 from scsl_cli.methods.chained import ChainedMethod
-from scsl_cli.methods.interface import Role
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
 from scsl_cli.methods.ppr.calibration import probabilities
 from scsl_cli.methods.ppr.embedding import Embedding

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 from scsl_cli.common.errors import InputError
-from scsl_cli.common.relevance import Relevance
+from scsl_cli.common.labels import Relevance
 from scsl_cli.methods.parameters import parameter
 
 Rule = Annotated[Any, AfterValidator(lambda rule: Relevance.parse(rule).as_written())]

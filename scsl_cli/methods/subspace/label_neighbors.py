@@ -9,9 +9,9 @@ from scsl_cli.common.threads import map_blocks
 
 def nearest_in_label_space(groups: LabelSets, count: int, seed: int) -> Indices:
     """Each item itself, then its nearest by labels; equally near items come in a seeded order."""
-    size = len(groups.of_item)
+    size = len(groups.set_of_item)
     shuffled = np.random.default_rng(seed).permutation(size)
-    group_of_shuffled = groups.of_item[shuffled]
+    group_of_shuffled = groups.set_of_item[shuffled]
 
     # A small group's nearest begin with its own members, whose places are filled again below.
     nearest_of_group = np.zeros((len(groups.sets), count), np.intp)
@@ -22,7 +22,7 @@ def nearest_in_label_space(groups: LabelSets, count: int, seed: int) -> Indices:
 
     # Going round each group spreads the pairs evenly over its members.
     by_group = shuffled[np.argsort(group_of_shuffled, kind="stable")]
-    group = groups.of_item[by_group]
+    group = groups.set_of_item[by_group]
     group_sizes = groups.counts[group][:, None]
     group_starts = (np.cumsum(groups.counts) - groups.counts)[group][:, None]
     steps = np.arange(count)

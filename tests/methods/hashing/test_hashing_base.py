@@ -13,8 +13,8 @@ from scsl_cli import CMFH, DCH, LSSH, SCRATCH, SePH, load_model, mean_average_pr
 from scsl_cli.common import threads
 from scsl_cli.common.errors import InputError
 from scsl_cli.methods import hashing
+from scsl_cli.methods.base import Items
 from scsl_cli.methods.hashing import base, fitting
-from scsl_cli.methods.interface import Items
 from scsl_cli.methods.model_files import save_model
 from scsl_cli.methods.parameters import parameters_of
 from scsl_cli.methods.registry import method_class
@@ -65,7 +65,9 @@ def test_a_mode_that_it_lacks_is_refused_by_the_parameter(method):
 @every_method
 def test_preprocessing_is_part_of_the_model_in_every_mode(method):
     steps = [[Preprocessing("l2")]] * 2
-    inside = quick(method).fit_shared(TrainingSet.of(VIEWS, LABELS).preprocessed(steps), NAMES)
+    inside = quick(method).fit_shared(
+        TrainingSet.from_arrays(VIEWS, LABELS).preprocessed(steps), NAMES
+    )
     scaled = [unit(view) for view in VIEWS]
     outside = quick(method).fit(scaled, LABELS)
     for mode in MODES[method.name]:
@@ -139,7 +141,7 @@ def test_fused_codes_need_both_views():
 
 
 def test_only_fits_that_differ_in_the_mode_alone_share_their_work():
-    data = TrainingSet.of(VIEWS, LABELS)
+    data = TrainingSet.from_arrays(VIEWS, LABELS)
     batch = method_class("batch")
     first = quick(batch, bits=100).fit_shared(data, NAMES)
     second = quick(batch, bits=100, database="learnt").fit_shared(data, NAMES)

@@ -34,7 +34,7 @@ def test_bits_past_the_rank_are_dropped_with_a_note():
 
 
 def test_the_factors_give_the_dense_product():
-    left, right = similarity_factors(TrainingSet.of(VIEWS, LABELS), bits=16)
+    left, right = similarity_factors(TrainingSet.from_arrays(VIEWS, LABELS), bits=16)
     np.testing.assert_allclose(left @ right.T, 16 * X[0].T @ SIMILARITY @ X[1], atol=1e-7)
 
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from scsl_cli.common.arrays import Indices, numbered
 from scsl_cli.common.errors import InputError
+from scsl_cli.datasets.dataset import Dataset
 from scsl_cli.datasets.item_numbers import same_pairs
 from scsl_cli.datasets.random_split import RandomSplit
 from scsl_cli.datasets.refitting import refitted, require_refittable
 from scsl_cli.datasets.split import Split, select_rows, stacked
-from scsl_cli.datasets.store import Dataset
 
 
 def folds(split: Split, count: int, seed: int) -> list[Indices]:

@@ -1,21 +1,99 @@
-"""One row of the table: a method, its fixed parameters, its grids and its variants."""
+"""`{each: [...]}`: one row for every value, and how such a row is spelt."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import product
 from math import prod
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, PlainSerializer, PlainValidator, TypeAdapter
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, TypeAdapter
 
 from scsl_cli.common.errors import InputError, suggestion
-from scsl_cli.common.settings import AnyCase, KeyedError, as_list, under_key
-from scsl_cli.config.tuning import Tuning, require_few_candidates
-from scsl_cli.config.variants import listed_values
+from scsl_cli.common.settings import AnyCase, KeyedError, Settings, as_list, under_key, value_text
 from scsl_cli.methods.binarised import BinarisedSpec, Binarization
 from scsl_cli.methods.own.own_class import method_spec
 from scsl_cli.methods.parameters import Parameter, plain
 from scsl_cli.methods.registry import RESERVED_NAMES
 from scsl_cli.methods.spec import MethodSpec
 from scsl_cli.numerics.preprocessing import Preprocessing
+
+MOST_VALUES = 1000
+
+Variant = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Each:
+    values: tuple[Any, ...]
+
+    def as_written(self) -> dict[str, list[Any]]:
+        return {"each": list(self.values)}
+
+
+def listed_values(key: str, given: Mapping[str, Any], coerce: Callable[[Any], Any]) -> tuple:
+    """The distinct values of `{grid: [...]}` or `{each: [...]}`."""
+    listed = as_list(given[key])
+    if len(given) > 1 or not listed:
+        raise InputError(f"write {{{key}: [...]}}, with at least one value and no other key.")
+    if len(listed) > MOST_VALUES:
+        raise InputError(f"{key} lists {len(listed):,} values, and the limit is {MOST_VALUES:,}.")
+    return tuple({repr(value): value for value in map(coerce, listed)}.values())
+
+
+def combinations(values: Mapping[str, Any]) -> list[Variant]:
+    """The last key varies fastest."""
+    return [dict(zip(values, point, strict=True)) for point in product(*values.values())]
+
+
+def split_label(label: str) -> tuple[str, dict[str, str]]:
+    """`cmfh@bits=16` as the row's name, and each value as it is written."""
+    name, at, spelt = label.rpartition("@")
+    pairs = [part.partition("=") for part in spelt.split(",")]
+    if not at or not all(key and value for key, _, value in pairs):
+        return label, {}
+    return name, {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def is_spelt(value: Any, text: str) -> bool:
+    """0.2 is also spelt 0.20 and 2e-1."""
+    try:
+        return value_text(value).lower() == text.lower() or value == float(text)
+    except ValueError:
+        return False
+
+
+def matches(variant: Variant, spelt: Mapping[str, str]) -> bool:
+    """Whether the variant has all these values, whatever others it has."""
+    return all(key in variant and is_spelt(variant[key], text) for key, text in spelt.items())
+
+
+MOST_FOLDS = 100
+MOST_CANDIDATES = 10_000
+
+
+class Tuning(Settings):
+    """With `holdout`, that share of the training items takes the place of the folds."""
+
+    folds: Annotated[int, Field(ge=2, le=MOST_FOLDS)] = 5
+    holdout: Annotated[float, Field(gt=0, lt=1)] | None = None
+
+    @property
+    def description(self) -> str:
+        if self.holdout:
+            return f"a held-out {self.holdout * 100:g}% of the training items"
+        return f"{self.folds}-fold cross-validation"
+
+    def as_written(self) -> dict[str, Any]:
+        return {"holdout": self.holdout} if self.holdout else {"folds": self.folds}
+
+
+def require_few_candidates(count: int) -> None:
+    if count > MOST_CANDIDATES:
+        raise InputError(
+            f"the grids make {count:,} candidates, and the limit is {MOST_CANDIDATES:,}. "
+            "List fewer values, or fix some parameters."
+        )
+
 
 EVERY_VIEW = "*"
 ROW_KEYS = ("method", "tune", "preprocess", "binarize")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
-from scsl_cli.experiments.summary.results import Results, Row, read_runs
+from scsl_cli.results.schema import Results, Row, read_runs
 
 Expected = dict[str, dict[tuple[str, str], object]]
 """By a row's label, then by metric and direction."""

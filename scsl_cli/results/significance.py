@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from scsl_cli.common.arrays import Array, Indices, Matrix, Vector
-from scsl_cli.experiments.summary.results import LEVEL
+from scsl_cli.results.schema import LEVEL
 
 RESAMPLES = 1000
 RESAMPLES_AT_ONCE = 10

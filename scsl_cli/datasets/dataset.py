@@ -125,7 +125,7 @@ class DatasetHandle:
     redraw_seed: int | None = None
 
     def open(self) -> Dataset:
-        from scsl_cli.datasets.splits import resplit
+        from scsl_cli.datasets.drawing import resplit
 
         contents = DatasetFile(self.path, self.checksum)
         with contents.open() as file:

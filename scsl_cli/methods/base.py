@@ -110,7 +110,7 @@ class Method(BaseEstimator, ABC):
         if any(view.shape[0] != len(matrix) for view in rows):
             shapes = ", ".join(str(view.shape) for view in rows)
             raise InputError(f"the views {shapes} and labels {matrix.shape} differ in their rows.")
-        self.fit_shared(TrainingSet.of(rows, matrix), names)
+        self.fit_shared(TrainingSet.from_arrays(rows, matrix), names)
         for message in self.notes_:
             note(f"{self.name}: {message}")
         return self

@@ -10,8 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.files import file_name
-from scsl_cli.common.settings import explain
-from scsl_cli.common.spelling import row_label
+from scsl_cli.common.settings import explain, row_label
 
 AVERAGE = "average"
 LEVEL = 0.95

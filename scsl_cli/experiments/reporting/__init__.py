@@ -1,1 +1,0 @@
-"""What a report needs beyond the run's table. The package `report` draws it."""
