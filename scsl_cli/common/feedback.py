@@ -3,13 +3,32 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 T = TypeVar("T")
 ProgressDisplay = Callable[[Iterable[Any], str, int], Iterator[Any]]
 
 logger = logging.getLogger("scsl")
 _display: ProgressDisplay | None = None
+
+
+NoteKind = Literal["capped", "grid", "repeats", "other"]
+
+
+class Note(str):
+    """A note's text, with a kind by which a table decides where to show it."""
+
+    kind: NoteKind
+
+    def __new__(cls, text: str, kind: NoteKind = "other") -> "Note":
+        created = super().__new__(cls, text)
+        created.kind = kind
+        return created
+
+
+def kind_of(text: str) -> NoteKind:
+    """Return the kind of a note, which may be plain text."""
+    return text.kind if isinstance(text, Note) else "other"
 
 
 def note(message: str) -> None:

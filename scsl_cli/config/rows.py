@@ -13,7 +13,6 @@ from scsl_cli.common.settings import AnyCase, KeyedError, Settings, as_list, und
 from scsl_cli.methods.binarised import BinarisedSpec, Binarization
 from scsl_cli.methods.own.own_class import method_spec
 from scsl_cli.methods.parameters import Parameter, plain
-from scsl_cli.methods.registry import RESERVED_NAMES
 from scsl_cli.methods.spec import MethodSpec
 from scsl_cli.numerics.preprocessing import Preprocessing
 
@@ -148,10 +147,8 @@ class MethodRow:
         keys = dict(given or {})
         method = keys.pop("method", None) or name
         spec = method_spec(method if isinstance(method, type) else str(method), allow_code)
-        if name.lower() != spec.name and name.lower() in RESERVED_NAMES:
-            raise InputError(
-                f"this row runs {spec.name}, so it cannot be called {name}. Rename it."
-            )
+        if name.lower() == "chance":
+            raise InputError("every table has a row called chance. Rename this one.")
         return cls.of(spec, keys)
 
     @classmethod

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -21,7 +21,7 @@ from scsl_cli.common.arrays import (
     sparse_matrix,
 )
 from scsl_cli.common.errors import InputError, about, suggestion
-from scsl_cli.common.feedback import note
+from scsl_cli.common.feedback import Note, note
 from scsl_cli.common.labels import encode_labels
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.methods.parameters import estimator, parameters_of
@@ -57,11 +57,31 @@ class Items:
         return whole_split if self.places is None else whole_split[self.places]
 
 
+@dataclass(frozen=True, eq=False)
+class Diagnostics:
+    """What a fitted method offers a report, besides its scores.
+
+    Attributes:
+        objective: Its value after each step of the solver; empty if there is no curve to draw.
+        step: What one step is, such as "epoch".
+        first_step: The number of the first value: 0 if it is that of the initial point.
+        iterative_params: Other parameter values under which the solver iterates, if under its own
+            it has a closed form.
+        label_correlation: The labels × labels matrix that the fit used, if any.
+    """
+
+    objective: Sequence[float] | Array = ()
+    step: str = "step"
+    first_step: int = 1
+    iterative_params: Mapping[str, Any] = field(default_factory=dict)
+    label_correlation: Matrix | None = None
+
+
 @estimator
 class Method(BaseEstimator, ABC):
     """A method of cross-modal retrieval, as a scikit-learn estimator.
 
-    A subclass declares its parameters and what it can do, and implements `learn` and `embed_rows`.
+    A subclass declares its parameters and what it can do, and implements `learn`.
 
     Attributes:
         name: As configs spell it.
@@ -74,8 +94,6 @@ class Method(BaseEstimator, ABC):
         shares_work: False if it gains little from other fits, and so is always fitted alone.
         keeps_embeddings: Whether a saved one holds the embeddings of the items that are scored.
         gives_probabilities: Whether a score is the probability that the pair is relevant.
-        history_step: What one entry of `history_`, the objective, follows; None if it has none.
-        history_start: The number of its first entry: 0 if that is the initial point.
         similarity: How embeddings are compared: cosine, dot or hamming.
     """
 
@@ -89,8 +107,6 @@ class Method(BaseEstimator, ABC):
     shares_work: ClassVar[bool] = True
     keeps_embeddings: ClassVar[bool] = False
     gives_probabilities: ClassVar[bool] = False
-    history_step: ClassVar[str | None] = None
-    history_start: ClassVar[int] = 1
     similarity = "cosine"
 
     def fit(self, views: Views, labels: Any = None) -> Self:
@@ -166,9 +182,15 @@ class Method(BaseEstimator, ABC):
     def learn(self, data: TrainingSet) -> list[View]:
         """Fit, and return each view taken through the steps that come before `embed_rows`."""
 
-    @abstractmethod
     def embed_rows(self, view: int, rows: Mapped, role: Role) -> Matrix:
-        """The embeddings of rows that have been through the view's steps."""
+        """Return the embeddings of rows, which come wrapped in the view's chain of steps.
+
+        By default the chain is the whole model, and queries also go through `query_chain_`.
+        """
+        if role == "query":
+            rows = Mapped(rows.raw, rows.steps + self.query_chain_)
+        blocks = row_blocks(*rows.raw.shape)
+        return np.concatenate(list(map_blocks(rows.__getitem__, blocks)), dtype=np.float64)
 
     # What the runner calls, and a subclass may override.
 
@@ -203,9 +225,9 @@ class Method(BaseEstimator, ABC):
         """The parameters that have no effect under the others, each with the reason."""
         return {}
 
-    def params_that_iterate(self) -> dict[str, Any]:
-        """Of a fitted method: other values under which `history_` shows more. Empty if none."""
-        return {}
+    def diagnostics(self) -> Diagnostics:
+        """Return what a report can draw of the fit, besides its scores."""
+        return Diagnostics()
 
     @classmethod
     def params_for_repeat(
@@ -227,11 +249,6 @@ class Method(BaseEstimator, ABC):
         """Restore what `get_state` gave. The parameters, views and steps are in place by then."""
         for name, value in state.items():
             setattr(self, f"{name}_", value)
-
-    @property
-    def used_(self) -> dict[str, Any]:
-        """Another name for `effective_params_`."""
-        return self.effective_params_
 
     def _check_training_set(self, data: TrainingSet) -> None:
         count = len(data.views)
@@ -263,7 +280,9 @@ class Method(BaseEstimator, ABC):
     def _capped(self, parameter: str, wanted: int, rank: int) -> int:
         if rank < wanted:
             reason = "the rank that the data allows"
-            self.notes_.append(f"{parameter} {wanted} is capped at {rank}, {reason}")
+            self.notes_.append(
+                Note(f"{parameter} {wanted} is capped at {rank}, {reason}", "capped")
+            )
             self.effective_params_[parameter] = rank
         return min(wanted, rank)
 

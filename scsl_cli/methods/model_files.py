@@ -9,6 +9,7 @@ import h5py
 
 from scsl_cli.common.arrays import Array
 from scsl_cli.common.errors import InputError
+from scsl_cli.common.feedback import Note
 from scsl_cli.common.hdf5 import (
     create_stored,
     open_stored,
@@ -60,6 +61,9 @@ def read_model(path: Path, spec: MethodSpec | None = None) -> tuple[Method, dict
         model = _own_method(file, spec) if "own" in file.attrs else _built_in(file, path)
         for stored, name in _PLAIN_ATTRIBUTES.items():
             setattr(model, name, read_json(file, stored))
+        model.notes_ = list(
+            map(Note, model.notes_, read_json(file, "note_kinds", map(_kind, model.notes_)))
+        )
         model.chains_ = [_read_chain(group) for group in _numbered(file["views"])]
         model.query_chain_ = _read_chain(file["query"])
         model.set_state(_read_state(file["details"]))
@@ -67,6 +71,10 @@ def read_model(path: Path, spec: MethodSpec | None = None) -> tuple[Method, dict
             model = Binarised(model, **read_json(file, "codes"))
             model.set_state(_read_state(file["codes"]))
         return model, read_json(file, "record", {})
+
+
+def _kind(text: str) -> str:
+    return "capped" if "capped" in text else "grid" if "grid" in text else "other"
 
 
 def read_record(path: Path) -> dict[str, Any]:

@@ -7,8 +7,7 @@ from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import AnyCase
 from scsl_cli.datasets.formats.inputs import ArrayInput, ByViewOrOne, Selection, open_input
-from scsl_cli.methods.base import Items, Role
-from scsl_cli.methods.chained import ChainedMethod
+from scsl_cli.methods.base import Items, Method, Role
 from scsl_cli.methods.own.kept import KeptEmbeddings
 from scsl_cli.methods.own.matching import ids_tell_apart, matched_embeddings
 from scsl_cli.methods.parameters import estimator, parameter
@@ -22,7 +21,7 @@ ByView = dict[str, ArrayInput]
 
 
 @estimator
-class Precomputed(ChainedMethod):
+class Precomputed(Method):
     """Your own embeddings or hash codes, scored under the same protocol. Nothing is learnt.
 
     It serves as a row of a run. Used directly, it returns the rows that it is given.

@@ -8,8 +8,8 @@ from scsl_cli.common.errors import InputError, suggestion
 if TYPE_CHECKING:
     from scsl_cli.methods.base import Method
 
-# Each maps a name in configs to a module of this package and its class.
-_ORIGINAL = {
+# Maps each name in configs to a module of this package and its class.
+METHOD_NAMES = {
     "scsl": "scsl:SCSL",
     "cca": "subspace.cca:CCA",
     "kcca": "subspace.kcca:KCCA",
@@ -33,14 +33,9 @@ _ORIGINAL = {
     "regression": "subspace.regression:Regression",
     "ppr": "ppr:PPR",
     "precomputed": "precomputed:Precomputed",
-}
-_MULTI_VIEW = {
     "mcca": "subspace.mcca:MCCA",
     "mvda": "subspace.mvda:MvDA",
     "identity": "subspace.identity:Identity",
-}
-
-_HASHING = {
     "cvh": "hashing.cvh:CVH",
     "scm-seq": "hashing.scm:SCMSeq",
     "scm-orth": "hashing.scm:SCMOrth",
@@ -54,9 +49,6 @@ _HASHING = {
     "batch": "hashing.batch:BATCH",
     "lcmfh": "hashing.lcmfh:LCMFH",
     "ppr-hash": "ppr.hashing:PPRHash",
-}
-
-_DEEP = {
     "dcca": "deep.dcca:DCCA",
     "dccae": "deep.dcca:DCCAE",
     "acmr": "deep.acmr:ACMR",
@@ -64,11 +56,6 @@ _DEEP = {
     "dcmh": "deep.dcmh:DCMH",
     "contrastive": "deep.contrastive:Contrastive",
 }
-
-METHOD_NAMES = _ORIGINAL | _MULTI_VIEW | _HASHING | _DEEP
-
-# A row that runs another method may not take these. Later names stay free: configs use them.
-RESERVED_NAMES = (*_ORIGINAL, "chance")
 
 
 def method_class(name: str) -> "type[Method]":

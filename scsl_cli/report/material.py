@@ -247,7 +247,7 @@ def gather(trained: Trained, whole: Config) -> ReportMaterial:
         histories = [_history(entries[label], models[label]) for label in last_variants]
     if "examples" in kinds:
         examples = list(retrieval_examples(experiment, entries[best], models[best]))
-    correlations = [getattr(f.model, "label_correlation_", None) for f in models.values()]
+    correlations = [f.model.diagnostics().label_correlation for f in models.values()]
     return ReportMaterial(
         results=results,
         kinds=kinds,
@@ -307,13 +307,12 @@ def _seconds_alone(trial: Trial, plan: Plan) -> float:
 
 def _history(entry: Entry, fitted: Fitted) -> History | None:
     """Where the fit itself has little to show, also that of a setting which iterates."""
-    model = fitted.model
-    values = np.asarray(getattr(model, "history_", ())).tolist()
-    if model.history_step is None or not values:
+    found = fitted.model.diagnostics()
+    if not (values := np.asarray(found.objective).tolist()):
         return None
-    changed, changed_values = model.params_that_iterate(), []
+    changed, changed_values = dict(found.iterative_params), []
     if changed:
         trial = with_chosen(entry.trial, (fitted.record.get("tuned") or {}) | changed)
         changed_values = entry.store.entry(trial, entry.plan).fitted().model.history_.tolist()
     label = entry.trial.slot.label
-    return History(label, model.history_step, model.history_start, values, changed, changed_values)
+    return History(label, found.step, found.first_step, values, changed, changed_values)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from textwrap import shorten
 
+from scsl_cli.common.feedback import kind_of
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import settings_text
 from scsl_cli.report.naming import Names, metric_title, scored_on
@@ -40,7 +41,7 @@ def table_notes(pivot: Pivot, grid: Table) -> list[Words]:
         yield from _metric_notes(run, pivot.metrics, runs)
         if {"published", "difference"} & set(pivot.extras) and run.published_source:
             yield f"Published: {run.published_source}."
-        yield from (line for line in run.notes if pivot.settings.std or "±" not in line)
+        yield from (line for line in run.notes if pivot.settings.std or kind_of(line) != "repeats")
         if not pivot.settings.std and run.repeats > 1:
             yield f"Means of {run.repeats} repeats, each with another {run.vary}."
         yield from _capped_notes(run, names)
@@ -79,8 +80,8 @@ def row_notes(run: Results, names: Names, about_tuning: bool) -> Iterator[Words]
     rows_of: dict[str, list[Row]] = {}
     for row in run.finished:
         for message in row.notes:
-            is_marked = bool(capped_values(row)) and "capped" in message
-            if not is_marked and about_tuning == bool(row.tuned and "grid" in message):
+            is_marked = bool(capped_values(row)) and kind_of(message) == "capped"
+            if not is_marked and about_tuning == (kind_of(message) == "grid"):
                 rows_of.setdefault(message, []).append(row)
     for message, rows in rows_of.items():
         yield phrase(joined(", ", _fewest_names(rows, run, names)), f": {message.rstrip('.')}.")

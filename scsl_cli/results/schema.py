@@ -4,11 +4,12 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, WrapValidator
 
 from scsl_cli.common.errors import InputError
+from scsl_cli.common.feedback import Note, kind_of
 from scsl_cli.common.files import file_name
 from scsl_cli.common.settings import explain, row_label
 
@@ -17,6 +18,8 @@ LEVEL = 0.95
 SIGNIFICANCE = 0.05
 
 ByDirection = dict[str, float]
+# Validation would turn a `Note` into plain text, without its kind.
+NoteText = Annotated[str, WrapValidator(lambda text, check: Note(check(text), kind_of(text)))]
 
 
 class Row(BaseModel):
@@ -55,7 +58,7 @@ class Row(BaseModel):
     p_values: dict[str, ByDirection] = Field(default_factory=dict)
     published: ByDirection | None = None
     difference: ByDirection | None = None
-    notes: list[str] = Field(default_factory=list)
+    notes: list[NoteText] = Field(default_factory=list)
     bad_input: bool = Field(default=False, exclude=True)
     traceback: str | None = Field(default=None, exclude=True)
     own_traceback: str | None = Field(default=None, exclude=True)
@@ -139,7 +142,7 @@ class Results(BaseModel):
     tuning: str | None = None
     published_source: str | None = None
     sweep: SweepSummary | None = None
-    notes: list[str] = Field(default_factory=list)
+    notes: list[NoteText] = Field(default_factory=list)
     results: list[Row]
 
     @property

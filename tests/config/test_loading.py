@@ -64,7 +64,7 @@ def test_a_resolved_config_loads_as_itself(folder, path):
         ("methods: {scsl: {alpha: .nan}}", "methods.scsl.alpha"),
         ("methods:\n  scsl:\n    alpha: 0,01", "methods.scsl.alpha: '0,01'"),
         ("methods: {scsl: {alpha: [1, 2]}}", "write {grid: [...]}"),
-        ("methods: {scsl: {method: ppr}}", "cannot be called scsl"),
+        ("methods: {Chance: {method: ppr}}", "a row called chance"),
         ("methods: {mine: {dim: 3}}", "mine is not a method"),
         ("evaluation: {relevance: {jaccard: 2}}", "evaluation.relevance"),
         ("evaluation: {metrics: [map@0]}", "map@0 is not a metric"),

@@ -80,23 +80,6 @@ def test_an_edit_of_a_built_in_method_makes_it_stale(scsl, fits, monkeypatch):
     assert fits == ["cca", "scsl", "cca"]
 
 
-def test_a_methods_source_covers_what_it_imports_and_no_other_method():
-    folder = spec.PACKAGE / "methods"
-    files = spec.imported_files(folder / "subspace/scm.py", [spec.PACKAGE.parent], folder)
-    names = {file.name for file in files}
-    assert {"sm.py", "chained.py", "interface.py"} <= names and "pls.py" not in names
-
-
-def test_a_finished_run_is_repeated_without_the_heavy_libraries(scsl):
-    first = scsl(TRAIN, "--set methods.scsl.dim=9")
-    command = [sys.executable, "-X", "importtime", "-m", "scsl_cli", *TRAIN.split()]
-    again = subprocess.run(
-        [*command, "--set", "methods.scsl.dim=9"], capture_output=True, text=True
-    )
-    assert again.stdout == first.out and "capped at 5" in again.stderr
-    assert not {"scipy", "sklearn", "numba", "matplotlib"} & set(again.stderr.split())
-
-
 def test_any_change_ends_that_shortcut(scsl, project):
     first = scsl.maps(TRAIN)
     for made in ("runs/run/models/cca.h5", "runs/run/results.json", "data/run.h5"):

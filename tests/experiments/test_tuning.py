@@ -9,7 +9,8 @@ from sklearn.preprocessing import StandardScaler
 
 from scsl_cli import CCA, load_model, mean_average_precision
 from scsl_cli.methods.model_files import read_record
-from scsl_cli.methods.registry import RESERVED_NAMES
+from scsl_cli.methods.registry import METHOD_NAMES, method_class
+from scsl_cli.methods.subspace.base import ClassicalMethod
 from tests.support.projects import write_project
 
 RIDGES = [0.01, 1, 100]
@@ -55,9 +56,10 @@ def test_the_test_split_changes_neither_the_choice_nor_the_model(scsl):
     assert found[:2] == found[2:]
 
 
-@pytest.mark.parametrize(
-    "name", [n for n in RESERVED_NAMES if n not in ("ppr", "precomputed", "chance")]
-)
+CLASSICAL = [n for n in METHOD_NAMES if issubclass(method_class(n), ClassicalMethod)]
+
+
+@pytest.mark.parametrize("name", [name for name in CLASSICAL if method_class(name).trains])
 def test_every_grid_runs_when_a_label_is_missing_from_a_fold(scsl, name):
     arrays = write_project(methods={name: {"tune": True}}, tuning={"folds": 2})
     arrays["y_train"][:, 4] = np.arange(100) == 7

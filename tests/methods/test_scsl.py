@@ -160,7 +160,7 @@ def test_the_history_starts_at_the_initial_point():
 )
 def test_it_names_a_setting_that_iterates(params, multi):
     views, labels = sample(labels=7, multi=multi)
-    others = SCSL(**params).fit(views, labels).params_that_iterate()
+    others = SCSL(**params).fit(views, labels).diagnostics().iterative_params
     model = SCSL(**params | others).fit(views, labels)
     assert others and model.history_[1] > model.history_[2] > model.history_[3] + 1e-6
-    assert model.params_that_iterate() == {}
+    assert model.diagnostics().iterative_params == {}

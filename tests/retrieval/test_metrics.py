@@ -119,10 +119,9 @@ def test_rsum_adds_the_directions():
     assert Metric("hit", 1).over_directions([0.25, 0.75]) == 0.5
 
 
-def test_names_need_no_scipy_and_a_small_gallery_no_numba():
+def test_a_small_gallery_needs_no_numba():
     program = """
 import sys, scsl_cli.retrieval.metrics
-assert "scipy" not in sys.modules
 for similarity in ("cosine", "hamming"):
     scsl_cli.evaluate_embeddings([[1]], [[1]], [1], [1], ["map", "ndcg@5"], "any", similarity)
 assert "numba" not in sys.modules

@@ -9,6 +9,7 @@ import numpy as np
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.errors import InputError, OwnCodeError, describe
+from scsl_cli.common.feedback import Note
 from scsl_cli.common.settings import value_text
 from scsl_cli.datasets.dataset import select_rows
 from scsl_cli.experiments.planning.plan import Plan
@@ -117,7 +118,7 @@ def _edges(grids: dict[str, tuple[Any, ...]], chosen: dict[str, Any]) -> list[st
                 yield f"{name} {value_text(chosen[name])}"
 
     edges = ", ".join(at_edge())
-    return [f"tuned to the edge of the grid: {edges}"] if edges else []
+    return [Note(f"tuned to the edge of the grid: {edges}", "grid")] if edges else []
 
 
 def _sides(space: Workspace, fold: Fold, plan: Plan) -> Sides:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from scsl_cli.common.feedback import Note
 from scsl_cli.config.schema import STUDIES
 from scsl_cli.datasets.dataset import Dataset
 from scsl_cli.experiments.planning.experiment import Experiment
@@ -30,8 +31,11 @@ def blank_results(experiment: Experiment) -> Results:
         notes.append(f"A test split of {len(dataset.test)} is too small to tell methods apart.")
     if config.repeats.count > 1:
         notes.append(
-            f"Mean ± standard deviation of {config.repeats.count} repeats, each with another "
-            f"{config.repeats.vary}."
+            Note(
+                f"Mean ± standard deviation of {config.repeats.count} repeats, each with another "
+                f"{config.repeats.vary}.",
+                "repeats",
+            )
         )
     shares = {k: v for k, v in config.training.fixed.items() if v != STUDIES[k].default}
     measurement = plan.measurement

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -15,7 +15,7 @@ from scsl_cli.common.errors import InputError, about, needs_extra
 from scsl_cli.common.memory import require_memory
 from scsl_cli.common.settings import Count, NonNegative, Positive, Seed
 from scsl_cli.methods.array_method import ArrayMethod
-from scsl_cli.methods.base import Role
+from scsl_cli.methods.base import Diagnostics, Role
 from scsl_cli.methods.deep.network import Network
 from scsl_cli.methods.deep.pairs import Pairs, retrieval_score
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
@@ -75,8 +75,6 @@ class DeepMethod(ArrayMethod):
         history_: The mean loss in each of those epochs.
         held_out_scores_: The held-out MAP after each epoch of the run that chose `epochs_`.
     """
-
-    history_step: ClassVar[str | None] = "epoch"
 
     hidden: Widths = hidden_parameter(512)
     noise: NonNegative = noise_parameter(1.0)
@@ -155,6 +153,9 @@ class DeepMethod(ArrayMethod):
     @property
     def epochs_(self) -> int:
         return len(self.history_)
+
+    def diagnostics(self) -> Diagnostics:
+        return Diagnostics(self.history_, "epoch")
 
     def idle_parameters(self) -> dict[str, str]:
         if self.held_out:

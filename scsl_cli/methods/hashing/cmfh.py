@@ -4,6 +4,7 @@ import numpy as np
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.settings import Iterations, Positive, Seed
+from scsl_cli.methods.base import Diagnostics
 from scsl_cli.methods.hashing.base import Hashing, HashingMethod
 from scsl_cli.methods.hashing.factorisation import Balance, Factorisation, Latent
 from scsl_cli.methods.hashing.fitting import centred, require_room
@@ -44,13 +45,15 @@ class CMFH(HashingMethod):
     reference = "Ding, Guo and Zhou, CVPR 2014"
     cites = ("ding2014cmfh",)
     supervised = False
-    history_step = "round"
 
     balance: Balance = parameter(0.5, "λ, the first view's weight", sweep=(0.1, 0.3, 0.5, 0.7, 0.9))
     mu: Positive = parameter(100.0, "weight of the hash functions' error", (1.0, 10.0, 100.0))
     gamma: Positive = parameter(0.01, "weight of the squared norms", (0.01, 0.1, 1.0, 10.0))
     max_iter: Iterations = parameter(25, "rounds", sweep=(5, 10, 25, 50, 100))
     seed: Seed = seed_parameter("the starting point")
+
+    def diagnostics(self) -> Diagnostics:
+        return Diagnostics(self.history_, "round")
 
     def learn_hashing(self, data: TrainingSet) -> Hashing:
         require_room(self.name, data.size, 3 * self.bits)

@@ -6,6 +6,7 @@ import numpy as np
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.settings import Iterations, Positive, Seed
+from scsl_cli.methods.base import Diagnostics
 from scsl_cli.methods.hashing.base import Hashing, HashingMethod, database_parameter
 from scsl_cli.methods.hashing.factorisation import Balance, Factorisation, Latent
 from scsl_cli.methods.hashing.fitting import (
@@ -51,7 +52,6 @@ class LCMFH(HashingMethod):
     title = "LCMFH"
     reference = "Wang, Gao, Wang and He, IEEE TPAMI 2019"
     cites = ("wang2019lcmfh",)
-    history_step = "round"
 
     database: Literal["view", "learnt"] = database_parameter()
     balance: Balance = parameter(0.5, "λ, the first view's weight", sweep=(0.1, 0.3, 0.5, 0.7, 0.9))
@@ -59,6 +59,9 @@ class LCMFH(HashingMethod):
     gamma: Positive = parameter(1e-3, "weight of the squared norms", (1e-3, 0.1, 1.0, 10.0))
     max_iter: Iterations = parameter(20, "rounds", sweep=(2, 5, 10, 20, 50))
     seed: Seed = seed_parameter("the starting point")
+
+    def diagnostics(self) -> Diagnostics:
+        return Diagnostics(self.history_, "round")
 
     def learn_hashing(self, data: TrainingSet) -> Hashing:
         require_varied_labels(data)

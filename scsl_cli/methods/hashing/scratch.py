@@ -7,6 +7,7 @@ from scipy.linalg import orthogonal_procrustes
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.settings import Count, Iterations, Positive, Seed
+from scsl_cli.methods.base import Diagnostics
 from scsl_cli.methods.hashing.anchors import AnchorFeatures
 from scsl_cli.methods.hashing.base import Hashing, HashingMethod, database_parameter
 from scsl_cli.methods.hashing.factorisation import Balance
@@ -58,7 +59,6 @@ class SCRATCH(HashingMethod):
     title = "SCRATCH"
     reference = "Li et al., ACM Multimedia 2018"
     cites = ("li2018scratch",)
-    history_step = "round"
 
     database: Literal["view", "learnt"] = database_parameter()
     balance: Balance = parameter(0.5, "λ, the first view's weight", sweep=(0.1, 0.3, 0.5, 0.7, 0.9))
@@ -68,6 +68,9 @@ class SCRATCH(HashingMethod):
     landmarks: Count = parameter(500, "anchors of each kernel", sweep=(100, 250, 500, 1000))
     max_iter: Iterations = parameter(20, "rounds", sweep=(2, 5, 10, 20, 50))
     seed: Seed = seed_parameter("the starting point and the landmarks")
+
+    def diagnostics(self) -> Diagnostics:
+        return Diagnostics(self.history_, "round")
 
     def learn_hashing(self, data: TrainingSet) -> Hashing:
         require_varied_labels(data)

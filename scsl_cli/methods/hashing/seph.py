@@ -10,6 +10,7 @@ from scsl_cli.common.arrays import Labels, Matrix, Selected, Vector
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
 from scsl_cli.common.threads import map_blocks
+from scsl_cli.methods.base import Diagnostics
 from scsl_cli.methods.hashing.base import Hashing, HashingMethod
 from scsl_cli.methods.hashing.fitting import (
     draw_sample,
@@ -65,7 +66,6 @@ class SePH(HashingMethod):
     title = "SePH"
     reference = "Lin, Ding, Hu and Wang, CVPR 2015"
     cites = ("lin2015seph",)
-    history_step = "gradient step"
 
     alpha: NonNegative = parameter(
         0.01, "weight of the quantisation", sweep=(1e-4, 1e-3, 0.01, 0.1)
@@ -77,6 +77,9 @@ class SePH(HashingMethod):
     landmarks: Count = parameter(500, "anchors of the kernels", sweep=(100, 250, 500, 1000))
     max_iter: Iterations = parameter(100, "gradient steps on the codes", sweep=(25, 50, 100, 200))
     seed: Seed = seed_parameter("the starting point, the sample and the landmarks")
+
+    def diagnostics(self) -> Diagnostics:
+        return Diagnostics(self.history_, "gradient step")
 
     def learn(self, data: TrainingSet) -> list[View]:
         if self.database == "learnt" and data.size > self.sample:

@@ -14,7 +14,7 @@ import numpy as np
 from scsl_cli.common.arrays import Array, Indices, Labels, first_bad_row
 from scsl_cli.common.errors import InputError, OwnCodeError
 from scsl_cli.methods.array_method import ArrayMethod
-from scsl_cli.methods.base import Items, Role
+from scsl_cli.methods.base import Diagnostics, Items, Role
 from scsl_cli.methods.own.kept import KeptEmbeddings
 from scsl_cli.methods.own.loading import GivenClass, NamedClass
 from scsl_cli.methods.own.state import restored_state, stored_state
@@ -44,7 +44,7 @@ class OwnMethod(ArrayMethod):
         traits: Mapping[str, Any],
     ) -> None:
         self.code, self.arguments, self.traits = code, dict(arguments), dict(traits)
-        for trait in ("name", "similarity", "supervised", "history_step"):
+        for trait in ("name", "similarity", "supervised"):
             setattr(self, trait, traits[trait])
         self._instance: Any = None
         self._state: dict[str, Array] = {}
@@ -75,9 +75,10 @@ class OwnMethod(ArrayMethod):
             self._instance.fit(views, labels)
             self.similarity = getattr(self._instance, "similarity", self.similarity)
         self.history_ = _history_of(self._instance)
-        if len(self.history_):
-            setattr(self, "history_step", self.history_step or "step")  # noqa: B010
-        self.traits |= {"similarity": self.similarity, "history_step": self.history_step}
+        self.traits["similarity"] = self.similarity
+
+    def diagnostics(self) -> Diagnostics:
+        return Diagnostics(self.history_)
 
     def embed_array(self, view: str, rows: Array, role: Role) -> Array:
         if self._instance is None:

@@ -9,8 +9,7 @@ from scipy.linalg import block_diag
 
 from scsl_cli.common.arrays import Array, Matrix
 from scsl_cli.common.settings import Count, Seed
-from scsl_cli.methods.base import Role
-from scsl_cli.methods.chained import ChainedMethod
+from scsl_cli.methods.base import Method, Role
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
 from scsl_cli.methods.ppr.calibration import probabilities
 from scsl_cli.methods.ppr.embedding import Embedding
@@ -28,7 +27,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 @estimator
-class PPR(ChainedMethod):
+class PPR(Method):
     """Ranks by the probability that a pair is relevant. It tunes itself and needs no settings.
 
     Each view gives calibrated probabilities over the label sets seen in training. A query with

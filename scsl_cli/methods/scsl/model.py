@@ -3,6 +3,7 @@ from typing import Any, Literal
 import numpy as np
 
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
+from scsl_cli.methods.base import Diagnostics
 from scsl_cli.methods.parameters import estimator, parameter, ridge_parameter, seed_parameter
 from scsl_cli.methods.scsl import solvers
 from scsl_cli.methods.scsl.problem import LabelSpace, printed_system, repaired_system
@@ -58,8 +59,6 @@ class SCSL(ClassicalMethod):
     reference = "Xu, Zhu and Zhao, Towards Learning a Semantic-Consistent Subspace"
     cites = ("xu2018towards",)
     two_views_only = False
-    history_step = "iteration"
-    history_start = 0
 
     alpha: NonNegative = parameter(1.0, "weight of the HSIC term; not on the paper's scale", ALPHAS)
     gamma: Positive = parameter(100.0, "ties W to PQ", sweep=ALPHAS[2:])
@@ -104,7 +103,12 @@ class SCSL(ClassicalMethod):
             of_views = [numbers_for_ridge(view, self.ridge) for view in data.views]
         return max(of_views) + LABEL_MATRICES * data.label_view.width**2
 
-    def params_that_iterate(self) -> dict[str, Any]:
+    def diagnostics(self) -> Diagnostics:
+        return Diagnostics(
+            self.history_, "iteration", 0, self._iterative_params(), self.label_correlation_
+        )
+
+    def _iterative_params(self) -> dict[str, Any]:
         """The alternating solver, with a `dim` that leaves it something to choose.
 
         When `dim` is the rank of the labels, every U is as good as any other, and one step is all.

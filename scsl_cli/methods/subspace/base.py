@@ -10,7 +10,7 @@ from pydantic import Field
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.settings import Count, NonNegative
-from scsl_cli.methods.chained import ChainedMethod
+from scsl_cli.methods.base import Method
 from scsl_cli.methods.parameters import estimator, parameter
 from scsl_cli.numerics.linalg import ROUNDING_VARIANCE
 from scsl_cli.numerics.room import FEWER_FEATURES, require_room
@@ -30,7 +30,7 @@ def neighbors_parameter() -> Any:
 
 
 @estimator
-class ClassicalMethod(ChainedMethod):
+class ClassicalMethod(Method):
     """A method that is solved from the views' moments, once they are known to fit in memory.
 
     Attributes:

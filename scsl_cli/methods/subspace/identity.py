@@ -1,12 +1,12 @@
 from scsl_cli.common.errors import InputError
-from scsl_cli.methods.chained import ChainedMethod
+from scsl_cli.methods.base import Method
 from scsl_cli.methods.parameters import estimator
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
 
 @estimator
-class Identity(ChainedMethod):
+class Identity(Method):
     """Compares features as they are, after preprocessing: zero-shot retrieval.
 
     It is for views that one joint model, such as CLIP or SigLIP, has put in the same space.

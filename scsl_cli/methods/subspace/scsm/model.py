@@ -5,6 +5,7 @@ from pydantic import Field
 
 from scsl_cli.common.arrays import Array, Indices, Vector
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
+from scsl_cli.methods.base import Diagnostics
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
 from scsl_cli.methods.subspace.base import (
     ClassicalMethod,
@@ -61,7 +62,6 @@ class SCSM(ClassicalMethod):
     reference = "Liang et al., SIGIR 2016"
     cites = ("liang2016selfpaced",)
     supervised = False
-    history_step = "round, as the pace grows"
 
     alpha: NonNegative = parameter(1.0, "weight of Φ, times the mean group size", (0.1, 1.0, 10.0))
     beta: Positive = parameter(10.0, "weight of ‖U‖²", (0.1, 10.0, 1000.0))
@@ -73,6 +73,9 @@ class SCSM(ClassicalMethod):
     )
     max_iter: Iterations = parameter(30, "most rounds", sweep=(1, 5, 10, 30))
     seed: Seed = seed_parameter("k-means")
+
+    def diagnostics(self) -> Diagnostics:
+        return Diagnostics(self.history_, "round, as the pace grows")
 
     def embedded_views(self, data: TrainingSet) -> list[View]:
         problem = self._problem(data)
