@@ -1,14 +1,14 @@
-"""`run`: a whole experiment from Python. The command `scsl train` is a thin caller of it."""
+"""`run`: a whole experiment from Python, as the command `scsl train` runs it."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from scsl_cli.common.errors import InputError
-from scsl_cli.config.keys import GivenConfig
-from scsl_cli.config.presentation import TableSettings
-from scsl_cli.experiments.receipt import repeated_results
-from scsl_cli.experiments.request import Request
+from scsl_cli.common.feedback import note
+from scsl_cli.config.loading import ConfigFile, GivenConfig, Override
+from scsl_cli.experiments.job import Request, open_jobs
+from scsl_cli.experiments.runner import open_workers, train
 from scsl_cli.report.run_results import RunResults
 
 
@@ -18,6 +18,7 @@ def run(
     *,
     methods: str | Sequence[str] = (),
     tune: bool | None = None,
+    data: str | Path | None = None,
     allow_code: bool = False,
     synthetic: bool = False,
     download: bool = False,
@@ -27,8 +28,8 @@ def run(
 ) -> RunResults:
     """Tune, fit and score a config's methods, as `scsl train` does.
 
-    Models and results are saved in the run folder, and what is finished there is reused. A method
-    that fails gives a failed row, and the others go on.
+    Models and results are saved in the run folder, and the built-ins' fits there are reused. A
+    method that fails gives a failed row, and the others go on.
 
     Args:
         config: A config's name or path, its keys as a dict, or a list of these for several
@@ -37,6 +38,7 @@ def run(
         overrides: Values that replace the config's, by key. A key may be dotted.
         methods: Only these rows, as `--method` names them.
         tune: Set `tune` on every row.
+        data: An HDF5 file of features, or a prepared dataset, in place of the config's.
         allow_code: Let a config name code to run, as in `mine.py:Mine`.
         synthetic: Use generated data of the config's shape.
         download: Fetch `dataset.download` first.
@@ -57,34 +59,23 @@ def run(
         ['cca', 'scsl']
     """
     configs: Sequence[Any] = config if isinstance(config, list | tuple) else [config]
-    chosen = [methods] if isinstance(methods, str) else methods
-    options = dict(overrides or {}), chosen, tune, synthetic, allow_code, download
-    return run_requests([Request(given, *options) for given in configs], jobs, scheduler, fresh)
-
-
-def run_requests(
-    requests: Sequence[Request],
-    jobs: int = 1,
-    scheduler: str | None = None,
-    fresh: bool = False,
-    protected: Path | None = None,
-) -> RunResults:
-    """`protected` is a results file that must not be replaced. Tables look as the first says."""
-    if not requests:
+    if not configs:
         raise InputError("give at least one config.")
-    if (jobs, scheduler, fresh) == (1, None, False) and (repeated := _repeated(requests)):
-        return repeated
-
-    from scsl_cli.experiments.jobs import train_all
-    from scsl_cli.experiments.running.resources import open_resources
-
-    with open_resources(jobs, scheduler, fresh) as resources:
-        trained = train_all(requests, resources, protected)
-    return RunResults([job.results for job in trained], trained[0].experiment.config.table)
-
-
-def _repeated(requests: Sequence[Request]) -> RunResults | None:
-    runs = [results for request in requests if (results := repeated_results(request))]
-    if len({results.dataset.name for results in runs}) < len(requests):
-        return None
-    return RunResults(runs, TableSettings.model_validate(requests[0].keys.get("table") or {}))
+    requests = [
+        Request(
+            ConfigFile.read(given),
+            [Override.from_value(str(key), value) for key, value in (overrides or {}).items()],
+            [methods] if isinstance(methods, str) else methods,
+            tune,
+            None if data is None else str(data),
+            synthetic,
+            allow_code,
+            download,
+        )
+        for given in configs
+    ]
+    with open_workers(jobs, scheduler) as workers:
+        runs = [train(job, workers, fresh) for job in open_jobs(requests)]
+    for failure in filter(None, (done.store.failure for done in runs)):
+        note(f"the run was not saved: {failure}")
+    return RunResults([done.results for done in runs], runs[0].job.config.table)

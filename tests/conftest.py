@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,14 +35,14 @@ class Outcome:
 class Command:
     """Runs scsl in this process. A string is split at spaces; a list is taken as it is."""
 
-    def __init__(self, capsys):
-        self.capsys = capsys
+    def __init__(self, capfd):
+        self.capfd = capfd
 
     def __call__(self, *parts, status=0):
         words = [str(w) for p in parts for w in (p.split() if isinstance(p, str) else p)]
         with pytest.raises(SystemExit) as stop:
             main(words)
-        outcome = Outcome(stop.value.code, *self.capsys.readouterr())
+        outcome = Outcome(stop.value.code, *self.capfd.readouterr())
         assert outcome.status == status, outcome.err
         return outcome
 
@@ -62,6 +63,12 @@ class Command:
         return message
 
 
+@pytest.fixture(autouse=True, scope="session")
+def ctrl_c():
+    """A shell script's background job ignores SIGINT, and so would the jobs that tests start."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -69,8 +76,8 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def scsl(folder, capsys):
-    return Command(capsys)
+def scsl(folder, capfd):
+    return Command(capfd)
 
 
 @pytest.fixture

@@ -60,6 +60,7 @@ def _scsl(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Bad input gets one message and exit status 2, with no traceback."""
     # NumPy and SciPy each bring an OpenBLAS, and the idle one's threads would spin on the cores.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     if isinstance(sys.stdout, io.TextIOWrapper):  # tables hold † and users' names, in any locale
@@ -76,7 +77,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """Python drops a Ctrl-C that lands in a finaliser, of which h5py has many. Send it again."""
+    """Send a Ctrl-C again if it lands in a finaliser, where Python drops it. h5py has many."""
     usual = sys.unraisablehook
 
     def hook(dropped: "sys.UnraisableHookArgs") -> None:

@@ -1,4 +1,4 @@
-"""prepare and inspect."""
+"""The commands about data: prepare and inspect."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,12 +8,14 @@ from typer import Argument, Option
 from scsl_cli.cli.options import (
     AllowCode,
     ConfigName,
+    DataFile,
     Debug,
     Download,
     Format,
     OutputFormat,
     Overrides,
     Synthetic,
+    requests_for,
 )
 from scsl_cli.common.errors import InputError
 
@@ -25,6 +27,7 @@ def prepare(
     ] = None,
     config: ConfigName = None,
     overrides: Overrides = None,
+    data: DataFile = None,
     form: OutputFormat = Format.table,
     synthetic: Synthetic = False,
     download: Download = False,
@@ -38,19 +41,20 @@ def prepare(
     """Build the HDF5 dataset from its source files."""
     from scsl_cli.cli.output import show
     from scsl_cli.experiments.exports import export_every_split
-    from scsl_cli.experiments.planning.configuring import data_config, open_experiment
-    from scsl_cli.experiments.request import Request
+    from scsl_cli.experiments.job import open_job
     from scsl_cli.report.listings import dataset_listing
 
     if file and not export:
         raise InputError(f"{file}: give a config as --config FILE, or an export as --export FILE.")
-    request = Request(config, overrides or (), synthetic=synthetic, download=download)
-    experiment = open_experiment(request, data_config(request), force)
+    (request,) = requests_for(
+        config, overrides, None, data=data, synthetic=synthetic, download=download
+    )
+    job = open_job(request, request.config(without_rows=request.code_rows), force)
     if export:
-        beside_dataset = experiment.config.dataset_path.with_suffix(".export.npz")
-        export_every_split(experiment, file or beside_dataset)
-    tables, data = dataset_listing(experiment.dataset)
-    show(tables[:1] if form == Format.csv else tables, data, form)  # CSV has one header
+        beside_dataset = job.config.dataset_path.with_suffix(".export.npz")
+        export_every_split(job, file or beside_dataset)
+    tables, described = dataset_listing(job.dataset)
+    show(tables[:1] if form == Format.csv else tables, described, form)  # CSV has one header
 
 
 def inspect(

@@ -1,4 +1,4 @@
-"""search, embed and methods."""
+"""The commands about one model or method: search, embed and methods."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,12 +8,15 @@ from typer import Argument, Option
 from scsl_cli.cli.options import (
     AllowCode,
     ConfigName,
+    DataFile,
     Debug,
     Format,
     MethodName,
     OutputFormat,
     Overrides,
+    RunId,
     Synthetic,
+    requests_for,
 )
 from scsl_cli.common.errors import InputError
 from scsl_cli.methods.registry import METHOD_NAMES
@@ -43,6 +46,8 @@ def search(
     top: Annotated[int, Option("--top", "-k", min=1, metavar="K", help="How many to list.")] = 10,
     overrides: Overrides = None,
     method: MethodName = None,
+    data: DataFile = None,
+    run: RunId = None,
     form: OutputFormat = Format.table,
     synthetic: Synthetic = False,
     allow_code: AllowCode = False,
@@ -51,15 +56,15 @@ def search(
     """List the best items for one query, by the saved ppr, scsl or first model."""
     from scsl_cli.cli.output import show
     from scsl_cli.experiments import search as searching
-    from scsl_cli.experiments.embedding import Embedder
-    from scsl_cli.experiments.evaluate import open_saved
-    from scsl_cli.experiments.request import Request
+    from scsl_cli.experiments.saved_run import open_saved
     from scsl_cli.report.listings import hits_listing
 
     if [text, image, item].count(None) != 2 or (source and item is None):
         raise InputError("give one query: --text, --image, or --item (with an optional --from).")
-    saved = open_saved(Request(config, overrides or (), synthetic=synthetic, allow_code=allow_code))
-    embedder = Embedder.choose(saved, method, DEFAULT_TO_SEARCH)
+    options = {"data": data, "synthetic": synthetic, "allow_code": allow_code}
+    (request,) = requests_for(config, overrides, [method] if method else None, **options)
+    saved = open_saved(request, run)
+    embedder = searching.Embedder.from_saved(saved.trials, saved.job.plan, DEFAULT_TO_SEARCH)
     if item is None:
         query = searching.raw_query(embedder, image or text or "")
     else:
@@ -67,7 +72,7 @@ def search(
     target = target or next(view for view in embedder.dataset.widths if view != query.view)
     hits = searching.search(embedder, query, target, top, split)
     generated = " (generated data)" if embedder.dataset.generated else ""
-    title = f"{query.view}->{target} by {embedder.slot.label}, for {query.description}{generated}"
+    title = f"{query.view}->{target} by {embedder.trial.label}, for {query.description}{generated}"
     show(*hits_listing(title, searching.score_name(embedder.model), hits), form)
 
 
@@ -84,21 +89,24 @@ def embed(
     packed: Annotated[bool, Option("--packed", help="Write hash codes 8 bits a byte.")] = False,
     overrides: Overrides = None,
     method: MethodName = None,
+    data: DataFile = None,
+    run: RunId = None,
     synthetic: Synthetic = False,
     allow_code: AllowCode = False,
     debug: Debug = False,
 ) -> None:
     """Write the embeddings of the saved scsl or first model, with ids and labels."""
-    from scsl_cli.experiments.embedding import Embedder
-    from scsl_cli.experiments.evaluate import open_saved
     from scsl_cli.experiments.exports import export_embeddings
-    from scsl_cli.experiments.request import Request
-    from scsl_cli.experiments.running.run_folder import row_stem
+    from scsl_cli.experiments.history import row_stem
+    from scsl_cli.experiments.saved_run import open_saved
+    from scsl_cli.experiments.search import Embedder
 
-    saved = open_saved(Request(config, overrides or (), synthetic=synthetic, allow_code=allow_code))
-    embedder = Embedder.choose(saved, method, DEFAULT_TO_EMBED)
-    stem = row_stem(embedder.slot.name, embedder.slot.variant)
-    output = output or saved.folder.root / "embeddings" / f"{stem}.npz"
+    options = {"data": data, "synthetic": synthetic, "allow_code": allow_code}
+    (request,) = requests_for(config, overrides, [method] if method else None, **options)
+    saved = open_saved(request, run)
+    embedder = Embedder.from_saved(saved.trials, saved.job.plan, DEFAULT_TO_EMBED)
+    stem = row_stem(embedder.trial.name, embedder.trial.variant)
+    output = output or saved.job.config.run_path / "embeddings" / f"{stem}.npz"
     export_embeddings(embedder, splits, output, packed)
     print(output)
 

@@ -1,9 +1,13 @@
-"""The options that several commands share, and the exit statuses."""
+"""The options that several commands share, the requests made of them, and the exit statuses."""
 
 from enum import StrEnum
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
+
+if TYPE_CHECKING:
+    from scsl_cli.experiments.job import Request
 
 METHOD_FAILED, BAD_INPUT, CHECK_FAILED = 1, 2, 3
 
@@ -54,6 +58,16 @@ MethodName = Annotated[
 OutputFormat = Annotated[
     Format, Option("--format", "-f", case_sensitive=False, help="How to print.")
 ]
+DataFile = Annotated[
+    str | None,
+    Option("--data", metavar="FILE", help="Use the features in this HDF5 file, not the config's."),
+]
+RunId = Annotated[
+    str | None,
+    Option(
+        "--run", metavar="ID", help="Use this recorded run, or latest. It is never fitted again."
+    ),
+]
 Synthetic = Annotated[bool, Option("--synthetic", help="Use generated data of the config's shape.")]
 Tune = Annotated[
     bool | None, Option("--tune/--no-tune", show_default=False, help="Set tune on every method.")
@@ -77,5 +91,20 @@ Tolerance = Annotated[
     ),
 ]
 Against = Annotated[
-    str | None, Option(metavar="FILE", help="Make --check compare with a recorded results.json.")
+    Path | None, Option(metavar="FILE", help="Make --check compare with a recorded results.json.")
 ]
+
+
+def requests_for(
+    configs: list[str] | str | None,
+    overrides: list[str] | None,
+    methods: list[str] | None,
+    **options: Any,
+) -> "list[Request]":
+    """Return a request for each --config, or for the demo. `options` are `Request`'s fields."""
+    from scsl_cli.config.loading import ConfigFile, Override
+    from scsl_cli.experiments.job import Request
+
+    names: Any = configs if isinstance(configs, list) and configs else [configs or None]
+    parsed = [Override.from_text(text) for text in overrides or ()]
+    return [Request(ConfigFile.read(name), parsed, methods or (), **options) for name in names]

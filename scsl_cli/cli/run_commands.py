@@ -1,4 +1,4 @@
-"""train, eval, sweep and report."""
+"""The commands that print a table of results: train, eval, sweep and report."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,6 +10,7 @@ from scsl_cli.cli.options import (
     AllowCode,
     ConfigName,
     ConfigNames,
+    DataFile,
     Debug,
     Download,
     Format,
@@ -18,22 +19,27 @@ from scsl_cli.cli.options import (
     MethodNames,
     OutputFormat,
     Overrides,
+    RunId,
     Scheduler,
     ScoredOn,
     Synthetic,
     Tolerance,
     Tune,
+    requests_for,
 )
 from scsl_cli.common.errors import InputError
 
 if TYPE_CHECKING:
-    from scsl_cli.experiments.request import Request
+    from scsl_cli.experiments.job import Request
+    from scsl_cli.experiments.saved_run import SavedRun
+    from scsl_cli.results.check import Check
 
 
 def train(
     configs: ConfigNames = None,
     overrides: Overrides = None,
     methods: MethodNames = None,
+    data: DataFile = None,
     form: OutputFormat = Format.table,
     synthetic: Synthetic = False,
     download: Download = False,
@@ -47,21 +53,27 @@ def train(
     debug: Debug = False,
 ) -> None:
     """Fit the methods, save the models and print the MAP table."""
-    from scsl_cli.api import run_requests
-    from scsl_cli.cli.ending import conclude
-    from scsl_cli.results.check import Check
+    from scsl_cli.cli.output import conclude
+    from scsl_cli.experiments import runner
+    from scsl_cli.experiments.job import open_jobs
 
-    checker = Check.of(check, against)
-    requests = _requests(configs, overrides, methods, tune, synthetic, allow_code, download)
-    results = run_requests(requests, jobs, scheduler, fresh, Path(against) if against else None)
-    conclude(results, form, debug, checker)
+    checker = _check(check, against)
+    options = {"tune": tune, "data": data, "download": download, "against": against}
+    requests = requests_for(
+        configs, overrides, methods, synthetic=synthetic, allow_code=allow_code, **options
+    )
+    with runner.open_workers(jobs, scheduler) as workers:
+        runs = [runner.train(job, workers, fresh) for job in open_jobs(requests)]
+    conclude(runs, form, debug, checker)
 
 
 def evaluate(
     configs: ConfigNames = None,
     overrides: Overrides = None,
     methods: MethodNames = None,
+    data: DataFile = None,
     form: OutputFormat = Format.table,
+    run: RunId = None,
     synthetic: Synthetic = False,
     trec: Annotated[
         Path | None, Option(metavar="FOLDER", help="Also write TREC runs and qrels here.")
@@ -75,30 +87,21 @@ def evaluate(
     debug: Debug = False,
 ) -> None:
     """Score the saved models again, with no refit."""
-    from scsl_cli.cli.ending import conclude
-    from scsl_cli.common.files import file_name
-    from scsl_cli.experiments import evaluate as evaluating
-    from scsl_cli.experiments.embedding import Embedder
+    from scsl_cli.cli.output import conclude
+    from scsl_cli.experiments import runner
     from scsl_cli.experiments.exports import export_trec
-    from scsl_cli.experiments.planning.configuring import require_apart
-    from scsl_cli.experiments.running.workers import open_workers
-    from scsl_cli.report.run_results import RunResults
-    from scsl_cli.results.check import Check
 
-    checker, protected = Check.of(check, against), Path(against) if against else None
-    requests = _requests(configs, overrides, None, None, synthetic, allow_code)
-    opened = [evaluating.open_saved(request) for request in requests]
-    require_apart([saved.experiment.config for saved in opened])
-    runs = []
-    with open_workers(jobs, scheduler) as workers:
-        for saved in opened:
-            results = evaluating.evaluate(saved, saved.rows(methods or ()), workers, protected)
-            runs.append(results)
-            if trec and results.finished:
-                rows = [(row.name, row.variant or {}) for row in results.finished]
-                folder = trec if len(opened) == 1 else trec / file_name(results.dataset.name)
-                export_trec([Embedder.of(saved, row) for row in rows], folder, depth)
-    conclude(RunResults(runs, opened[0].experiment.config.table), form, debug, checker)
+    checker = _check(check, against)
+    options = {"data": data, "against": against, "synthetic": synthetic, "allow_code": allow_code}
+    opened = _open_saved(requests_for(configs, overrides, methods, **options), run)
+    with runner.open_workers(jobs, scheduler) as workers:
+        runs = [runner.evaluate(saved.job, saved.trials, workers) for saved in opened]
+    for done in runs:
+        runner.save_evaluation(done)
+        if trec:
+            with done.store.saving():
+                export_trec(done, trec, depth, in_subfolder=len(runs) > 1)
+    conclude(runs, form, debug, checker)
 
 
 def sweep(
@@ -116,6 +119,7 @@ def sweep(
     ] = ScoredOn.test,
     overrides: Overrides = None,
     methods: MethodNames = None,
+    data: DataFile = None,
     form: OutputFormat = Format.table,
     synthetic: Synthetic = False,
     tune: Tune = None,
@@ -128,37 +132,36 @@ def sweep(
     """Vary one or two parameters, mark the best value and save the figure."""
     from dataclasses import replace
 
-    from scsl_cli.cli.ending import conclude
+    from scsl_cli.cli.output import conclude
     from scsl_cli.experiments import sweep as sweeping
-    from scsl_cli.experiments.planning.configuring import (
-        chosen_config,
-        open_experiment,
-        whole_config,
-    )
-    from scsl_cli.experiments.request import Request
-    from scsl_cli.experiments.running.resources import open_resources
-    from scsl_cli.report.run_results import RunResults
+    from scsl_cli.experiments.job import open_job
+    from scsl_cli.experiments.runner import open_workers
+    from scsl_cli.experiments.store import Store
     from scsl_cli.report.sweep_figure import save_sweep_figure
 
     wanted = _values_by_parameter(parameters, values or [])
-    request = Request(config, overrides or (), (), tune, synthetic, allow_code)
-    whole = whole_config(request)
-    rows = methods or sweeping.default_rows(whole, wanted)
-    chosen = chosen_config(replace(request, methods=rows))
-    with open_resources(jobs, scheduler, fresh) as resources:
-        experiment = open_experiment(request, chosen)
-        results = sweeping.sweep(experiment, resources.store(chosen), wanted, on.value)
-    sweeping.save_sweep(results, chosen)
-    names = list(whole.methods | chosen.methods)
-    save_sweep_figure(results, names, chosen.figures, chosen.run_path)
-    conclude(RunResults([results], chosen.table), form, debug)
+    options = {"tune": tune, "data": data, "synthetic": synthetic, "allow_code": allow_code}
+    (request,) = requests_for(config, overrides, None, **options)
+    whole = request.config()
+    request = replace(request, methods=methods or sweeping.default_rows(whole, wanted))
+    chosen = request.chosen(whole)
+    with open_workers(jobs, scheduler) as workers:
+        store = Store(chosen.run_path, fresh)
+        done = sweeping.sweep(open_job(request, chosen), wanted, on.value, store, workers)
+    sweeping.save_sweep(done)
+    with store.saving():
+        names = list(whole.methods | chosen.methods)
+        save_sweep_figure(done.results, names, chosen.figures, sweeping.sweeps_folder(chosen))
+    conclude([done], form, debug)
 
 
 def report(
     configs: ConfigNames = None,
     overrides: Overrides = None,
     methods: MethodNames = None,
+    data: DataFile = None,
     form: OutputFormat = Format.table,
+    run: RunId = None,
     synthetic: Synthetic = False,
     download: Download = False,
     tune: Tune = None,
@@ -169,32 +172,42 @@ def report(
     debug: Debug = False,
 ) -> None:
     """Write a paper's tables, figures and references, computing what is missing."""
-    from scsl_cli.cli.ending import conclude
-    from scsl_cli.experiments.jobs import train_all
-    from scsl_cli.experiments.planning.configuring import whole_config
-    from scsl_cli.experiments.running.resources import open_resources
+    from scsl_cli.cli.output import conclude
+    from scsl_cli.experiments import runner
+    from scsl_cli.experiments.job import open_jobs
     from scsl_cli.report.material import gather, report_folder
     from scsl_cli.report.page import write_report
-    from scsl_cli.report.run_results import RunResults
 
-    requests = _requests(configs, overrides, methods, tune, synthetic, allow_code, download)
-    with open_resources(jobs, scheduler, fresh) as resources:
-        trained = train_all(requests, resources)
-        pairs = zip(trained, requests, strict=True)
-        materials = [gather(run, whole_config(r)) for run, r in pairs if run.results.finished]
-    first = trained[0].experiment.config
-    if materials:
-        write_report(materials, first.table, first.figures, report_folder(trained, synthetic))
-    conclude(RunResults([run.results for run in trained], first.table), form, debug)
+    if run and (fresh or tune is not None):
+        raise InputError("--run never fits, so it cannot go with --fresh, --tune or --no-tune.")
+    options = {"tune": tune, "data": data, "download": download, "synthetic": synthetic}
+    requests = requests_for(configs, overrides, methods, allow_code=allow_code, **options)
+    with runner.open_workers(jobs, scheduler) as workers:
+        if run:
+            opened = _open_saved(requests, run)
+            runs = [runner.evaluate(s.job, s.trials, workers, fresh=False) for s in opened]
+        else:
+            runs = [runner.train(job, workers, fresh, "report") for job in open_jobs(requests)]
+        with runs[0].store.saving():
+            if materials := [gather(done, workers) for done in runs if done.results.finished]:
+                look, folder = runs[0].job.config, report_folder([done.job for done in runs])
+                write_report(materials, look.table, look.figures, folder)
+    conclude(runs, form, debug)
 
 
-def _requests(
-    configs: list[str] | None, overrides: list[str] | None, methods: list[str] | None, *options: Any
-) -> "list[Request]":
-    from scsl_cli.experiments.request import Request
+def _check(tolerance: float | None, against: Path | None) -> "Check | None":
+    from scsl_cli.results.check import Check
 
-    names: list[str | None] = [*configs] if configs else [None]
-    return [Request(name, overrides or (), methods or (), *options) for name in names]
+    return None if tolerance is None and against is None else Check.from_options(tolerance, against)
+
+
+def _open_saved(requests: "list[Request]", run_id: str | None) -> "list[SavedRun]":
+    from scsl_cli.experiments.job import require_apart
+    from scsl_cli.experiments.saved_run import open_saved
+
+    opened = [open_saved(request, run_id) for request in requests]
+    require_apart([saved.job.config for saved in opened])
+    return opened
 
 
 def _values_by_parameter(parameters: list[str], lists: list[str]) -> dict[str, list[Any] | None]:
@@ -211,7 +224,7 @@ def _values_by_parameter(parameters: list[str], lists: list[str]) -> dict[str, l
 
 
 def _listed(text: str) -> list[Any]:
-    """`1,2`, `[1, 2]`, or lists as in `[64],[64, 32]`."""
+    """Parse the values in `1,2` or `[1, 2]`, or the lists in `[64],[64, 32]`."""
     from scsl_cli.config.yaml_text import parse_yaml
 
     if text.count("[") < 2:

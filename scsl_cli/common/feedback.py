@@ -12,7 +12,7 @@ logger = logging.getLogger("scsl")
 _display: ProgressDisplay | None = None
 
 
-NoteKind = Literal["capped", "grid", "repeats", "other"]
+NoteKind = Literal["capped", "grid", "repeats", "published", "other"]
 
 
 class Note(str):
@@ -36,21 +36,19 @@ def note(message: str) -> None:
 
 
 @contextmanager
-def collected_notes() -> Iterator[list[str]]:
-    """Those said inside the block. Each is passed on only the first time."""
+def held_notes() -> Iterator[list[str]]:
+    """Collect the notes of a block in place of showing them, for another process to show."""
     notes: list[str] = []
 
-    def is_new(record: logging.LogRecord) -> bool:
-        if (message := record.getMessage()) in notes:
-            return False
-        notes.append(message)
-        return True
+    def hold(record: logging.LogRecord) -> bool:
+        notes.append(record.getMessage())
+        return False
 
-    logger.addFilter(is_new)
+    logger.addFilter(hold)
     try:
         yield notes
     finally:
-        logger.removeFilter(is_new)
+        logger.removeFilter(hold)
 
 
 def show_progress_with(display: ProgressDisplay | None) -> None:

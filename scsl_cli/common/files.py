@@ -10,6 +10,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from uuid import uuid4
 
@@ -52,6 +53,23 @@ def temporary_beside(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a temporary folder that becomes `path`. Raises FileExistsError if that is taken."""
+    temporary = path.with_name(f".folder.{uuid4().hex[:8]}.part")
+    try:
+        temporary.mkdir(parents=True)
+        _remove_abandoned(path.parent, ".folder.")
+        yield temporary
+        temporary.rename(path)
+    except OSError as error:
+        if path.exists():
+            raise FileExistsError(path) from error
+        raise _cannot_write(path, error) from error
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
+
+
 def _cannot_write(path: Path, error: OSError) -> InputError:
     remedy = "Make room" if error.errno in NO_ROOM else "Check its folder"
     return InputError(
@@ -64,7 +82,7 @@ def _remove_abandoned(folder: Path, prefix: str) -> None:
     for leftover in folder.glob(f"{glob.escape(prefix)}*.part"):
         with suppress(OSError):
             if time.time() - leftover.stat().st_mtime > ABANDONED_AFTER_SECONDS:
-                leftover.unlink()
+                (shutil.rmtree if leftover.is_dir() else os.unlink)(leftover)
 
 
 def require_disk_space(subject: str, needed: int, near: Path) -> None:
@@ -87,6 +105,25 @@ def digest(*parts: object) -> str:
     """A short, stable hash of JSON-like values."""
     text = json.dumps(parts, sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+@cache
+def package_digest() -> str:
+    """Return a hash of all of scsl's source, as it was when this process first asked."""
+    package = Path(__file__).parents[1]
+    return digest([content_digest(path) for path in sorted(package.rglob("*.py"))])
+
+
+def link(source: Path, target: Path) -> None:
+    """Give a file a second name: a hard link, which takes no room, or else a copy."""
+    if target.exists() and target.samefile(source):
+        return
+    with replacing(target) as temporary:
+        temporary.unlink()
+        try:
+            temporary.hardlink_to(source)
+        except OSError:
+            shutil.copyfile(source, temporary)
 
 
 def content_digest(path: Path) -> str:

@@ -18,7 +18,7 @@ from scsl_cli.common.arrays import Array, row_blocks
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.files import replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSIONS = {"dataset": 2, "model": 3, "scores": 2}
 CHECKSUM = "checksum"
 # What h5py raises on reading a file whose structure is damaged.
 READ_ERRORS = (OSError, KeyError, RuntimeError, UnicodeDecodeError)
@@ -42,7 +42,7 @@ def write_stored(path: Path, kind: str) -> Iterator[h5py.File]:
         try:
             with h5py.File(raw, "w", track_order=True) as file:
                 file.attrs["format"] = f"scsl-{kind}"
-                file.attrs["format_version"] = FORMAT_VERSION
+                file.attrs["format_version"] = FORMAT_VERSIONS[kind]
                 yield file
                 raw.raise_failure()
                 file.attrs[CHECKSUM] = checksum_of(file)
@@ -198,15 +198,15 @@ def _check_envelope(path: Path, file: h5py.File, kind: str) -> None:
             f"{path} is HDF5, but not an scsl-{kind} file (its format is {found}). "
             "Give another path; arrays of your own belong under dataset.source."
         )
-    version = file.attrs["format_version"]
-    if version not in range(1, FORMAT_VERSION + 1):
+    version, latest = file.attrs["format_version"], FORMAT_VERSIONS[kind]
+    if version not in range(1, latest + 1):
         raise InputError(
-            f"{path} has format_version {version}, and this scsl reads up to {FORMAT_VERSION}. "
+            f"{path} has format_version {version}, and this scsl reads up to {latest}. "
             "Upgrade scsl."
         )
 
 
-def member_name(name: str, version: int = FORMAT_VERSION) -> str:
+def member_name(name: str, version: int = 2) -> str:
     """A user's name, escaped where HDF5 would read it as a path. Different names stay different."""
     if version == 1:
         return name.replace("/", "%2F")

@@ -7,14 +7,15 @@ from dataclasses import replace
 from scsl_cli.common.errors import InputError, about, suggestion
 from scsl_cli.config.rows import MethodRow, is_spelt, split_label
 from scsl_cli.config.schema import Config
-from scsl_cli.methods.own.own_class import installed_methods, method_spec, names_code
 from scsl_cli.methods.registry import METHOD_NAMES, method_class
+from scsl_cli.methods.spec import MethodSpec, installed_methods, names_code
+from scsl_cli.methods.stored_embeddings import StoredEmbeddings
 
 ALL = "all"
 
 
 def with_methods(config: Config, labels: Sequence[str], allow_code: bool = False) -> Config:
-    """Only these rows or variants. A method that the config lacks runs with its defaults."""
+    """Return the config with only these rows or variants. A method that it lacks is added."""
     rows: dict[str, MethodRow] = {}
     for label in separate_labels(config, labels):
         if label.lower() == ALL and row_named(config, ALL) is None:
@@ -23,26 +24,22 @@ def with_methods(config: Config, labels: Sequence[str], allow_code: bool = False
         with about(f"--method {label}"):
             name, row = _chosen(config, label, allow_code)
         rows[name] = _joined(rows[name], row) if name in rows else row
-    return with_rows(config, rows or config.methods)
+    return config.with_rows(rows or config.methods)
 
 
 def with_tuning(config: Config, tune: bool) -> Config:
     """Switch `tune` on every row. Grids that the config spells out still apply."""
     rows = {name: replace(row, tune=tune) for name, row in config.methods.items()}
-    return with_rows(config, rows)
-
-
-def with_rows(config: Config, rows: dict[str, MethodRow]) -> Config:
-    return config.model_copy(update={"methods": rows})
+    return config.with_rows(rows)
 
 
 def row_named(config: Config, name: str) -> str | None:
-    """The config's own spelling of a row's name."""
+    """Return the config's own spelling of a row's name, or None if it has no such row."""
     return next((own for own in config.methods if own.lower() == name.lower()), None)
 
 
 def separate_labels(config: Config, labels: Sequence[str]) -> Iterator[str]:
-    """Commas separate rows, but not the values of one variant, as in mine@bits=16,alpha=1."""
+    """Split labels at commas, but not within one variant, as in mine@bits=16,alpha=1."""
     for label in labels:
         if row_named(config, label):
             yield label
@@ -55,9 +52,9 @@ def _chosen(config: Config, label: str, allow_code: bool) -> tuple[str, MethodRo
     if own := row_named(config, name):
         name, row = own, config.methods[own]
     elif names_code(name):
-        name, row = name.rpartition(":")[2], MethodRow(method_spec(name, allow_code))
+        name, row = name.rpartition(":")[2], MethodRow(MethodSpec.find(name, allow_code))
     elif name.lower() in (*METHOD_NAMES, *installed_methods()):
-        name, row = name.lower(), MethodRow(method_spec(name))
+        name, row = name.lower(), MethodRow(MethodSpec.find(name))
     else:
         hint = suggestion(name, dict.fromkeys([*config.methods, *METHOD_NAMES]))
         raise InputError(f"{name} is not a row or a method. {hint}")
@@ -65,7 +62,7 @@ def _chosen(config: Config, label: str, allow_code: bool) -> tuple[str, MethodRo
 
 
 def _narrowed(config: Config, row: MethodRow, spelt: dict[str, str]) -> MethodRow:
-    """A value that the row does not list becomes a variant of it."""
+    """Return a row with one variant selected. A value that it does not list is added."""
     each = dict(row.each)
     for key, text in spelt.items():
         listed = (config.training.each | each).get(key, ())
@@ -80,6 +77,7 @@ def _narrowed(config: Config, row: MethodRow, spelt: dict[str, str]) -> MethodRo
 
 
 def _joined(first: MethodRow, second: MethodRow) -> MethodRow:
+    """Return one row with the variants that either of two selections has."""
     if not first.only or not second.only:
         return second if first.only else first
     each = dict(first.each)
@@ -90,10 +88,10 @@ def _joined(first: MethodRow, second: MethodRow) -> MethodRow:
 
 
 def _every_row(config: Config) -> dict[str, MethodRow]:
-    """The config's own, then every method that needs no files of the user's."""
-    added = [name for name in METHOD_NAMES if not method_class(name).keeps_embeddings]
+    """Return the config's rows, then one for every method that needs no files of the user's."""
+    added = [name for name in METHOD_NAMES if not issubclass(method_class(name), StoredEmbeddings)]
     return config.methods | {
-        name: MethodRow(method_spec(name), optional=True)
+        name: MethodRow(MethodSpec.find(name), optional=True)
         for name in added
         if row_named(config, name) is None
     }

@@ -1,23 +1,203 @@
-"""From a config's keys to checked settings."""
+"""From a config's name to its keys as plain data, and from those to checked settings."""
 
-from collections.abc import Mapping
-from typing import Any
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
 
+import numpy as np
 from pydantic import ValidationError
 
-from scsl_cli.common.errors import InputError
-from scsl_cli.common.settings import explain
-from scsl_cli.config.keys import GivenConfig, Overrides, config_keys
+from scsl_cli.common.errors import InputError, about, suggestion
+from scsl_cli.common.feedback import note
+from scsl_cli.common.settings import as_list, explain
 from scsl_cli.config.schema import Config
+from scsl_cli.config.yaml_text import MOST_BYTES, parse_yaml
+from scsl_cli.methods.spec import method_name
+
+DEEPEST_KEY = 10
+FOLDER_KEYS = ("root", "into", "model", "detector")
+NEVER_PATHS = ("kind", "url", "checksum")
+IN_MEMORY = "<in memory>"
+MOST_LISTED = 1000  # a longer array is data, not a grid
+
+Keys = dict[str, Any]
+GivenConfig = str | Path | Mapping[str, Any]
 
 
-def load_config(given: GivenConfig, overrides: Overrides = (), allow_code: bool = False) -> Config:
-    return validated(config_keys(given, overrides), given, allow_code)
+@dataclass(frozen=True)
+class Override:
+    """A value that replaces the config's, at a path of keys.
+
+    Attributes:
+        text: As it is typed after --set. An array that a program passed reads `IN_MEMORY`.
+        subject: How an error names it.
+    """
+
+    path: tuple[str, ...]
+    value: Any
+    text: str
+    subject: str
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        dotted, equals, value = text.partition("=")
+        path = tuple(dotted.strip().split("."))
+        with about(subject := f"--set {text}"):
+            if not equals or not all(path) or len(path) > DEEPEST_KEY:
+                raise InputError("write it as key=value, such as methods.scsl.alpha=0.1.")
+            is_text = path in (("name",), ("output",))  # as YAML, [red]x would be a broken list
+            return cls(path, value if is_text else parse_yaml(value), text, subject)
+
+    @classmethod
+    def from_value(cls, dotted: str, value: Any) -> Self:
+        if dotted == "methods":
+            value = _named_rows(value)
+        text = json.dumps(value, default=_as_json, ensure_ascii=False, skipkeys=True)
+        return cls(tuple(dotted.split(".")), value, f"{dotted}={text}", dotted)
 
 
-def validated(keys: dict[str, Any], origin: GivenConfig, allow_code: bool) -> Config:
+@dataclass(frozen=True)
+class ConfigFile:
+    """A config's keys, unchecked. They are read once, so an edit during a job changes nothing.
+
+    Attributes:
+        name: As the caller gave it; None for a dict.
+    """
+
+    name: str | None
+    keys: Keys
+
+    @classmethod
+    def read(cls, given: GivenConfig | None) -> Self:
+        """Read a config by name or path, take a dict as it is, or by default read the demo."""
+        if isinstance(given, Mapping):
+            return cls(None, {"name": "run", **given})
+        if given is None:
+            note("no --config, so this is the demo, on generated data")
+            given = packaged_folder() / "demo.yaml"
+        path = find_config(str(given))
+        with about(given), path.open("rb") as file:
+            keys = parse_yaml(file.read(MOST_BYTES + 1))
+            if not isinstance(keys, dict):
+                raise InputError("a config is a block of keys, such as name, dataset and methods.")
+        if path.parent not in (Path(), packaged_folder()):
+            blocks = [name for name in ("dataset", "methods") if name in keys]
+            keys |= {name: _relocated(keys[name], name, path.parent) for name in blocks}
+        if path.name == "config.yaml" and (path.parent / "run.json").is_file():
+            keys["output"] = str(path.parent)  # a run folder's own, even if that has been renamed
+        return cls(str(given), {"name": path.stem} | keys)
+
+    def with_overrides(self, overrides: Sequence[Override] = ()) -> Keys:
+        """Return a copy of the keys with the overrides applied, and the rows as a block by name."""
+        keys = _with_named_rows(self.keys)
+        for override in overrides:
+            with about(override.subject):
+                keys = _with_named_rows(_with(keys, override.path, override.value))
+        return keys
+
+    def validate(self, keys: Keys, allow_code: bool = False) -> Config:
+        """Check keys that come from this config. That reads the signature of each user's class."""
+        try:
+            return Config.model_validate(keys, context={"allow_code": allow_code})
+        except ValidationError as error:
+            where = f"{self.name}: " if self.name else ""
+            raise InputError(f"{where}{explain(error)}") from error
+
+
+def packaged_folder() -> Path:
+    """Return the folder of the packaged configs: in the package, or at the top of a checkout."""
+    here = Path(__file__).parent
+    return here / "packaged" if (here / "packaged").is_dir() else here.parents[1] / "configs"
+
+
+def find_config(name: str) -> Path:
+    """Return the file that a name stands for: here, in ./configs, or packaged."""
+    folders = (Path(), Path("configs"), packaged_folder())
+    for folder in folders:
+        for ending in ("", ".yaml", ".yml"):
+            if (path := folder / Path(name + ending).expanduser()).is_file():
+                return path
+    known = sorted({path.name for folder in folders for path in folder.glob("*.yaml")})
+    raise InputError(f"there is no config {name}. {suggestion(name, known)}")
+
+
+def flattened(block: Any, prefix: str = "") -> Keys:
+    """Return the values of nested blocks by dotted key. An empty block counts as a value."""
+    if not isinstance(block, Mapping) or not block:
+        return {prefix: block}
+    joint = "." if prefix else ""
+    parts = [flattened(value, f"{prefix}{joint}{key}") for key, value in block.items()]
+    return {key: value for part in parts for key, value in part.items()}
+
+
+def _with(block: Any, path: Sequence[str], value: Any) -> Any:
+    """Return a block with one value set. It is a copy, as YAML aliases may share the block."""
+    if not path:
+        return value
+    if path in (("grid",), ("each",)):  # these replace a single value
+        return {path[0]: value}
+    if not isinstance(block, dict | None):
+        raise InputError(f"{path[0]} cannot be set inside {block}. Set the whole value instead.")
+    block = block or {}
+    return block | {path[0]: _with(block.get(path[0]), path[1:], value)}
+
+
+def _with_named_rows(keys: Keys) -> Keys:
+    return keys | {"methods": _named_rows(keys["methods"])} if "methods" in keys else dict(keys)
+
+
+def _named_rows(rows: Any) -> Any:
+    """Turn a list of methods into a block with a row for each."""
+    if not isinstance(rows, list | tuple | str):
+        return rows
+    named: Keys = {}
+    for method in as_list(rows):
+        if isinstance(method, type):
+            named[method.__name__] = {"method": method}
+        else:
+            named[str(method)] = {}
+    return named
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, type):
+        return method_name(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, np.generic | np.ndarray) and value.size <= MOST_LISTED and value.ndim <= 1:
+        return value.tolist()
+    return list(value) if isinstance(value, range) and len(value) <= MOST_LISTED else IN_MEMORY
+
+
+def _relocated(value: Any, key: str, folder: Path) -> Any:
+    """Return a value with each input path that exists only in the config's folder leading there."""
+    if isinstance(value, dict):
+        return {name: _relocated(part, name, folder) for name, part in value.items()}
+    if isinstance(value, list):
+        return [_relocated(part, key, folder) if isinstance(part, dict) else part for part in value]
+    if not isinstance(value, str) or key in NEVER_PATHS:
+        return value
+    for path in _possible_paths(value, key):
+        if _exists(Path(path).expanduser()):
+            break
+        if _exists(folder / path):
+            return f"{folder / path}{value[len(path) :]}"
+    return value
+
+
+def _possible_paths(text: str, key: str) -> list[str]:
+    """Return the whole text, and what stands before each colon, as in f.mat:I_tr."""
+    starts = [text[:index] for index, character in enumerate(text) if character == ":"]
+    paths = [text, *reversed(starts)]
+    # A plain word is no path.
+    return [path for path in paths if key in FOLDER_KEYS or "." in path or "/" in path]
+
+
+def _exists(path: Path) -> bool:
     try:
-        return Config.model_validate(keys, context={"allow_code": allow_code})
-    except ValidationError as error:
-        where = "" if isinstance(origin, Mapping) else f"{origin}: "
-        raise InputError(f"{where}{explain(error)}") from error
+        return Path(str(path).replace("{repeat}", "1")).exists()
+    except (OSError, ValueError):
+        return False

@@ -64,7 +64,7 @@ TextKeys = BeforeValidator(_text_keys)
 
 
 class DisplayName(Settings):
-    """`math` is text too, but for what stands between two $."""
+    """A name to print. In `math`, what stands between two $ is typeset as mathematics."""
 
     text: str = ""
     math: Annotated[str, AfterValidator(_paired_dollars)] | None = None
@@ -106,3 +106,8 @@ class FigureSettings(Settings):
         BeforeValidator(as_list),
         Field(max_length=MOST_SCOPES),
     ] = ()
+
+    @property
+    def runs_sweeps(self) -> bool:
+        """Whether `draw` names `sweep`, and so lets a report fit the points of one."""
+        return "draw" in self.model_fields_set and "sweep" in self.draw

@@ -1,7 +1,7 @@
-"""`{each: [...]}`: one row for every value, and how such a row is spelt."""
+"""One row of the table: a method, its fixed parameters, its grids and its variants."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
 from typing import Annotated, Any
@@ -10,68 +10,27 @@ from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, Ty
 
 from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.settings import AnyCase, KeyedError, Settings, as_list, under_key, value_text
-from scsl_cli.methods.binarised import BinarisedSpec, Binarization
-from scsl_cli.methods.own.own_class import method_spec
+from scsl_cli.methods.binarised import Binarization
+from scsl_cli.methods.own.signature import SWITCHES
 from scsl_cli.methods.parameters import Parameter, plain
 from scsl_cli.methods.spec import MethodSpec
 from scsl_cli.numerics.preprocessing import Preprocessing
 
+EVERY_VIEW = "*"
+ROW_KEYS = ("method", "tune", "preprocess", "binarize", "reuse")
 MOST_VALUES = 1000
-
-Variant = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Each:
-    values: tuple[Any, ...]
-
-    def as_written(self) -> dict[str, list[Any]]:
-        return {"each": list(self.values)}
-
-
-def listed_values(key: str, given: Mapping[str, Any], coerce: Callable[[Any], Any]) -> tuple:
-    """The distinct values of `{grid: [...]}` or `{each: [...]}`."""
-    listed = as_list(given[key])
-    if len(given) > 1 or not listed:
-        raise InputError(f"write {{{key}: [...]}}, with at least one value and no other key.")
-    if len(listed) > MOST_VALUES:
-        raise InputError(f"{key} lists {len(listed):,} values, and the limit is {MOST_VALUES:,}.")
-    return tuple({repr(value): value for value in map(coerce, listed)}.values())
-
-
-def combinations(values: Mapping[str, Any]) -> list[Variant]:
-    """The last key varies fastest."""
-    return [dict(zip(values, point, strict=True)) for point in product(*values.values())]
-
-
-def split_label(label: str) -> tuple[str, dict[str, str]]:
-    """`cmfh@bits=16` as the row's name, and each value as it is written."""
-    name, at, spelt = label.rpartition("@")
-    pairs = [part.partition("=") for part in spelt.split(",")]
-    if not at or not all(key and value for key, _, value in pairs):
-        return label, {}
-    return name, {key.strip(): value.strip() for key, _, value in pairs}
-
-
-def is_spelt(value: Any, text: str) -> bool:
-    """0.2 is also spelt 0.20 and 2e-1."""
-    try:
-        return value_text(value).lower() == text.lower() or value == float(text)
-    except ValueError:
-        return False
-
-
-def matches(variant: Variant, spelt: Mapping[str, str]) -> bool:
-    """Whether the variant has all these values, whatever others it has."""
-    return all(key in variant and is_spelt(variant[key], text) for key, text in spelt.items())
-
-
 MOST_FOLDS = 100
 MOST_CANDIDATES = 10_000
+MOST_STEPS = 20
+# Read as a tag, `reuse: false` would reuse.
+NOT_TAGS = ("", *SWITCHES.keys() - {"0", "1"})
+
+Variant = dict[str, Any]
+"""One value for each parameter that has `{each: [...]}`."""
 
 
 class Tuning(Settings):
-    """With `holdout`, that share of the training items takes the place of the folds."""
+    """How candidates are compared: by cross-validation, or on one held-out share of the items."""
 
     folds: Annotated[int, Field(ge=2, le=MOST_FOLDS)] = 5
     holdout: Annotated[float, Field(gt=0, lt=1)] | None = None
@@ -94,13 +53,8 @@ def require_few_candidates(count: int) -> None:
         )
 
 
-EVERY_VIEW = "*"
-ROW_KEYS = ("method", "tune", "preprocess", "binarize")
-MOST_STEPS = 20
-
-
 def _by_view(given: Any) -> Any:
-    """A bare list of steps applies to every view."""
+    """Return a list of steps for each view. A bare list applies to every view."""
     if isinstance(given, dict) and list(given) == ["pca"] and str(given["pca"])[:1].isdigit():
         given = [given]  # a step, not a view
     by_view = given if isinstance(given, dict) else {EVERY_VIEW: given}
@@ -142,27 +96,26 @@ class MethodRow:
 
     @classmethod
     def parse(cls, name: str, given: Any, allow_code: bool = False) -> "MethodRow":
+        """Check a row's keys, and convert each value to its parameter's type."""
         if not isinstance(given, dict | None):
             raise InputError(f"give a block of parameters, such as {{dim: 20}}, not {given}.")
         keys = dict(given or {})
         method = keys.pop("method", None) or name
-        spec = method_spec(method if isinstance(method, type) else str(method), allow_code)
+        spec = MethodSpec.find(method if isinstance(method, type) else str(method), allow_code)
         if name.lower() == "chance":
             raise InputError("every table has a row called chance. Rename this one.")
-        return cls.of(spec, keys)
-
-    @classmethod
-    def of(cls, spec: MethodSpec, given: dict[str, Any]) -> "MethodRow":
-        """From every key but `method`. A key with no value is None only to a user's class."""
+        # A key with no value is None only to a user's class.
         keys = {
             key: value
-            for key, value in given.items()
-            if value is not None or not (spec.is_built_in or key in ROW_KEYS)
+            for key, value in keys.items()
+            if value is not None or (spec.own_class and key not in ROW_KEYS)
         }
         if "binarize" in keys:
             with under_key("binarize"):
-                how = _BINARIZATION.validate_python(keys.pop("binarize"))
-            spec = BinarisedSpec(spec.name, spec, how)
+                spec = replace(spec, binarize=_BINARIZATION.validate_python(keys.pop("binarize")))
+        if "reuse" in keys:
+            with under_key("reuse"):
+                spec = replace(spec, reuse=_tag(keys.pop("reuse"), spec))
         with under_key("tune"):
             tune, tuning = _tune(keys.pop("tune", False))
         with under_key("preprocess"):
@@ -181,15 +134,24 @@ class MethodRow:
     def method(self) -> str:
         return self.spec.name
 
+    def with_values(self, values: Mapping[str, Any]) -> "MethodRow":
+        """Return the row with these parameters fixed, and so neither tuned nor varied."""
+        grids = {name: grid for name, grid in self.grids.items() if name not in values}
+        each = {name: listed for name, listed in self.each.items() if name not in values}
+        return replace(self, params=self.params | dict(values), grids=grids, each=each)
+
     def as_written(self) -> dict[str, Any]:
+        """Return the row as plain keys, which parse as the same row."""
         written = {"method": self.method, **self.params}
         written |= {name: {"grid": values} for name, values in self.grids.items()}
         written |= {name: {"each": values} for name, values in self.each.items()}
         written["tune"] = self.tuning.as_written() if self.tune and self.tuning else self.tune
         if self.preprocess:
             written["preprocess"] = _STEPS_BY_VIEW.dump_python(self.preprocess, mode="json")
-        if isinstance(self.spec, BinarisedSpec):
-            written["binarize"] = self.spec.how
+        if self.spec.binarize:
+            written["binarize"] = self.spec.binarize
+        if self.spec.reuse:
+            written["reuse"] = self.spec.reuse
         return plain(written)
 
     def _take(self, declared: Parameter, value: Any) -> None:
@@ -205,7 +167,57 @@ class MethodRow:
             self.params[declared.name] = declared.coerce(value)
 
 
+def _tag(given: Any, spec: MethodSpec) -> str:
+    if spec.own_class is None:
+        raise InputError(
+            f"it is for a class of your own. The fits of {spec.name} are always reused."
+        )
+    if not isinstance(given, str | int | float) or str(given).strip().lower() in NOT_TAGS:
+        raise InputError(
+            "give a tag that you change whenever the code changes, as in reuse: v1. "
+            "To fit it every time, remove the key."
+        )
+    return str(given)
+
+
 def _tune(given: Any) -> tuple[bool, Tuning | None]:
     if isinstance(given, dict):
         return True, Tuning.model_validate(given)
     return TypeAdapter(bool).validate_python(given), None
+
+
+def listed_values(key: str, given: Mapping[str, Any], coerce: Callable[[Any], Any]) -> tuple:
+    """Return the distinct values of `{grid: [...]}` or `{each: [...]}`."""
+    listed = as_list(given[key])
+    if len(given) > 1 or not listed:
+        raise InputError(f"write {{{key}: [...]}}, with at least one value and no other key.")
+    if len(listed) > MOST_VALUES:
+        raise InputError(f"{key} lists {len(listed):,} values, and the limit is {MOST_VALUES:,}.")
+    return tuple({repr(value): value for value in map(coerce, listed)}.values())
+
+
+def combinations(values: Mapping[str, Any]) -> list[Variant]:
+    """Return the Cartesian product of each key's values. The last key varies fastest."""
+    return [dict(zip(values, point, strict=True)) for point in product(*values.values())]
+
+
+def split_label(label: str) -> tuple[str, dict[str, str]]:
+    """Split `cmfh@bits=16` into the row's name, and each value as it is written."""
+    name, at, spelt = label.rpartition("@")
+    pairs = [part.partition("=") for part in spelt.split(",")]
+    if not at or not all(key and value for key, _, value in pairs):
+        return label, {}
+    return name, {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def is_spelt(value: Any, text: str) -> bool:
+    """Return whether the text is a way to write the value, as 0.20 and 2e-1 are for 0.2."""
+    try:
+        return value_text(value).lower() == text.lower() or value == float(text)
+    except ValueError:
+        return False
+
+
+def matches(variant: Variant, spelt: Mapping[str, str]) -> bool:
+    """Return whether the variant has all these values, whatever others it has."""
+    return all(key in variant and is_spelt(variant[key], text) for key, text in spelt.items())

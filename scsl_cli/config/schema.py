@@ -1,5 +1,6 @@
 """The keys of a config. docs/configs.md describes each."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -27,16 +28,20 @@ from scsl_cli.common.settings import (
     explain,
     under_key,
 )
-from scsl_cli.config.finding import default_run_path
 from scsl_cli.config.presentation import FigureSettings, TableSettings
-from scsl_cli.config.rows import Each, MethodRow, StepsByView, Tuning, listed_values
+from scsl_cli.config.rows import MethodRow, StepsByView, Tuning, listed_values
 from scsl_cli.datasets.collection import Source, Subset
 from scsl_cli.datasets.download import Download
 from scsl_cli.datasets.sources.registry import parse_source
 from scsl_cli.datasets.sources.synthetic import Shape
 from scsl_cli.methods.parameters import Parameter
-from scsl_cli.methods.spec import BuiltIn
+from scsl_cli.methods.spec import MethodSpec
 from scsl_cli.retrieval.metrics import ApVariant, Divisor, Metric
+
+DEFAULT_METHOD = "scsl"
+MOST_ROWS = 1000
+MOST_REPEATS = 1000
+MOST_METRICS = 100
 
 _NOISE: TypeAdapter[float] = TypeAdapter(Annotated[float, Field(ge=0, le=1)])
 _SHARE: TypeAdapter[float] = TypeAdapter(Annotated[float, Field(gt=0, le=1)])
@@ -48,6 +53,13 @@ STUDIES = {
     "label_share": Parameter("label_share", 1.0, "", (), _SHARES, _SHARE.validate_python),
     "row_share": Parameter("row_share", 1.0, "", (), _SHARES, _SHARE.validate_python),
 }
+
+
+@dataclass(frozen=True)
+class Each:
+    """Several values of one share, each of which gives every row a variant."""
+
+    values: tuple[Any, ...]
 
 
 def _one_or_each(share: TypeAdapter[float]) -> PlainValidator:
@@ -68,7 +80,7 @@ def _one_or_each(share: TypeAdapter[float]) -> PlainValidator:
 
 
 def _written(value: float | Each) -> Any:
-    return value.as_written() if isinstance(value, Each) else value
+    return {"each": list(value.values)} if isinstance(value, Each) else value
 
 
 Noise = Annotated[float | Each, _one_or_each(_NOISE), PlainSerializer(_written)]
@@ -76,6 +88,8 @@ Share = Annotated[float | Each, _one_or_each(_SHARE), PlainSerializer(_written)]
 
 
 class Training(Settings):
+    """Studies of what methods learn from fewer rows, fewer labels or wrong labels."""
+
     label_noise: Noise = 0.0
     label_share: Share = 1.0
     row_share: Share = 1.0
@@ -87,12 +101,6 @@ class Training(Settings):
     @property
     def each(self) -> dict[str, tuple[float, ...]]:
         return {name: value.values for name, value in self if isinstance(value, Each)}
-
-
-DEFAULT_METHOD = "scsl"
-MOST_ROWS = 1000
-MOST_REPEATS = 1000
-MOST_METRICS = 100
 
 
 def _parse_rows(given: Any, info: ValidationInfo) -> dict[str, MethodRow]:
@@ -141,7 +149,9 @@ class DatasetSettings(Settings):
 
 
 class Evaluation(Settings):
-    """The defaults of `relevance`, `metrics` and `gallery` depend on the dataset."""
+    """How rankings are scored. The defaults of `relevance`, `metrics` and `gallery`
+    depend on the dataset.
+    """
 
     relevance: Rule | None = None
     metrics: Annotated[
@@ -163,6 +173,7 @@ class Repeats(Settings):
 
     @property
     def redraws(self) -> bool:
+        """Whether each repeat has a split of its own."""
         return self.count > 1 and self.vary == "split"
 
 
@@ -174,11 +185,13 @@ class Published(Settings):
 
 
 class Config(Settings):
+    """A dataset, the rows to run on it, and the protocol that they share."""
+
     name: Annotated[str, Field(min_length=1)]
     dataset: DatasetSettings
     preprocess: StepsByView = Field(default_factory=dict)
     methods: MethodRows = Field(
-        default_factory=lambda: {DEFAULT_METHOD: MethodRow(BuiltIn(DEFAULT_METHOD))}
+        default_factory=lambda: {DEFAULT_METHOD: MethodRow(MethodSpec(DEFAULT_METHOD))}
     )
     training: Training = Training()
     evaluation: Evaluation = Evaluation()
@@ -192,15 +205,28 @@ class Config(Settings):
 
     @property
     def dataset_path(self) -> Path:
-        return self.dataset.path or Path("data") / f"{file_name(self.name)}.h5"
+        return self.dataset.path or default_dataset_path(self.name)
 
     @property
     def run_path(self) -> Path:
         return self.output or default_run_path(self.name)
 
+    def with_rows(self, rows: dict[str, MethodRow]) -> "Config":
+        return self.model_copy(update={"methods": rows})
+
     def as_written(self) -> dict[str, Any]:
-        """Every key, with defaults filled in. It loads again as the same config."""
+        """Return every key, with defaults filled in. It loads again as the same config."""
         written = self.model_dump(mode="json", exclude_none=True)
         written["dataset"]["path"] = str(self.dataset_path)
         written["output"] = str(self.run_path)
+        if "draw" not in self.figures.model_fields_set:  # to name a sweep is to have it run
+            del written["figures"]["draw"]
         return written
+
+
+def default_dataset_path(name: str) -> Path:
+    return Path("data") / f"{file_name(name)}.h5"
+
+
+def default_run_path(name: str) -> Path:
+    return Path("runs") / file_name(name)

@@ -1,5 +1,7 @@
-"""YAML as plain data. Scalars stay text, so the settings decide that 1e-2 is a number and a
-name such as 2007 is not."""
+"""Parsing YAML into plain data.
+
+Scalars stay text, so the settings decide that 1e-2 is a number and a name such as 2007 is not.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -31,7 +33,7 @@ def parse_yaml(text: str | bytes) -> Any:
 
 
 def _check_limits(events: Iterable[yaml.Event]) -> None:
-    """Runs on the event stream, before anything is built or expanded."""
+    """Refuse deep nesting and alias bombs from the event stream, before anything is built."""
     total = 0
     open_blocks: list[tuple[str | None, int]] = []
     sizes: dict[str | None, int] = {}

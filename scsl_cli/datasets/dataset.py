@@ -27,7 +27,7 @@ class Dataset:
 
     provenance: what the source recorded: origin, cites, encoders, caveats and recipe.
     file: the contents that were opened, whatever `path` holds by now.
-    redraw_seed: the seed with which `resplit` drew these splits from the stored ones.
+    split_seed: the seed with which `resplit` drew these splits from the stored ones.
     """
 
     path: Path
@@ -36,7 +36,8 @@ class Dataset:
     provenance: dict[str, Any]
     subset: Subset = "all"
     file: DatasetFile | None = None
-    redraw_seed: int | None = None
+    own_file: str | None = None
+    split_seed: int | None = None
 
     @property
     def train(self) -> Split:
@@ -73,7 +74,7 @@ class Dataset:
     def handle(self) -> "DatasetHandle":
         assert self.file is not None, "only a dataset that was opened from a file has a handle"
         return DatasetHandle(
-            self.file.path, self.subset, self.fingerprint, self.file.checksum, self.redraw_seed
+            self.file.path, self.subset, self.fingerprint, self.file.checksum, self.split_seed
         )
 
     def training_rows_of(self, split: str) -> Indices | None:
@@ -122,7 +123,7 @@ class DatasetHandle:
     subset: Subset
     fingerprint: str
     checksum: str = field(compare=False, repr=False)
-    redraw_seed: int | None = None
+    split_seed: int | None = None
 
     def open(self) -> Dataset:
         from scsl_cli.datasets.drawing import resplit
@@ -130,8 +131,8 @@ class DatasetHandle:
         contents = DatasetFile(self.path, self.checksum)
         with contents.open() as file:
             dataset = with_subset(_read_dataset(self.path, file, contents), self.subset)
-        if self.redraw_seed is not None:
-            dataset = resplit(dataset, self.redraw_seed)
+        if self.split_seed is not None:
+            dataset = resplit(dataset, self.split_seed)
         return _with_known_fingerprint(dataset, self.fingerprint)
 
 

@@ -62,7 +62,7 @@ def resplit(dataset: Dataset, seed: int) -> Dataset:
     if not all(len(drawn) for drawn in rows.values()):
         raise InputError("the dataset has too few different items to be split again.")
     splits = {name: select_rows(pooled, rows[name]) for name in dataset.splits}
-    return refitted(replace(dataset, splits=splits, redraw_seed=seed))
+    return refitted(replace(dataset, splits=splits, split_seed=seed))
 
 
 def _disjoint_parts(dataset: Dataset) -> dict[str, Split]:

@@ -42,6 +42,18 @@ def prepared(path: Path, source: Source | None, subset: Subset, force: bool = Fa
     return dataset
 
 
+def open_dataset(
+    path: Path,
+    source: Source | None,
+    subset: Subset,
+    *,
+    own_path: Path | None = None,
+    source_is_set: bool = False,
+    force: bool = False,
+) -> Dataset:
+    return prepared(path, source, subset, force)
+
+
 def open_subset(path: Path, subset: Subset) -> Dataset:
     return with_subset(load_dataset(path), subset)
 

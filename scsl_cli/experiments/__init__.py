@@ -1,1 +1,4 @@
-"""Train, eval, sweep, search and exports: each plans trials, runs them and sums them up."""
+"""Running a config: from a job to its trials, their outcomes, the results and the record.
+
+`runner.train` calls the stages in order. Start there.
+"""

@@ -12,31 +12,39 @@ from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import file_name, replacing
 from scsl_cli.datasets.export import export_splits, save_arrays, split_arrays
-from scsl_cli.experiments.embedding import Embedder
-from scsl_cli.experiments.planning.experiment import Experiment
-from scsl_cli.experiments.planning.plan import Direction
-from scsl_cli.experiments.running.run_folder import row_stem
-from scsl_cli.experiments.running.scoring import Sides
-from scsl_cli.experiments.running.workspace import dataset_of
+from scsl_cli.experiments.history import row_stem
+from scsl_cli.experiments.job import Job
+from scsl_cli.experiments.plan import Direction
+from scsl_cli.experiments.runner import Run
+from scsl_cli.experiments.scoring import Sides
+from scsl_cli.experiments.search import Embedder
+from scsl_cli.experiments.training_data import dataset_of
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides
 from scsl_cli.retrieval.listing import best_items
 
 
-def export_every_split(experiment: Experiment, path: Path) -> None:
-    """Where repeats redraw the split, each one's is also written, as NAME-1, NAME-2 and so on."""
-    export_splits(experiment.dataset, path)
-    if experiment.config.repeats.redraws:
-        for number, data in enumerate(experiment.splits, 1):
+def export_every_split(job: Job, path: Path) -> None:
+    """Write the dataset's splits, and those of each redrawn repeat as NAME-1, NAME-2 and so on."""
+    export_splits(job.dataset, path)
+    if job.config.repeats.redraws:
+        for number, data in enumerate(job.splits, 1):
             export_splits(dataset_of(data), path.with_stem(f"{path.stem}-{number}"))
 
 
-def export_trec(embedders: Sequence[Embedder], folder: Path, depth: int) -> None:
-    """One qrels file for each direction, and one run for each row and direction."""
+def export_trec(run: Run, folder: Path, depth: int, in_subfolder: bool = False) -> None:
+    """Write one qrels file for each direction, and one run for each finished row and direction."""
+    finished = {row.label for row in run.results.finished}
+    trials = [o.trial for o in run.outcomes if o.trial.label in finished and not o.trial.repeat]
+    embedders = [Embedder.from_saved([trial], run.job.plan) for trial in trials]
+    if not embedders:
+        return
+    if in_subfolder:
+        folder /= file_name(run.job.config.name)
     for direction in embedders[0].plan.directions:
         stem = file_name(f"{direction.query}-to-{direction.gallery}")
         _write_lines(folder / f"{stem}.qrels", _qrels(embedders[0], direction))
         for embedder in embedders:
-            row = row_stem(embedder.slot.name, embedder.slot.variant)
+            row = row_stem(embedder.trial.name, embedder.trial.variant)
             _write_lines(folder / f"{row}.{stem}.run", _run(embedder, direction, depth))
     note(f"wrote TREC runs and qrels to {folder}")
 
@@ -44,11 +52,11 @@ def export_trec(embedders: Sequence[Embedder], folder: Path, depth: int) -> None
 def export_embeddings(
     embedder: Embedder, splits: Sequence[str] | None, path: Path, packed: bool = False
 ) -> None:
-    """A method that embeds queries differently also gets `<split>_<view>_query`."""
+    """Write a model's embeddings as `SPLIT_VIEW`, and as `SPLIT_VIEW_query` where those differ."""
     similarity = embedder.model.similarity
     if packed and similarity not in CODE_SIMILARITIES:
         raise InputError(
-            f"--packed is for hash codes, and {embedder.slot.label} gives real values."
+            f"--packed is for hash codes, and {embedder.trial.label} gives real values."
         )
     arrays: dict[str, Any] = {"similarity": np.array([similarity])}
     for split in splits or [name for name, rows in embedder.dataset.splits.items() if len(rows)]:
@@ -61,7 +69,7 @@ def export_embeddings(
 
 
 def _embeddings(embedder: Embedder, split: str, is_required: bool) -> dict[str, Array]:
-    """Some models have no gallery embeddings of some splits, such as codes learnt in training."""
+    """Return those embeddings of a split that the model has: a test item has no learnt code."""
     arrays, refusal = {}, None
     for view in embedder.dataset.widths:
         names: dict[Any, str] = {"gallery": view}
@@ -69,7 +77,7 @@ def _embeddings(embedder: Embedder, split: str, is_required: bool) -> dict[str, 
             names["query"] = f"{view}_query"
         for role, name in names.items():
             try:
-                arrays[name] = embedder.whole(split, view, role)
+                arrays[name] = embedder.embed_split(split, view, role)
             except InputError as error:
                 refusal = error
     if refusal and is_required and not arrays:
@@ -78,7 +86,7 @@ def _embeddings(embedder: Embedder, split: str, is_required: bool) -> dict[str, 
 
 
 def _qrels(embedder: Embedder, direction: Direction) -> Iterator[str]:
-    sides = Sides.of(embedder.dataset, embedder.plan)
+    sides = Sides.from_dataset(embedder.dataset, embedder.plan)
     truth, (queries, items) = sides.truth(direction), _trec_ids(sides, direction)
     for block in row_blocks(len(queries), len(items)):
         grades = truth.grades(embedder.plan.measurement.relevance, block)
@@ -87,12 +95,15 @@ def _qrels(embedder: Embedder, direction: Direction) -> Iterator[str]:
 
 
 def _run(embedder: Embedder, direction: Direction, depth: int) -> Iterator[str]:
-    """The score column counts down by rank: trec_eval would break real ties by id."""
-    sides, tag = Sides.of(embedder.dataset, embedder.plan), _trec_word(embedder.slot.label)
+    """Yield a TREC run's lines. The score counts down by rank, as trec_eval breaks ties by id."""
+    sides, tag = (
+        Sides.from_dataset(embedder.dataset, embedder.plan),
+        _trec_word(embedder.trial.label),
+    )
     queries, items = _trec_ids(sides, direction)
     ranked = best_items(
-        embedder.whole("test", direction.query, "query"),
-        embedder.whole(embedder.plan.gallery, direction.gallery, "gallery"),
+        embedder.embed_split("test", direction.query, "query"),
+        embedder.embed_split(embedder.plan.gallery, direction.gallery, "gallery"),
         embedder.model.similarity,
         depth,
         np.arange(len(queries)) if sides.truth(direction).leave_self_out else None,
@@ -108,7 +119,7 @@ def _trec_ids(sides: Sides, direction: Direction) -> tuple[list[str], list[str]]
 
 
 def _distinct_words(ids: Array) -> list[str]:
-    """Numbered, if any id repeats."""
+    """Return ids as TREC fields, each with its row's number if any id repeats."""
     words = [_trec_word(name) for name in ids.astype(str)]
     if len(set(words)) == len(words):
         return words
@@ -116,7 +127,7 @@ def _distinct_words(ids: Array) -> list[str]:
 
 
 def _trec_word(text: str) -> str:
-    """The format splits at spaces, and has no way to write an empty field."""
+    """Return text as one TREC field, which can neither hold a space nor be empty."""
     return quote(text, safe="/@=") or "%"
 
 

@@ -1,16 +1,23 @@
-"""The best items for one query."""
+"""One saved model with its dataset, and the best items that it finds for a query."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
-from scsl_cli.common.arrays import Matrix
+from scsl_cli.common.arrays import Matrix, take
 from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.datasets.dataset import Dataset, Split
 from scsl_cli.datasets.encoders.queries import encode_image, encode_text
-from scsl_cli.experiments.embedding import Embedder
-from scsl_cli.methods.base import Items, Method
+from scsl_cli.experiments.fitting import Fitted
+from scsl_cli.experiments.plan import EvaluationPlan
+from scsl_cli.experiments.store import read_fitted
+from scsl_cli.experiments.training_data import TrainingData
+from scsl_cli.experiments.trials import Trial
+from scsl_cli.methods.base import Items, Method, Role
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides
 from scsl_cli.retrieval.listing import best_items
 from scsl_cli.retrieval.truth import Truth
@@ -19,18 +26,63 @@ SCORE_NAMES = {"cosine": "cosine", "dot": "dot product"}
 SCORE_NAMES |= dict.fromkeys(CODE_SIMILARITIES, "Hamming distance")
 
 
+@dataclass(frozen=True, eq=False)
+class Embedder:
+    """A fitted model, which embeds the items of the dataset that it was trained on."""
+
+    trial: Trial
+    fitted: Fitted
+    plan: EvaluationPlan
+
+    @classmethod
+    def from_saved(
+        cls, trials: Sequence[Trial], plan: EvaluationPlan, preferred: Sequence[str] = ()
+    ) -> Self:
+        """Load the first repeat of a row with a preferred name, or else of the first row."""
+        favourites = [trial for name in preferred for trial in trials if trial.name.lower() == name]
+        trial = (favourites or trials)[0]
+        assert trial.model_file is not None
+        return cls(trial, read_fitted(trial.model_file, trial), plan)
+
+    @property
+    def model(self) -> Method:
+        return self.fitted.model
+
+    @property
+    def dataset(self) -> Dataset:
+        return self._data.dataset
+
+    def embed_split(self, split: str, view: str, role: Role) -> Matrix:
+        if not len(self.dataset.splits.get(split, ())):
+            known = [name for name, rows in self.dataset.splits.items() if len(rows)]
+            raise InputError(f"the dataset has no {split} split. {suggestion(split, known)}")
+        return self.model.embed(self._data.items(split, view), view, role)
+
+    def embed_query(self, split: str, view: str, row: int) -> Matrix:
+        items, rows = self._data.items(split, view), np.array([row])
+        views = {view: take(items.views[view], rows)}
+        one = replace(items, views=views, ids=items.ids[rows], training_rows=None, rows=rows)
+        return self.model.embed(one, view, "query")
+
+    @cached_property
+    def _data(self) -> TrainingData:
+        return TrainingData(self.trial.data, self.fitted.study)
+
+
 @dataclass(frozen=True)
 class Query:
-    """`place` is the split and row of a query that is one of the dataset's items."""
+    """An embedded query. `item` is its split and row, if it is one of the dataset's."""
 
     description: str
     view: str
     embedding: Matrix
-    place: tuple[str, int] | None = None
+    item: tuple[str, int] | None = None
 
 
 @dataclass(frozen=True)
 class Hit:
+    """One retrieved item. `relevant` is None where that cannot be known."""
+
     id: str
     score: float
     labels: list[str]
@@ -40,9 +92,9 @@ class Hit:
 
 
 def item_query(embedder: Embedder, item: str, view: str | None) -> Query:
-    """By id, among the test items first."""
+    """Return the query for an item's id, looking among the test items first."""
     dataset = embedder.dataset
-    view = known_view(dataset, view or next(iter(dataset.widths)))
+    view = _known_view(dataset, view or next(iter(dataset.widths)))
     for name in dict.fromkeys(("test", dataset.gallery_name, "train")):
         side = dataset.splits[name].side(view)
         found = side.ids.astype(str) == item
@@ -56,11 +108,11 @@ def item_query(embedder: Embedder, item: str, view: str | None) -> Query:
 
 def row_query(embedder: Embedder, split: str, row: int, view: str) -> Query:
     description = f"{split} item {embedder.dataset.splits[split].side(view).ids[row]}"
-    return Query(description, view, embedder.as_query(split, view, row), (split, row))
+    return Query(description, view, embedder.embed_query(split, view, row), (split, row))
 
 
 def raw_query(embedder: Embedder, given: str | Path) -> Query:
-    """Free text, or the path of an image."""
+    """Return the query for free text, or for the path of an image."""
     if isinstance(given, Path):
         view, row = encode_image(embedder.dataset, given)
     else:
@@ -69,7 +121,7 @@ def raw_query(embedder: Embedder, given: str | Path) -> Query:
     return Query(f'"{given}"', view, embedding)
 
 
-def known_view(dataset: Dataset, view: str) -> str:
+def _known_view(dataset: Dataset, view: str) -> str:
     if view not in dataset.widths:
         raise InputError(f"{view} is not a view. {suggestion(view, dataset.widths)}")
     return view
@@ -78,12 +130,13 @@ def known_view(dataset: Dataset, view: str) -> str:
 def search(
     embedder: Embedder, query: Query, view: str, depth: int, split: str | None = None
 ) -> list[Hit]:
+    """Return the best `depth` items of one view of a split; by default, of the run's gallery."""
     dataset, model = embedder.dataset, embedder.model
     split = split or embedder.plan.gallery
-    embeddings = embedder.whole(split, known_view(dataset, view), "gallery")
+    embeddings = embedder.embed_split(split, _known_view(dataset, view), "gallery")
     itself = None
-    if query.place and (query.place[0], query.view) == (split, view):
-        itself = np.array([query.place[1]])
+    if query.item and (query.item[0], query.view) == (split, view):
+        itself = np.array([query.item[1]])
     rows, scores = next(best_items(query.embedding, embeddings, model.similarity, depth, itself))
     if model.gives_probabilities:  # a shortened inner product can stray just past its range
         scores = np.clip(scores, 0, 1)
@@ -115,10 +168,10 @@ def score_name(model: Method) -> str:
 
 
 def _relevant(embedder: Embedder, query: Query, split: str, gallery: Split) -> Matrix | None:
-    """For each gallery row; None where that cannot be known."""
+    """Return each gallery row's grade of relevance to a query, or None if it cannot be known."""
     rule = embedder.plan.measurement.relevance
-    if query.place is None or (not rule.needs_labels and query.place[0] != split):
+    if query.item is None or (not rule.needs_labels and query.item[0] != split):
         return None
-    queries = embedder.dataset.splits[query.place[0]].side(query.view)
+    queries = embedder.dataset.splits[query.item[0]].side(query.view)
     truth = Truth(queries.labels, gallery.labels, queries.items, gallery.items)
-    return truth.grades(rule, np.array([query.place[1]]))[0]
+    return truth.grades(rule, np.array([query.item[1]]))[0]

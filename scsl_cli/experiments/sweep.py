@@ -2,42 +2,69 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import partial
 from math import prod
+from pathlib import Path
 from typing import Any, Literal
 
 from scsl_cli.common.errors import InputError, about, suggestion
+from scsl_cli.common.feedback import Note, kind_of
 from scsl_cli.common.files import write_text
-from scsl_cli.config.choosing import with_rows
 from scsl_cli.config.rows import MethodRow, combinations
 from scsl_cli.config.schema import DEFAULT_METHOD, STUDIES, Config
-from scsl_cli.experiments.planning.expansion import (
+from scsl_cli.experiments.job import Job
+from scsl_cli.experiments.plan import EvaluationPlan
+from scsl_cli.experiments.runner import Run, fit_and_score, record, run_trials
+from scsl_cli.experiments.scoring import mean_of_runs
+from scsl_cli.experiments.store import Store, fit_key
+from scsl_cli.experiments.summary import Outcome, empty_results, row_of, rows_of
+from scsl_cli.experiments.trials import (
+    Trial,
     note_idle_parameters,
+    repeats_of,
     require_few_trials,
-    steps_of,
-    trials_of,
+    steps_by_view,
     variants_of,
-    with_values,
 )
-from scsl_cli.experiments.planning.experiment import Experiment
-from scsl_cli.experiments.planning.trial import Trial
-from scsl_cli.experiments.running.result_store import ResultStore
-from scsl_cli.experiments.running.run_folder import RunFolder
-from scsl_cli.experiments.running.tuning import chance_on_folds, cross_validate
-from scsl_cli.experiments.summary.heading import blank_results
-from scsl_cli.experiments.summary.means import mean_of_runs
-from scsl_cli.experiments.summary.rows import row_of
-from scsl_cli.experiments.tabulating import Task, rows_of, scored_row
+from scsl_cli.experiments.tuning import chance_on_folds, cross_validate
+from scsl_cli.experiments.workers import Workers
 from scsl_cli.methods.parameters import Parameter, plain
-from scsl_cli.methods.spec import BuiltIn
-from scsl_cli.results.schema import AVERAGE, Results, Row, SweepSummary
+from scsl_cli.methods.spec import MethodSpec
+from scsl_cli.results.schema import AVERAGE, Results, SweepSummary
 
 ScoredOn = Literal["test", "folds"]
 Values = Mapping[str, Sequence[Any] | None]
+"""The values of each swept parameter, or None for those that the config or the method has."""
+
+
+def sweep(job: Job, wanted: Values, on: ScoredOn, store: Store, workers: Workers) -> Run:
+    """Run every row of a job at every point, and find the best point of each."""
+    values = {name: _values(job.config, name, given) for name, given in wanted.items()}
+    job = replace(job, config=_without_variants(job.config, values))
+    trials = _trials(job, values)
+    results = empty_results(job)
+    if on == "folds":
+        repeats = trials[: job.config.repeats.count]
+        chance = mean_of_runs([chance_on_folds(trial, job.plan) for trial in repeats])
+        results.chance, results.chance_metrics = chance["map"][AVERAGE], chance
+        results.skipped_queries = 0
+    run = _score_on_folds if on == "folds" else fit_and_score
+    outcomes = run_trials(trials, job.plan, store, workers, run, f"sweeping {' and '.join(values)}")
+    results.results = rows_of(job, outcomes)
+    results.sweep = SweepSummary(
+        values=plain(values),
+        on=on,
+        metric=str(job.plan.main_metric),
+        best=_best_points(results, job.plan),
+        rows={
+            name: replace(row, preprocess=steps_by_view(job, name)).as_written()
+            for name, row in job.config.methods.items()
+        },
+    )
+    return Run(job, store, outcomes, results)
 
 
 def default_rows(config: Config, parameters: Values) -> list[str]:
-    """With no --method: the default method if it has the parameters, or else each row that has."""
+    """Return the rows to sweep without --method: the default method's, or all that can be."""
 
     def has_them(row: MethodRow) -> bool:
         return all(_parameter(row, name) for name in parameters)
@@ -46,46 +73,22 @@ def default_rows(config: Config, parameters: Values) -> list[str]:
     if parameters.keys() <= STUDIES.keys():
         return able
     favourites = [name for name, row in config.methods.items() if row.method == DEFAULT_METHOD]
-    if favourites and has_them(MethodRow(BuiltIn(DEFAULT_METHOD))):
+    if favourites and has_them(MethodRow(MethodSpec(DEFAULT_METHOD))):
         return favourites
-    if able:
-        return able
-    return favourites or [DEFAULT_METHOD]
+    return able or favourites or [DEFAULT_METHOD]
 
 
-def sweep(experiment: Experiment, store: ResultStore, wanted: Values, on: ScoredOn) -> Results:
-    """`wanted` gives each parameter's values, or None for the method's own."""
-    config = experiment.config
-    values = {name: _values(config, name, given) for name, given in wanted.items()}
-    experiment = replace(experiment, config=_without_variants(config, values))
-    require_few_trials(experiment.config, prod(map(len, values.values())))
-    jobs = []
-    for name, row in experiment.config.methods.items():
-        swept = {key: tuple(listed) for key, listed in values.items() if row.spec.parameter(key)}
-        note_idle_parameters(name, _varied(row, swept))
-        for variant in variants_of(experiment.config, row):
-            jobs += [(p, trials_of(experiment, name, variant, p)) for p in combinations(values)]
-
-    results = _blank(experiment, jobs[0][1], on)
-    run = partial(_on_folds if on == "folds" else _on_test, experiment, store)
-    tasks = [[Task(t.slot, t.spec.name, partial(run, t), t.study) for t in ts] for _, ts in jobs]
-    results.results = rows_of(experiment, tasks, store.workers, f"sweeping {' and '.join(values)}")
-    for result, (point, _) in zip(results.results, jobs, strict=True):
-        result.point = plain(point)
-    results.sweep = SweepSummary(
-        values=plain(values),
-        on=on,
-        metric=str(experiment.plan.main_metric),
-        best=_best_points(results, experiment),
-        rows={name: _standalone(experiment, name) for name in config.methods},
-    )
-    return results
+def sweeps_folder(config: Config) -> Path:
+    return config.run_path / "sweeps"
 
 
-def save_sweep(results: Results, config: Config) -> None:
-    if results.sweep and results.finished:
-        path = RunFolder(config.run_path).sweeps / f"{results.sweep.name}.json"
-        write_text(path, results.to_json())
+def save_sweep(run: Run) -> None:
+    """Write a sweep's results under `sweeps/`, and record it."""
+    if run.results.sweep and run.results.finished:
+        with run.store.saving():
+            path = sweeps_folder(run.job.config) / f"{run.results.sweep.name}.json"
+            write_text(path, run.results.to_json())
+    record(run, "sweep")
 
 
 def _parameter(row: MethodRow, name: str) -> Parameter | None:
@@ -93,6 +96,7 @@ def _parameter(row: MethodRow, name: str) -> Parameter | None:
 
 
 def _values(config: Config, name: str, given: Sequence[Any] | None) -> list[Any]:
+    """Return the distinct values of one swept parameter, checked for every row."""
     for row in config.methods.values():
         if (declared := _parameter(row, name)) is None:
             hint = suggestion(name, [*row.spec.parameters, *STUDIES])
@@ -107,7 +111,7 @@ def _values(config: Config, name: str, given: Sequence[Any] | None) -> list[Any]
 
 
 def _without_variants(config: Config, swept: Mapping[str, Any]) -> Config:
-    """The sweep's values take the place of any `each` on the same parameter."""
+    """Return the config without any `each` on a swept parameter."""
     rows = {}
     for name, row in config.methods.items():
         each = {key: listed for key, listed in row.each.items() if key not in swept}
@@ -115,44 +119,40 @@ def _without_variants(config: Config, swept: Mapping[str, Any]) -> Config:
         rows[name] = replace(row, each=each, only=only)
     defaults = {name: STUDIES[name].default for name in swept if name in STUDIES}
     training = config.training.model_copy(update=defaults)
-    return with_rows(config, rows).model_copy(update={"training": training})
+    return config.model_copy(update={"methods": rows, "training": training})
 
 
-def _varied(row: MethodRow, swept: dict[str, tuple[Any, ...]]) -> MethodRow:
-    params = {name: value for name, value in row.params.items() if name not in swept}
-    return replace(with_values(row, swept), params=params, grids=row.grids | swept)
+def _trials(job: Job, values: Mapping[str, Sequence[Any]]) -> list[Trial]:
+    require_few_trials(job.config, prod(map(len, values.values())))
+    trials = []
+    for name, row in job.config.methods.items():
+        swept = {key: tuple(listed) for key, listed in values.items() if row.spec.parameter(key)}
+        params = {key: value for key, value in row.params.items() if key not in swept}
+        note_idle_parameters(name, replace(row, params=params, grids=row.grids | swept))
+        for variant in variants_of(job.config, row):
+            for point in combinations(values):
+                trials += repeats_of(job, name, variant, point)
+    return trials
 
 
-def _blank(experiment: Experiment, trials: list[Trial], on: ScoredOn) -> Results:
-    results = blank_results(experiment)
-    if on == "folds":
-        chance = mean_of_runs([chance_on_folds(trial, experiment.plan) for trial in trials])
-        results.chance, results.chance_metrics = chance["map"][AVERAGE], chance
-        results.skipped_queries = 0
-    return results
-
-
-def _on_test(experiment: Experiment, store: ResultStore, trial: Trial) -> Row:
-    entry = store.entry(trial, experiment.plan)
-    fitted = entry.fitted()
-    return scored_row(trial.slot, fitted, entry.scored(fitted, experiment.plan), experiment.plan)
-
-
-def _on_folds(experiment: Experiment, store: ResultStore, trial: Trial) -> Row:
-    plan = experiment.plan
+def _score_on_folds(trial: Trial, plan: EvaluationPlan, store: Store, workers: Workers) -> Outcome:
+    """Score a trial by cross-validation on its training rows, as tuning does."""
 
     def validate() -> dict[str, Any]:
-        return asdict(cross_validate(trial, plan, store.workers))
+        found = cross_validate(trial, plan, workers)
+        return asdict(found) | {"notes": [(text, kind_of(text)) for text in found.notes]}
 
-    found = store.entry(trial, plan).kept("folds", (plan, trial.tuning, trial.seed), validate)
-    record = {"tuned": found["chosen"], "tuning": trial.tuning.description if trial.grids else None}
-    row = row_of(trial.slot, trial.model(found["chosen"]), record, found["means"])
-    return row.model_copy(update={"notes": found["notes"]})
+    key = [fit_key(trial, plan), plan.as_written(), trial.tuning.model_dump(), trial.seed]
+    found = store.value(trial, key, validate)
+    tuning = {"tuned": found["chosen"], "tuning": trial.tuning.description if trial.grids else None}
+    row = row_of(trial, trial.with_params(found["chosen"]).model(), tuning, found["means"])
+    row.notes = [Note(*pair) for pair in found["notes"]]
+    return Outcome(trial, row)
 
 
-def _best_points(results: Results, experiment: Experiment) -> dict[str, dict[str, Any]]:
-    """Of equally good points, the first."""
-    metric = experiment.plan.main_metric
+def _best_points(results: Results, plan: EvaluationPlan) -> dict[str, dict[str, Any]]:
+    """Return the best point of each row, by its label. Of equally good points, the first."""
+    metric = plan.main_metric
     sign = -1 if metric.lower_is_better else 1
     best: dict[str, tuple[float, dict[str, Any]]] = {}
     for row in results.finished:
@@ -161,9 +161,3 @@ def _best_points(results: Results, experiment: Experiment) -> dict[str, dict[str
         if row.label not in best or sign * value > best[row.label][0]:
             best[row.label] = sign * value, row.point or {}
     return {label: point for label, (_, point) in best.items()}
-
-
-def _standalone(experiment: Experiment, name: str) -> dict[str, Any]:
-    """The row as a config writes it, with the run's preprocessing as its own."""
-    steps = dict(zip(experiment.dataset.widths, steps_of(experiment, name), strict=True))
-    return replace(experiment.config.methods[name], preprocess=steps).as_written()

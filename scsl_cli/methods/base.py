@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -41,8 +40,8 @@ class Items:
         views: Raw rows by view. Where an item has several rows of a view, only one view is here.
         ids: The id of each row.
         split: The split that they belong to, or None for a fold.
-        training_rows: Each one's place among the rows of the fit; None unless all are there.
-        places: Which of the split's rows they are; None for all.
+        training_rows: Each one's index among the rows of the fit; None unless all are there.
+        rows: Which of the split's rows they are; None for all.
         exported_ids: Their ids in exports, which tell apart the items of different splits.
     """
 
@@ -50,11 +49,8 @@ class Items:
     ids: Array
     split: str | None = None
     training_rows: Indices | None = None
-    places: Indices | None = None
+    rows: Indices | None = None
     exported_ids: Array | None = None
-
-    def taken_from(self, whole_split: Array) -> Array:
-        return whole_split if self.places is None else whole_split[self.places]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +88,6 @@ class Method(BaseEstimator, ABC):
         two_views_only: Whether it refuses a third view.
         trains: False if it learns nothing, and so has no training time.
         shares_work: False if it gains little from other fits, and so is always fitted alone.
-        keeps_embeddings: Whether a saved one holds the embeddings of the items that are scored.
         gives_probabilities: Whether a score is the probability that the pair is relevant.
         similarity: How embeddings are compared: cosine, dot or hamming.
     """
@@ -105,7 +100,6 @@ class Method(BaseEstimator, ABC):
     two_views_only: ClassVar[bool] = True
     trains: ClassVar[bool] = True
     shares_work: ClassVar[bool] = True
-    keeps_embeddings: ClassVar[bool] = False
     gives_probabilities: ClassVar[bool] = False
     similarity = "cosine"
 
@@ -197,19 +191,14 @@ class Method(BaseEstimator, ABC):
     def fit_shared(self, data: TrainingSet, view_names: Sequence[str]) -> Self:
         """Fit on a training set, reusing the moments and kernels that other fits left in it."""
         self._check_training_set(data)
-        self._start_fit(view_names, [view.raw.shape[1] for view in data.views])
+        self._coerce_parameters()
+        self._reset(view_names, [view.raw.shape[1] for view in data.views])
         self.chains_ = [view.steps for view in self.learn(data)]
         return self
 
     def embed(self, items: Items, view: str, role: Role) -> Matrix:
         """Embed items of the dataset, in one view."""
         return self.transform_view(view, items.views[view], role)
-
-    def keep_embeddings(self, splits: Mapping[str, Mapping[str, Items]]) -> None:
-        """Told after a run's fit which items will be scored, by split and view.
-
-        A method that cannot embed new rows once it is saved keeps their embeddings here.
-        """
 
     @property
     def has_roles(self) -> bool:
@@ -222,28 +211,27 @@ class Method(BaseEstimator, ABC):
         return None
 
     def idle_parameters(self) -> dict[str, str]:
-        """The parameters that have no effect under the others, each with the reason."""
+        """Return the parameters that have no effect under the others, each with the reason."""
         return {}
 
     def diagnostics(self) -> Diagnostics:
         """Return what a report can draw of the fit, besides its scores."""
         return Diagnostics()
 
-    @classmethod
-    def params_for_repeat(
-        cls, params: Mapping[str, Any], repeat: int, redrawn: bool
-    ) -> dict[str, Any]:
-        """The parameters of one repeat, from 0. `redrawn` says that each has its own split."""
-        return dict(params)
-
-    def files(self) -> list[Path]:
-        """The files that it reads. When one changes, its results are stale."""
-        return []
-
     def get_state(self) -> dict[str, Array]:
-        """The arrays to save besides the steps: by default, the fitted attributes that are one."""
+        """Return the arrays to save besides the steps: by default, the fitted array attributes."""
         fitted = {name: value for name, value in vars(self).items() if name.endswith("_")}
         return {name[:-1]: value for name, value in fitted.items() if isinstance(value, np.ndarray)}
+
+    def restore_steps(
+        self,
+        widths: Mapping[str, int],
+        chains: Sequence[tuple[Step, ...]],
+        query_chain: tuple[Step, ...],
+    ) -> None:
+        """Restore a saved model's views, by name and width, and their chains of steps."""
+        self._reset(list(widths), list(widths.values()))
+        self.chains_, self.query_chain_ = list(chains), query_chain
 
     def set_state(self, state: Mapping[str, Array]) -> None:
         """Restore what `get_state` gave. The parameters, views and steps are in place by then."""
@@ -265,12 +253,11 @@ class Method(BaseEstimator, ABC):
                 "Give the labels, or choose a method that needs none: see scsl methods."
             )
 
-    def _start_fit(self, view_names: Sequence[str], widths: list[int]) -> None:
-        self._coerce_parameters()
+    def _reset(self, view_names: Sequence[str], widths: list[int]) -> None:
         self.view_names_, self.widths_ = list(view_names), widths
         self.notes_: list[str] = []
         self.effective_params_: dict[str, Any] = {}  # values that were capped, or chosen by it
-        self.query_chain_: tuple[Step, ...] = ()
+        self.query_chain_ = ()
 
     def _coerce_parameters(self) -> None:
         for name, declared in parameters_of(type(self)).items():
@@ -278,6 +265,7 @@ class Method(BaseEstimator, ABC):
                 setattr(self, name, declared.coerce(getattr(self, name)))
 
     def _capped(self, parameter: str, wanted: int, rank: int) -> int:
+        """Return the smaller of a parameter's value and the rank, noting any cap."""
         if rank < wanted:
             reason = "the rank that the data allows"
             self.notes_.append(

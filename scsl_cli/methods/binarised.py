@@ -1,19 +1,13 @@
 """Any real-valued method, with its embeddings turned into binary codes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from scsl_cli.common.arrays import Array, Matrix
 from scsl_cli.common.errors import InputError
-from scsl_cli.common.files import digest
-from scsl_cli.methods.base import Items, Method, Role
-from scsl_cli.methods.parameters import Parameter
-from scsl_cli.methods.source_code import files_digest
-from scsl_cli.methods.spec import MethodSpec
+from scsl_cli.methods.base import Diagnostics, Items, Method, Role
 from scsl_cli.numerics.signs import signs
 from scsl_cli.numerics.steps import Mapped
 from scsl_cli.numerics.training import TrainingSet
@@ -23,7 +17,7 @@ Binarization = Literal["sign", "itq"]
 
 ITQ_ROUNDS = 50
 MOST_ROWS = 20_000  # of each view, for the mean and the rotation
-_DELEGATED = ("name", "title", "supervised", "trains", "shares_work", "keeps_embeddings")
+_DELEGATED = ("name", "title", "supervised", "trains", "shares_work")
 
 
 class Binarised(Method):
@@ -67,8 +61,8 @@ class Binarised(Method):
     def idle_parameters(self) -> dict[str, str]:
         return self.inner.idle_parameters()
 
-    def files(self) -> list[Path]:
-        return self.inner.files()
+    def diagnostics(self) -> Diagnostics:
+        return Diagnostics(label_correlation=self.inner.diagnostics().label_correlation)
 
     def fit_shared(self, data: TrainingSet, view_names: Sequence[str]) -> Self:
         if self.inner.similarity == "hamming" or (self.how == "itq" and not self.trains):
@@ -96,9 +90,6 @@ class Binarised(Method):
     def embed(self, items: Items, view: str, role: Role) -> Matrix:
         return self._codes(self.inner.embed(items, view, role), role)
 
-    def keep_embeddings(self, splits: Mapping[str, Mapping[str, Items]]) -> None:
-        self.inner.keep_embeddings(splits)
-
     def get_state(self) -> dict[str, Array]:
         return self.centres | ({} if self.rotation is None else {"rotation": self.rotation})
 
@@ -112,57 +103,10 @@ class Binarised(Method):
 
 
 def itq_rotation(centred: Matrix, seed: int) -> Matrix:
-    """The orthogonal R that brings XR nearest to its signs, by alternating between the two."""
+    """Return the orthogonal R that brings XR nearest to its signs, by alternating minimisation."""
     width = centred.shape[1]
     rotation = np.linalg.qr(np.random.default_rng(seed).standard_normal((width, width))).Q
     for _ in range(ITQ_ROUNDS):
         left, _, right = np.linalg.svd(centred.T @ signs(centred @ rotation))
         rotation = left @ right
     return rotation
-
-
-@dataclass(frozen=True)
-class BinarisedSpec(MethodSpec):
-    """Adds `bits` as another name for `dim`, so that its row lines up with the hashing methods'."""
-
-    name: str
-    inner: MethodSpec
-    how: Binarization
-
-    @property
-    def parameters(self) -> Mapping[str, Parameter]:
-        declared = dict(self.inner.parameters)
-        if self._renames_dim:
-            declared["dim"] = replace(declared["dim"], grid=())  # a code's length is not tuned
-            declared["bits"] = replace(declared["dim"], name="bits", meaning="the code's length")
-        if self.how == "itq":
-            declared.setdefault("seed", Parameter("seed", 0, "seeds the rotation", (), (), int))
-        return declared
-
-    def parameter(self, name: str) -> Parameter | None:
-        return self.parameters.get(name) or self.inner.parameter(name)
-
-    @property
-    def base(self) -> MethodSpec:
-        return self.inner
-
-    @property
-    def source(self) -> str:
-        return digest(self.inner.source, files_digest([Path(__file__)]))
-
-    def create(self, params: Mapping[str, Any]) -> Method:
-        own = dict(params)
-        if self._renames_dim and "bits" in own:
-            own["dim"] = own.pop("bits")
-        if "seed" not in self.inner.parameters:
-            own.pop("seed", None)
-        return Binarised(self.inner.create(own), self.how, params.get("seed", 0))
-
-    def params_for_repeat(
-        self, params: Mapping[str, Any], repeat: int, redrawn: bool
-    ) -> dict[str, Any]:
-        return self.inner.params_for_repeat(params, repeat, redrawn)
-
-    @property
-    def _renames_dim(self) -> bool:
-        return "dim" in self.inner.parameters and "bits" not in self.inner.parameters

@@ -1,7 +1,7 @@
 """Model files: the parameters, each view's chain of steps and the fitted state, as plain arrays."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,9 @@ import h5py
 
 from scsl_cli.common.arrays import Array
 from scsl_cli.common.errors import InputError
-from scsl_cli.common.feedback import Note
+from scsl_cli.common.feedback import Note, kind_of
 from scsl_cli.common.hdf5 import (
+    FORMAT_VERSIONS,
     create_stored,
     open_stored,
     read_array,
@@ -20,20 +21,24 @@ from scsl_cli.common.hdf5 import (
 )
 from scsl_cli.methods.base import Method
 from scsl_cli.methods.binarised import Binarised
-from scsl_cli.methods.own.arguments import converted
-from scsl_cli.methods.own.own_class import OwnClass, installed_methods, method_spec
-from scsl_cli.methods.own.own_method import OwnMethod
+from scsl_cli.methods.own.adapter import OwnMethod, Traits
+from scsl_cli.methods.own.loading import OwnClass
 from scsl_cli.methods.parameters import plain
-from scsl_cli.methods.registry import METHOD_NAMES
-from scsl_cli.methods.spec import BuiltIn, MethodSpec
+from scsl_cli.methods.registry import METHOD_NAMES, method_class
+from scsl_cli.methods.spec import MethodSpec, installed_methods
 from scsl_cli.numerics.steps import STEP_TYPES, Step
+from scsl_cli.upgrade import upgrade_model
 
-_PLAIN_ATTRIBUTES = {
-    "view_names": "view_names_",
-    "widths": "widths_",
-    "notes": "notes_",
-    "used": "effective_params_",
-}
+_JSON_ATTRIBUTES = (
+    "params",
+    "used",
+    "record",
+    "view_names",
+    "widths",
+    "notes",
+    "note_kinds",
+    "own",
+)
 
 
 def load_model(path: str | Path, method: type | None = None) -> Method:
@@ -52,77 +57,78 @@ def load_model(path: str | Path, method: type | None = None) -> Method:
         >>> load_model("runs/demo/models/scsl.h5").transform_view("text", [[0] * 42]).shape
         (1, 5)
     """
-    return read_model(Path(path), None if method is None else method_spec(method))[0]
+    if method is not None:
+        return read_model(Path(path), MethodSpec.find(method).own_class)[0]
+    model, _ = read_model(Path(path))
+    if model.name not in METHOD_NAMES and (reference := installed_methods().get(model.name)):
+        return read_model(Path(path), OwnClass.from_installed(reference))[0]
+    return model
 
 
-def read_model(path: Path, spec: MethodSpec | None = None) -> tuple[Method, dict[str, Any]]:
-    """The model and the record of how it was made. `spec` may supply a user's class."""
+def read_model(path: Path, own_class: OwnClass | None = None) -> tuple[Method, dict[str, Any]]:
+    """Return a model, and its provenance. A user's model can embed new rows given its class."""
     with open_stored(path, "model") as file:
-        model = _own_method(file, spec) if "own" in file.attrs else _built_in(file, path)
-        for stored, name in _PLAIN_ATTRIBUTES.items():
-            setattr(model, name, read_json(file, stored))
-        model.notes_ = list(
-            map(Note, model.notes_, read_json(file, "note_kinds", map(_kind, model.notes_)))
-        )
-        model.chains_ = [_read_chain(group) for group in _numbered(file["views"])]
-        model.query_chain_ = _read_chain(file["query"])
-        model.set_state(_read_state(file["details"]))
+        stored, state = _read_attributes(file), _read_state(file["details"])
+        if (version := file.attrs["format_version"]) < FORMAT_VERSIONS["model"]:
+            upgrade_model(stored, state, version)
+        model: Method
+        if stored["own"]:
+            model = _own_method(stored["own"], own_class)
+            model.instance_chains_ = _read_chains(file.get("own", {}))
+        else:
+            model = _built_in(stored["method"], stored["params"], path)
+        views = dict(zip(stored["view_names"], stored["widths"], strict=True))
+        model.restore_steps(views, _read_chains(file["views"]), _read_chain(file["query"]))
+        model.notes_ = list(map(Note, stored["notes"], stored["note_kinds"]))
+        model.effective_params_ = stored["used"]
+        model.set_state(state)
         if "codes" in file:
             model = Binarised(model, **read_json(file, "codes"))
             model.set_state(_read_state(file["codes"]))
-        return model, read_json(file, "record", {})
+        return model, stored["record"]
 
 
-def _kind(text: str) -> str:
-    return "capped" if "capped" in text else "grid" if "grid" in text else "other"
-
-
-def read_record(path: Path) -> dict[str, Any]:
-    with open_stored(path, "model") as file:
-        return read_json(file, "record", {})
-
-
-def save_model(model: Method, path: Path, record: Mapping[str, Any] | None = None) -> None:
-    """`record` says how the model was made."""
+def save_model(model: Method, path: Path, provenance: Mapping[str, Any] | None = None) -> None:
+    """Write a fitted model. `provenance` says how it was made."""
     with create_stored(path, "model") as file:
         if isinstance(model, Binarised):
             write_json(file, "codes", {"how": model.how, "seed": model.seed})
             _write_state(file.create_group("codes"), model.get_state())
             model = model.inner
         if isinstance(model, OwnMethod):
-            write_json(file, "own", {"arguments": model.arguments, "traits": model.traits})
+            own = {"arguments": model.arguments, "traits": asdict(model.traits), "seed": model.seed}
+            write_json(file, "own", plain(own))
+            _write_chains(file.create_group("own"), model.instance_chains_)
         file.attrs["method"] = model.name
         write_json(file, "params", plain(model.get_params()))
-        write_json(file, "record", plain(record or {}))
-        for stored, name in _PLAIN_ATTRIBUTES.items():
-            write_json(file, stored, getattr(model, name))
-        for index, chain in enumerate(model.chains_):
-            _write_chain(file.create_group(f"views/{index}"), chain)
+        write_json(file, "used", model.effective_params_)
+        write_json(file, "record", plain(provenance or {}))
+        write_json(file, "view_names", model.view_names_)
+        write_json(file, "widths", model.widths_)
+        write_json(file, "notes", model.notes_)
+        write_json(file, "note_kinds", list(map(kind_of, model.notes_)))
+        _write_chains(file.create_group("views"), model.chains_)
         _write_chain(file.create_group("query"), model.query_chain_)
         _write_state(file.create_group("details"), model.get_state())
 
 
-def _built_in(file: h5py.File, path: Path) -> Method:
-    if (name := file.attrs["method"]) not in METHOD_NAMES:
+def _read_attributes(file: h5py.File) -> dict[str, Any]:
+    return {"method": file.attrs["method"]} | {n: read_json(file, n) for n in _JSON_ATTRIBUTES}
+
+
+def _built_in(name: str, params: dict[str, Any], path: Path) -> Method:
+    if name not in METHOD_NAMES:
         raise InputError(f"{path} holds the method {name}, which is unknown. Upgrade scsl.")
-    spec, params = BuiltIn(name), read_json(file, "params")
-    lists = {key: tuple(value) for key, value in params.items() if isinstance(value, list)}
-    return spec.create(params | lists)
+    tuples = {key: tuple(value) for key, value in params.items() if isinstance(value, list)}
+    return method_class(name)(**params | tuples)
 
 
-def _own_method(file: h5py.File, spec: MethodSpec | None) -> Method:
-    own, name = read_json(file, "own"), file.attrs["method"]
-    if spec is None and ":" not in name and name in installed_methods():
-        spec = method_spec(name)
-    spec = spec and spec.base
-    if not isinstance(spec, OwnClass):
-        return OwnMethod(None, own["arguments"], own["traits"])
-    defaults = {key: declared.default for key, declared in spec.parameters.items()}
-    arguments = {  # JSON has turned tuples into lists
-        key: converted(value, defaults.get(key)) if isinstance(value, list) else value
-        for key, value in own["arguments"].items()
-    }
-    return OwnMethod(spec.code, arguments, own["traits"])
+def _own_method(own: dict[str, Any], own_class: OwnClass | None) -> OwnMethod:
+    arguments = own["arguments"]
+    for name, declared in own_class.signature.parameters.items() if own_class else ():
+        if isinstance(arguments.get(name), list):  # JSON has turned tuples into lists
+            arguments[name] = declared.coerce(arguments[name])
+    return OwnMethod(own_class, arguments, Traits(**own["traits"]), own["seed"])
 
 
 def _write_state(group: h5py.Group, state: Mapping[str, Array]) -> None:
@@ -132,6 +138,15 @@ def _write_state(group: h5py.Group, state: Mapping[str, Array]) -> None:
 
 def _read_state(group: h5py.Group) -> dict[str, Array]:
     return {name: read_array(stored) for name, stored in group.items()}
+
+
+def _write_chains(group: h5py.Group, chains: Sequence[Sequence[Step]]) -> None:
+    for index, chain in enumerate(chains):
+        _write_chain(group.create_group(str(index)), chain)
+
+
+def _read_chains(group: h5py.Group) -> list[tuple[Step, ...]]:
+    return [_read_chain(chain) for chain in _numbered(group)]
 
 
 def _write_chain(group: h5py.Group, chain: Sequence[Any]) -> None:

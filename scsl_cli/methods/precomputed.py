@@ -1,16 +1,21 @@
+"""Embeddings made elsewhere, matched to the dataset's items."""
+
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from scsl_cli.common.arrays import Array, Matrix
+import numpy as np
+
+from scsl_cli.common.arrays import Array, Indices, Matrix, as_rows, take
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import AnyCase
+from scsl_cli.datasets.formats.columns_in_use import matrix_beside
 from scsl_cli.datasets.formats.inputs import ArrayInput, ByViewOrOne, Selection, open_input
-from scsl_cli.methods.base import Items, Method, Role
-from scsl_cli.methods.own.kept import KeptEmbeddings
-from scsl_cli.methods.own.matching import ids_tell_apart, matched_embeddings
+from scsl_cli.methods.base import Items, Role
 from scsl_cli.methods.parameters import estimator, parameter
+from scsl_cli.methods.stored_embeddings import ItemsBySplit, StoredEmbeddings
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -21,7 +26,7 @@ ByView = dict[str, ArrayInput]
 
 
 @estimator
-class Precomputed(Method):
+class Precomputed(StoredEmbeddings):
     """Your own embeddings or hash codes, scored under the same protocol. Nothing is learnt.
 
     It serves as a row of a run. Used directly, it returns the rows that it is given.
@@ -45,7 +50,6 @@ class Precomputed(Method):
     supervised = False
     two_views_only = False
     trains = False
-    keeps_embeddings = True
 
     views: ByView | None = parameter(None, "each view's embeddings, as file:name")
     ids: ByViewOrOne | None = parameter(
@@ -63,7 +67,7 @@ class Precomputed(Method):
     def params_for_repeat(
         cls, params: Mapping[str, Any], repeat: int, redrawn: bool
     ) -> dict[str, Any]:
-        """Embeddings learnt on one split have seen the test items of every other."""
+        """Fill in `{repeat}`. Embeddings learnt on one split have seen the others' test items."""
         references = _inputs(params.get("views")) + _inputs(params.get("gallery_views"))
         if redrawn and not all(REPEAT in str(reference) for reference in references):
             raise InputError(
@@ -78,45 +82,34 @@ class Precomputed(Method):
         return list(dict.fromkeys(path for given in inputs for path in open_input(given).files()))
 
     def learn(self, data: TrainingSet) -> list[View]:
-        self._kept = KeptEmbeddings()
         return [View(view.raw) for view in data.views]
 
-    def keep_embeddings(self, splits: Mapping[str, Mapping[str, Items]]) -> None:
+    def store_embeddings(self, splits: ItemsBySplit) -> None:
         if self.gallery_views and len(splits) == 1:
             raise InputError("gallery_views is set, but the run has no separate gallery.")
         for split, by_view in splits.items():
             views, ids = self.views, self.ids
             if split != "test" and self.gallery_views:
                 views, ids = self.gallery_views, self.gallery_ids
-            elif split != "test" and not ids_tell_apart(ids, splits["test"], by_view):
+            elif split != "test" and not _ids_tell_apart(ids, splits["test"], by_view):
                 raise InputError(
                     "ids cannot tell the gallery's items from the test items. "
                     "Give the gallery's embeddings as gallery_views."
                 )
             if ids is None:
                 note(f"without ids, precomputed rows are taken in the {split} split's order")
-            found = matched_embeddings(views, ids, by_view, split)
-            for view, embeddings in enumerate(found):
-                self._kept.put(split, view, "gallery", embeddings)
+            found = _matched_embeddings(views, ids, by_view, split)
+            for view, embeddings in zip(by_view, found, strict=True):
+                self._store(split, view, "gallery", embeddings)
             self.widths_ = [embeddings.shape[1] for embeddings in found]
 
     def embed(self, items: Items, view: str, role: Role) -> Matrix:
-        kept = self._kept.get(items.split, self._index_of(view), role)
-        if kept is None:
+        if (stored := self._stored(items, view, role)) is None:
             raise InputError(
                 "a precomputed row holds embeddings of the test and gallery items only. "
                 "It cannot embed other items or a new query, or be cross-validated."
             )
-        return items.taken_from(kept)
-
-    def get_state(self) -> dict[str, Array]:
-        return self._kept.state
-
-    def set_state(self, state: Mapping[str, Array]) -> None:
-        self._kept = KeptEmbeddings.in_state(state)
-        for split in ("test", "gallery"):  # format 1 stacks the views in one array
-            for view, embeddings in enumerate(state.get(f"{split}_embeddings", ())):
-                self._kept.put(split, view, "gallery", embeddings)
+        return stored
 
 
 def _inputs(setting: Any) -> list[Any]:
@@ -131,3 +124,84 @@ def _numbered(given: Any, number: int) -> Any:
     if isinstance(given, Selection):
         return given.model_copy(update={"file": _numbered(given.file, number)})
     return given.replace(REPEAT, str(number)) if isinstance(given, str) else given
+
+
+def _matched_embeddings(
+    views: Mapping[str, Any] | None, ids: Any, by_view: Mapping[str, Items], split: str
+) -> list[Array]:
+    """Return each view's embeddings, in the order of its rows in the split."""
+    if views is None or views.keys() != by_view.keys():
+        raise InputError(f"give views, with one array for each of {', '.join(by_view)}.")
+    if isinstance(ids, dict) and ids.keys() != by_view.keys():
+        raise InputError(f"give one array of ids, or one for each of {', '.join(by_view)}.")
+    arrays = [_matched(views[v], _ids_of(ids, v), items, split) for v, items in by_view.items()]
+    if len({array.shape[1] for array in arrays}) > 1:
+        raise InputError(f"the views must be equally wide, not {[a.shape for a in arrays]}.")
+    return arrays
+
+
+def _ids_tell_apart(ids: Any, test: Mapping[str, Items], gallery: Mapping[str, Items]) -> bool:
+    """Return whether every id that is in both splits stands for the same item in each.
+
+    Row numbers of two different files would collide.
+    """
+    if ids is None:
+        return False
+    for view in test:
+        given = open_input(_ids_of(ids, view)).names()
+        in_test, in_gallery = (_ids_in_use(side[view], given) for side in (test, gallery))
+        _, here, there = np.intersect1d(in_test, in_gallery, return_indices=True)
+        rows = take(test[view].views[view], here), take(gallery[view].views[view], there)
+        if not np.array_equal(*rows):
+            return False
+    return True
+
+
+def _ids_of(ids: Any, view: str) -> Any:
+    return ids[view] if isinstance(ids, dict) else ids
+
+
+def _matched(embeddings: Any, ids: Any, items: Items, split: str) -> Array:
+    reference = open_input(embeddings)
+    matrix = reference.matrix() if ids is None else matrix_beside(reference, open_input(ids))
+    array = np.asarray(as_rows(matrix))
+    given = None if ids is None else open_input(ids).names()
+    count = len(items.ids if given is None else given)
+    if count not in array.shape:
+        basis = f"the {split} split has {count} rows" if given is None else f"{ids} has {count} ids"
+        raise InputError(f"{embeddings} is {array.shape}, but {basis}. See scsl prepare --export.")
+    if len(array) != count:
+        array = array.T
+    return array if given is None else array[_rows_of(items, given, str(ids), split)]
+
+
+def _ids_in_use(items: Items, given: Array) -> Array:
+    """Return the items' exported ids or their stored ones, whichever the user's are."""
+    wanted, exported = items.ids, items.exported_ids
+    if exported is not None and np.isin(exported.astype(str), given.astype(str)).any():
+        wanted = exported
+    if given.dtype.kind == "i" and np.char.isdecimal(wanted.astype(str)).all():
+        wanted = wanted.astype(np.int64)  # a spreadsheet turns 000012 into 12
+    return wanted.astype(str)
+
+
+def _rows_of(items: Items, given: Array, reference: str, split: str) -> Indices:
+    wanted, names = _ids_in_use(items, given).tolist(), given.astype(str).tolist()
+    if wanted == names:
+        return np.arange(len(names))
+    if len(set(wanted)) < len(wanted):
+        raise InputError(
+            f"the {split} split repeats an id, so ids cannot match its rows. "
+            "Give the embeddings in the order of scsl prepare --export."
+        )
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(
+            f"{reference} repeats the id {repeated[0]}. Give only the {split} items, each once."
+        )
+    row_of = {name: row for row, name in enumerate(names)}
+    if missing := [name for name in wanted if name not in row_of]:
+        raise InputError(
+            f"{reference} lacks {len(missing)} of the {split} ids, the first being {missing[0]}. "
+            "See scsl prepare --export."
+        )
+    return np.array([row_of[name] for name in wanted])

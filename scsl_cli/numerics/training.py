@@ -58,6 +58,10 @@ class TrainingSet:
             self._latest[slot] = Kept(key, compute())
         return self._latest[slot].result
 
+    def unshared(self) -> "TrainingSet":
+        """Return the same views and labels, without the results of other fits."""
+        return TrainingSet(self.views, self.label_view, self.groups)
+
     def without(self, held_out: Indices) -> "TrainingSet":
         views = [view.without(held_out) for view in self.views]
         groups = np.delete(self.item_groups, held_out)

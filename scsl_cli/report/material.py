@@ -1,6 +1,7 @@
-"""What one model retrieves for a few queries, as the report shows it."""
+"""Everything that a report shows of one run besides its table, computing what the store lacks."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -8,31 +9,30 @@ from typing import Any
 
 import numpy as np
 
-from scsl_cli.common.arrays import Matrix
+from scsl_cli.common.arrays import Labels, Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import file_name
-from scsl_cli.config.choosing import with_rows
-from scsl_cli.config.rows import MethodRow
-from scsl_cli.config.schema import DEFAULT_METHOD, STUDIES, Config
-from scsl_cli.experiments.embedding import Embedder
-from scsl_cli.experiments.planning.experiment import Experiment
-from scsl_cli.experiments.planning.plan import Plan
-from scsl_cli.experiments.planning.trial import Trial
-from scsl_cli.experiments.running.fitting import Fitted, timed_fit, with_chosen
-from scsl_cli.experiments.running.result_store import Entry
-from scsl_cli.experiments.running.run_folder import RunFolder
-from scsl_cli.experiments.search import Hit, row_query, search
-from scsl_cli.experiments.summary.heading import blank_results
-from scsl_cli.experiments.sweep import sweep
-from scsl_cli.experiments.tabulating import Task, rows_of, scored_row
-from scsl_cli.experiments.train import Trained
-from scsl_cli.methods.registry import METHOD_NAMES
-from scsl_cli.methods.spec import BuiltIn
-from scsl_cli.results.schema import AVERAGE, Results, Row, SweepSummary
+from scsl_cli.config.schema import DEFAULT_METHOD, STUDIES
+from scsl_cli.experiments.fitting import Fitted, timed_fit
+from scsl_cli.experiments.job import GENERATED, Job
+from scsl_cli.experiments.plan import EvaluationPlan
+from scsl_cli.experiments.runner import Run, run_trials
+from scsl_cli.experiments.search import Embedder, Hit, row_query, search
+from scsl_cli.experiments.store import NotStoredError, Store
+from scsl_cli.experiments.summary import empty_results, rows_of
+from scsl_cli.experiments.sweep import sweep, sweeps_folder
+from scsl_cli.experiments.trials import Trial
+from scsl_cli.experiments.workers import Workers
+from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import CURVE, PER_LABEL, RADIUS_CURVE, Metric
 
+PAPER_SCOPES = (10, 20, 40, 60)
+LONGER_SCOPES = (100, 200, 400, 600, 1000)
+HIT_DEPTHS = (1, 2, 5, 10, 20, 50, 100)
+USUAL_RADIUS = 2
 EXAMPLE_QUERIES, EXAMPLE_DEPTH = 3, 6
+DEFAULT_SWEEP = {"alpha": None}
 
 
 @dataclass(frozen=True)
@@ -43,147 +43,6 @@ class Example:
     image: str | None
     text: str
     hits: list[Hit]
-
-
-def picture_view(experiment: Experiment) -> str:
-    views = list(experiment.dataset.widths)
-    return "image" if "image" in views else views[0]
-
-
-def retrieval_examples(experiment: Experiment, entry: Entry, fitted: Fitted) -> Iterator[Example]:
-    """Queries with unlike labels, drawn by the run's seed and not picked for how well they do."""
-    dataset, picture = experiment.dataset, picture_view(experiment)
-    if "images" not in dataset.test.side(picture).details:
-        return
-    embedder = Embedder(entry.trial.slot, fitted, entry.plan)
-    other = next(view for view in dataset.widths if view != picture)
-    for turn, (source, target) in enumerate([(other, picture), (picture, other)]):
-        side = dataset.test.side(source)
-        rows = _varied_rows(side.labels, experiment.config.seed)
-        for row in rows[turn * EXAMPLE_QUERIES :][:EXAMPLE_QUERIES]:
-            query = row_query(embedder, "test", row, source)
-            yield Example(
-                [dataset.label_names[column] for column in np.flatnonzero(side.labels[row])],
-                str(side.details["images"][row]) if source == picture else None,
-                str(side.details["texts"][row]) if "texts" in side.details else query.description,
-                search(embedder, query, target, EXAMPLE_DEPTH),
-            )
-
-
-def _varied_rows(labels: np.ndarray, seed: int) -> list[int]:
-    drawn = np.random.default_rng(seed).permutation(len(labels)).tolist()
-    first_of_set: dict[bytes, int] = {}
-    for row in drawn:
-        first_of_set.setdefault(labels[row].tobytes(), row)
-    return list(dict.fromkeys([*first_of_set.values(), *drawn]))
-
-
-PAPER_SCOPES = (10, 20, 40, 60)
-LONGER_SCOPES = (100, 200, 400, 600, 1000)
-HIT_DEPTHS = (1, 2, 5, 10, 20, 50, 100)
-USUAL_RADIUS = 2
-
-
-def measured_curves(trained: Trained, rows: list[Row]) -> Results:
-    has_codes = any(row.similarity == "hamming" for row in rows)
-    if not (metrics := _curve_metrics(trained.experiment, has_codes)):
-        return trained.results.model_copy(update={"results": [], "metrics": []})
-    experiment = _measuring(trained.experiment, metrics)
-    plan = experiment.plan
-
-    def run(entry: Entry) -> Row:
-        fitted = entry.fitted()
-        return scored_row(entry.trial.slot, fitted, entry.scored(fitted, plan), plan)
-
-    def task(entry: Entry) -> Task:
-        return Task(entry.trial.slot, entry.trial.spec.name, partial(run, entry))
-
-    tasks = [list(map(task, trained.entries[row.label].values())) for row in rows]
-    curves = blank_results(experiment)
-    curves.results = rows_of(experiment, tasks, trained.store.workers, "curves")
-    for row in curves.results:
-        if row.error:
-            note(f"{row.label} is left out of the curves: {row.error}")
-    return curves
-
-
-def _curve_metrics(experiment: Experiment, has_codes: bool) -> list[Metric]:
-    look, plan = experiment.config.figures, experiment.plan
-    gallery = experiment.dataset.splits[plan.gallery]
-    size = min(len(gallery.side(direction.gallery)) for direction in plan.directions)
-
-    def at_depths(kind: str, usual: Sequence[int]) -> list[Metric]:
-        if beyond := [str(depth) for depth in look.top_n if depth > size]:
-            note(f"figures.top_n: {', '.join(beyond)} left out, as the gallery has {size:,} items")
-        depths = sorted({depth for depth in look.top_n or usual if depth <= size})
-        return [Metric(kind, depth) for depth in depths or [1]]
-
-    by_kind: dict[str, list[Metric]] = {}
-    if plan.measurement.relevance.needs_labels:
-        by_kind["precision-recall"] = [Metric(CURVE)]
-        by_kind["precision-scope"] = at_depths("precision", PAPER_SCOPES + LONGER_SCOPES)
-        by_kind["per-label"] = [Metric(PER_LABEL)]
-    else:
-        by_kind["recall-at-k"] = at_depths("hit", HIT_DEPTHS)
-    if has_codes:
-        by_kind["radius-curve"] = [Metric(RADIUS_CURVE), Metric("radius-precision", USUAL_RADIUS)]
-    return [metric for kind in by_kind if kind in look.draw for metric in by_kind[kind]]
-
-
-def _measuring(experiment: Experiment, metrics: list[Metric]) -> Experiment:
-    config = experiment.config
-    directions = [str(direction) for direction in experiment.plan.directions]
-    if "precision-scope" in config.figures.draw and _has_relevant_others(experiment):
-        view = picture_view(experiment)
-        directions.append(f"{view}->{view}")
-    evaluation = config.evaluation.model_copy(update={"metrics": metrics, "directions": directions})
-    return replace(experiment, config=config.model_copy(update={"evaluation": evaluation}))
-
-
-def _has_relevant_others(experiment: Experiment) -> bool:
-    """Whether retrieval within one view has anything to find."""
-    rule = experiment.plan.measurement.relevance
-    if not rule.needs_labels:
-        return False
-    labels = experiment.dataset.test.side(picture_view(experiment)).labels
-    relevant = rule.holds(labels[:500], labels)
-    return bool(relevant.sum() > len(relevant))
-
-
-DEFAULT_SWEEP = {"alpha": None}
-
-
-def current_sweeps(trained: Trained, whole: Config) -> Iterator[Results]:
-    """The sweeps that were run, brought up to date; with none, the default method's of alpha."""
-    experiment, store = trained.experiment, trained.store
-    paths = sorted(RunFolder(whole.run_path).sweeps.glob("*.json"))
-    for path in paths:
-        try:
-            if summary := Results.read(path).sweep:
-                config = with_rows(experiment.config, _swept_rows(summary, whole))
-                yield sweep(replace(experiment, config=config), store, summary.values, summary.on)
-        except InputError as error:
-            note(f"the sweep {path.stem} is left out of the report: {error}")
-    rows = {n: row for n, row in experiment.config.methods.items() if row.method == DEFAULT_METHOD}
-    finished = {row.name for row in trained.results.finished}
-    if not paths and (rows := {name: row for name, row in rows.items() if name in finished}):
-        config = with_rows(experiment.config, rows)
-        yield sweep(replace(experiment, config=config), store, DEFAULT_SWEEP, "test")
-
-
-def _swept_rows(summary: SweepSummary, whole: Config) -> dict[str, MethodRow]:
-    """As they were swept. A user's class comes from the config, never from the stored file."""
-    rows = {}
-    for name in summary.rows or summary.best:
-        own, keys = whole.methods.get(name), dict((summary.rows or {}).get(name, {}))
-        method = keys.pop("method", own.method if own else name)
-        if own and own.method == method:
-            rows[name] = MethodRow.of(own.spec.base, keys) if keys else own
-        elif method in METHOD_NAMES:
-            rows[name] = MethodRow.of(BuiltIn(method), keys)
-        else:
-            raise InputError(f"the config has no row {name} that runs {method}.")
-    return rows
 
 
 @dataclass(frozen=True)
@@ -206,7 +65,9 @@ class History:
 
 @dataclass(frozen=True)
 class ReportMaterial:
-    """Rows go by their labels. What `kinds` of figure do not need is left empty.
+    """What the figures of one run are drawn from. Rows go by their labels.
+
+    What the `kinds` of figure do not need, or what would take a fit under --run, is left empty.
 
     Attributes:
         curves: `results` again, with the metrics and directions that the figures need. Of a study
@@ -231,50 +92,60 @@ class ReportMaterial:
     row_cites: dict[str, tuple[str, ...]]
 
 
-def gather(trained: Trained, whole: Config) -> ReportMaterial:
-    """For a run with a finished row. `whole` is its config before --method narrowed it."""
-    experiment, results = trained.experiment, trained.results
-    kinds, rows = experiment.config.figures.draw, _at_first_study(results.finished)
-    entries = {row.label: trained.entries[row.label][0] for row in rows}
-    models = {label: entry.fitted() for label, entry in entries.items()}
+def gather(run: Run, workers: Workers) -> ReportMaterial:
+    """Gather the material of a run that has a finished row. It fits only if the run's store may."""
+    job, kinds = run.job, run.job.config.figures.draw
+    rows = _at_first_study(run.results.finished)
+    labels = {row.label for row in rows}
+    saved = [
+        replace(o.trial, model_file=o.model_file) for o in run.outcomes if o.trial.label in labels
+    ]
+    trials = {trial.label: trial for trial in saved if trial.repeat == 0}
+    models = {label: run.store.fitted(trial, job.plan, workers) for label, trial in trials.items()}
     last_variants = {row.name: row.label for row in rows}.values()
-    best = _best(rows, experiment.plan).label
+    best = _best(rows, job.plan).label
 
     seconds, histories, examples = {}, [], []
     if "times" in kinds:
-        seconds = {row.label: _seconds(row, entries[row.label], models[row.label]) for row in rows}
+        try:
+            seconds = {
+                r.label: _seconds(run, r, trials[r.label], models[r.label], workers) for r in rows
+            }
+        except NotStoredError:
+            note("the times are left out: each row must be fitted alone, and --run never fits")
     if "objective" in kinds:
-        histories = [_history(entries[label], models[label]) for label in last_variants]
+        histories = [
+            _history(run, trials[label], models[label], workers) for label in last_variants
+        ]
     if "examples" in kinds:
-        examples = list(retrieval_examples(experiment, entries[best], models[best]))
-    correlations = [f.model.diagnostics().label_correlation for f in models.values()]
+        examples = list(_examples(job, Embedder(trials[best], models[best], job.plan)))
+    correlations = [fitted.model.diagnostics().label_correlation for fitted in models.values()]
     return ReportMaterial(
-        results=results,
+        results=run.results,
         kinds=kinds,
-        curves=measured_curves(trained, rows),
+        curves=_curves(run, saved, any(row.similarity == "hamming" for row in rows), workers),
         seconds=seconds,
-        sweeps=list(current_sweeps(trained, whole)) if "sweep" in kinds else [],
+        sweeps=list(_sweeps(run, workers)) if "sweep" in kinds else [],
         histories=[history for history in histories if history],
-        label_names=experiment.dataset.label_names,
+        label_names=job.dataset.label_names,
         label_correlation=next((matrix for matrix in correlations if matrix is not None), None),
         example_row=best,
         examples=examples,
-        dataset_cites=tuple(experiment.dataset.provenance.get("cites", ())),
+        dataset_cites=tuple(job.dataset.provenance.get("cites", ())),
         row_cites={row.name: tuple(models[row.label].model.cites) for row in rows},
     )
 
 
-def report_folder(trained: Sequence[Trained], generated: bool) -> Path:
-    """Several configs have a joint one, named after them all."""
-    configs = [run.experiment.config for run in trained]
-    if len(configs) == 1:
-        return configs[0].run_path / "report"
-    joint = Path("runs", "+".join(file_name(config.name) for config in configs))
-    return (joint / "generated" if generated else joint) / "report"
+def report_folder(jobs: Sequence[Job]) -> Path:
+    """Return where a report goes. Several configs have a joint folder, named after them all."""
+    if len(jobs) == 1:
+        return jobs[0].config.run_path / "report"
+    joint = Path("runs", "+".join(file_name(job.config.name) for job in jobs))
+    return (joint / GENERATED if jobs[0].request.synthetic else joint) / "report"
 
 
 def _at_first_study(rows: list[Row]) -> list[Row]:
-    """Curves for every level of noise would be too many to read."""
+    """Return each row at a study's first value only, as more curves could not be read."""
 
     def study(row: Row) -> list[Any]:
         return [(row.variant or {}).get(key) for key in STUDIES]
@@ -283,36 +154,189 @@ def _at_first_study(rows: list[Row]) -> list[Row]:
     return [row for row in rows if first.setdefault(row.name, study(row)) == study(row)]
 
 
-def _best(rows: list[Row], plan: Plan) -> Row:
+def _best(rows: list[Row], plan: EvaluationPlan) -> Row:
     metric = Metric("map") if plan.main_metric.needs_codes else plan.main_metric
     choose = min if metric.lower_is_better else max
     return choose(rows, key=lambda row: row.values(str(metric))[AVERAGE])
 
 
-def _seconds(row: Row, entry: Entry, fitted: Fitted) -> dict[str, float]:
-    """In a run, methods share their moments and preprocessing, so those are fitted again alone."""
+# The fits
+
+
+def _seconds(
+    run: Run, row: Row, trial: Trial, fitted: Fitted, workers: Workers
+) -> dict[str, float]:
+    """Return a row's seconds by stage. One that shared work in the run is timed again, alone."""
     seconds = dict(row.seconds or {})
     if not fitted.model.trains:
         seconds.pop("fit", None)
     elif fitted.model.shares_work:
-        trial = with_chosen(entry.trial, fitted.record.get("tuned"))
-        measure = partial(entry.store.workers.run, _seconds_alone, trial, entry.plan)
-        seconds["fit"] = entry.kept("seconds", fitted.identity, measure)
+        tuned = trial.with_params(fitted.provenance.get("tuned", {}))
+        measure = partial(workers.run, _seconds_alone, tuned, run.job.plan)
+        seconds["fit"] = run.store.value(trial, ["seconds", fitted.id], measure)
     return seconds
 
 
-def _seconds_alone(trial: Trial, plan: Plan) -> float:
-    return timed_fit(trial, plan, alone=True)[1]
+def _seconds_alone(trial: Trial, plan: EvaluationPlan) -> float:
+    return timed_fit(trial, plan, alone=True).seconds
 
 
-def _history(entry: Entry, fitted: Fitted) -> History | None:
-    """Where the fit itself has little to show, also that of a setting which iterates."""
+def _history(run: Run, trial: Trial, fitted: Fitted, workers: Workers) -> History | None:
+    """Return a fit's objective and, if it has a closed form, that of a setting which iterates."""
     found = fitted.model.diagnostics()
     if not (values := np.asarray(found.objective).tolist()):
         return None
-    changed, changed_values = dict(found.iterative_params), []
-    if changed:
-        trial = with_chosen(entry.trial, (fitted.record.get("tuned") or {}) | changed)
-        changed_values = entry.store.entry(trial, entry.plan).fitted().model.history_.tolist()
-    label = entry.trial.slot.label
-    return History(label, found.step, found.first_step, values, changed, changed_values)
+    history = History(trial.label, found.step, found.first_step, values, {}, [])
+    if changed := dict(found.iterative_params):
+        iterating = trial.with_params(fitted.provenance.get("tuned", {}) | changed)
+        with suppress(NotStoredError):
+            objective = (
+                run.store.fitted(iterating, run.job.plan, workers).model.diagnostics().objective
+            )
+            return replace(history, changed=changed, changed_values=np.asarray(objective).tolist())
+    return history
+
+
+# Curves
+
+
+def _curves(run: Run, saved: Sequence[Trial], has_codes: bool, workers: Workers) -> Results:
+    """Score the run's models again, with the metrics and directions that the curves need."""
+    if not (metrics := _curve_metrics(run.job, has_codes)):
+        return run.results.model_copy(update={"results": [], "metrics": []})
+    directions = [str(direction) for direction in run.job.plan.directions]
+    if "precision-scope" in run.job.config.figures.draw and _has_relevant_others(run.job):
+        view = _picture_view(run.job)
+        directions.append(f"{view}->{view}")
+    changes = {"metrics": metrics, "directions": directions}
+    job = run.job.with_config(evaluation=run.job.config.evaluation.model_copy(update=changes))
+    curves = empty_results(job)
+    curves.results = rows_of(
+        job, run_trials(saved, job.plan, run.store, workers, description="curves")
+    )
+    for row in curves.results:
+        if row.error:
+            note(f"{row.label} is left out of the curves: {row.error}")
+    return curves
+
+
+def _curve_metrics(job: Job, has_codes: bool) -> list[Metric]:
+    look, plan = job.config.figures, job.plan
+    gallery = job.dataset.splits[plan.gallery]
+    size = min(len(gallery.side(direction.gallery)) for direction in plan.directions)
+
+    def at_depths(kind: str, usual: Sequence[int]) -> list[Metric]:
+        if beyond := [str(depth) for depth in look.top_n if depth > size]:
+            note(f"figures.top_n: {', '.join(beyond)} left out, as the gallery has {size:,} items")
+        depths = sorted({depth for depth in look.top_n or usual if depth <= size})
+        return [Metric(kind, depth) for depth in depths or [1]]
+
+    by_kind: dict[str, list[Metric]] = {}
+    if plan.measurement.relevance.needs_labels:
+        by_kind["precision-recall"] = [Metric(CURVE)]
+        by_kind["precision-scope"] = at_depths("precision", PAPER_SCOPES + LONGER_SCOPES)
+        by_kind["per-label"] = [Metric(PER_LABEL)]
+    else:
+        by_kind["recall-at-k"] = at_depths("hit", HIT_DEPTHS)
+    if has_codes:
+        by_kind["radius-curve"] = [Metric(RADIUS_CURVE), Metric("radius-precision", USUAL_RADIUS)]
+    return [metric for kind in by_kind if kind in look.draw for metric in by_kind[kind]]
+
+
+def _has_relevant_others(job: Job) -> bool:
+    """Return whether retrieval within one view has anything to find."""
+    rule = job.plan.measurement.relevance
+    if not rule.needs_labels:
+        return False
+    labels = job.dataset.test.side(_picture_view(job)).labels
+    relevant = rule.holds(labels[:500], labels)
+    return bool(relevant.sum() > len(relevant))
+
+
+# Sweeps
+
+
+def _sweeps(run: Run, workers: Workers) -> Iterator[Results]:
+    """Yield the sweeps that have been run on the table's rows, each under the table's settings.
+
+    If `figures.draw` names `sweep`, their missing points are fitted, and with no such sweep the
+    default method's `alpha` is swept. Otherwise only what the store holds is drawn.
+    """
+    config = run.job.config
+    may_fit = run.store.may_fit and config.figures.runs_sweeps
+    store = run.store if may_fit else Store(config.run_path, may_fit=False)
+    finished = {row.name for row in run.results.finished}
+    rows = {name: row for name, row in config.methods.items() if name in finished}
+    drawn = False
+    for path in sorted(sweeps_folder(config).glob("*.json")):
+        try:
+            yield _swept_again(
+                run.job.with_config(methods=rows), Results.read(path), store, workers
+            )
+            drawn = True
+        except InputError as error:
+            note(f"the sweep {path.stem} is left out of the report: {error}")
+    defaults = {name: row for name, row in rows.items() if row.method == DEFAULT_METHOD}
+    if config.figures.runs_sweeps and defaults and not drawn:
+        job = run.job.with_config(methods=defaults)
+        results = sweep(job, DEFAULT_SWEEP, "test", store, workers).results
+        if may_fit or len(results.finished) == len(results.results):
+            yield results
+        else:
+            note("the sweep is left out: it has not been run, and --run never fits")
+
+
+def _swept_again(job: Job, saved: Results, store: Store, workers: Workers) -> Results:
+    """Return a saved sweep's points under a job's settings. Raises InputError if it cannot."""
+    names = {row.name for row in saved.results}
+    rows = {name: row for name, row in job.config.methods.items() if name in names}
+    if saved.sweep is None or not rows:
+        raise InputError("the table has none of its rows.")
+    again = sweep(job.with_config(methods=rows), saved.sweep.values, saved.sweep.on, store, workers)
+    results = again.results
+    if store.may_fit:
+        return results
+    points = {(row.label, repr(row.point)) for row in saved.finished if row.name in rows}
+    results.results = [row for row in results.finished if (row.label, repr(row.point)) in points]
+    if len(results.results) < len(points):
+        raise InputError(
+            "it is not of the table's settings, or is of your own class without a reuse tag. "
+            "Run it again, or name sweep in figures.draw."
+        )
+    return results
+
+
+# Examples
+
+
+def _picture_view(job: Job) -> str:
+    views = list(job.dataset.widths)
+    return "image" if "image" in views else views[0]
+
+
+def _examples(job: Job, embedder: Embedder) -> Iterator[Example]:
+    """Yield what is retrieved for a few queries, drawn by the run's seed, not by success."""
+    dataset, picture = job.dataset, _picture_view(job)
+    if "images" not in dataset.test.side(picture).details:
+        return
+    other = next(view for view in dataset.widths if view != picture)
+    for turn, (source, target) in enumerate([(other, picture), (picture, other)]):
+        side = dataset.test.side(source)
+        rows = _varied_rows(side.labels, job.config.seed)
+        for row in rows[turn * EXAMPLE_QUERIES :][:EXAMPLE_QUERIES]:
+            query = row_query(embedder, "test", row, source)
+            yield Example(
+                [dataset.label_names[column] for column in np.flatnonzero(side.labels[row])],
+                str(side.details["images"][row]) if source == picture else None,
+                str(side.details["texts"][row]) if "texts" in side.details else query.description,
+                search(embedder, query, target, EXAMPLE_DEPTH),
+            )
+
+
+def _varied_rows(labels: Labels, seed: int) -> list[int]:
+    """Return every row in a random order, with one of each label set first."""
+    drawn = np.random.default_rng(seed).permutation(len(labels)).tolist()
+    first_of_set: dict[bytes, int] = {}
+    for row in drawn:
+        first_of_set.setdefault(labels[row].tobytes(), row)
+    return list(dict.fromkeys([*first_of_set.values(), *drawn]))

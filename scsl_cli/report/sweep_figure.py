@@ -13,7 +13,6 @@ from scsl_cli.common.feedback import note
 from scsl_cli.common.files import replacing
 from scsl_cli.common.settings import value_text
 from scsl_cli.config.presentation import FigureSettings
-from scsl_cli.experiments.running.run_folder import RunFolder
 from scsl_cli.report.chart import Chart, Panel, Series
 from scsl_cli.report.figures import draw_heat_map
 from scsl_cli.report.illustration import Illustration, Subject
@@ -33,7 +32,7 @@ def save_sweep_figure(
     """`every_name` are the config's rows, so that each has the style that the report gives it."""
     if not (results.sweep and results.finished):
         return
-    canvas, folder = Canvas(look, list(every_name)), RunFolder(run).sweeps
+    canvas, folder = Canvas(look, list(every_name)), run
     with canvas.in_use():
         drawn = sweep_illustration(canvas, results, Names([results], {}))
         files = canvas.files(drawn.figure, drawn.generated)

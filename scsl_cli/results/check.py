@@ -14,20 +14,20 @@ Expected = dict[str, dict[tuple[str, str], object]]
 
 @dataclass(frozen=True)
 class Check:
+    """A tolerance, and the runs to compare with; with none, the published figures serve."""
+
     tolerance: float
     recorded: Sequence[Results] = ()
 
     @classmethod
-    def of(cls, tolerance: float | None, against: str | None) -> "Check | None":
-        """Reads the recorded run now, before any time is spent."""
-        if tolerance is None and not against:
-            return None
+    def from_options(cls, tolerance: float | None, against: Path | None) -> "Check":
+        """Check the options and read the recorded run, before any time is spent on fits."""
         if tolerance is None or not tolerance >= 0:
             raise InputError("give --check a tolerance of 0 or more, as in --check 0.001.")
-        return cls(tolerance, read_runs(Path(against)) if against else ())
+        return cls(tolerance, read_runs(against) if against else ())
 
     def departures(self, runs: Sequence[Results]) -> list[str]:
-        """One line for each figure that is not within the tolerance of its counterpart."""
+        """Return a line for each figure that is not within the tolerance of its counterpart."""
         expected = [self._expected(results, len(runs)) for results in runs]
         if not any(expected):
             origin = "rows in that file" if self.recorded else "published figures for this data"
@@ -86,7 +86,7 @@ def _recorded(results: Results, recorded: Results) -> Expected:
 
 
 def _numbers(row: Row, metrics: list[str]) -> dict[tuple[str, str], object]:
-    """Curves are not checked. A finished row with no figure at all must not pass."""
+    """Return a recorded row's figures, but for curves. A row with none at all must not pass."""
     figures = {(m, name): value for m in metrics for name, value in row.values(m).items()}
     numbers = {key: value for key, value in figures.items() if not isinstance(value, list | dict)}
     return numbers or {("map", "average"): None}

@@ -42,6 +42,7 @@ class Row(BaseModel):
     similarity: str | None = None
     database: str | None = None
     trains: bool = True
+    reuse: str | None = None
     params: dict[str, Any] = Field(default_factory=dict)
     tuned: dict[str, Any] | None = None
     tuned_runs: list[dict[str, Any]] | None = None
@@ -72,7 +73,7 @@ class Row(BaseModel):
         return ["map", *(self.metrics or {})] if self.map else []
 
     def values(self, metric: str) -> dict[str, Any]:
-        """By direction, and `average`. Empty if the row has no such metric."""
+        """Return a metric by direction, and `average`. It is empty if the row lacks the metric."""
         return (self.map if metric == "map" else (self.metrics or {}).get(metric)) or {}
 
     def spread(self, metric: str) -> ByDirection:
@@ -83,7 +84,12 @@ class Row(BaseModel):
 
 
 class DatasetSummary(BaseModel):
-    """Splits are counted in items. `test_rows` is by view, where an item has several of one."""
+    """What a run's data was, with its splits counted in items.
+
+    Attributes:
+        test_rows: The rows of each view, where an item has several of one.
+        file: The user's own file, where it stands in for the config's source.
+    """
 
     name: str
     train: int
@@ -94,10 +100,16 @@ class DatasetSummary(BaseModel):
     views: dict[str, int]
     generated: bool
     fingerprint: str | None = None
+    file: str | None = None
 
 
 class SweepSummary(BaseModel):
-    """`best` is by each row's label. `rows` are the swept rows as a config writes them."""
+    """What a sweep varied, and what it found.
+
+    Attributes:
+        best: The best point of each row, by its label.
+        rows: The swept rows, as a config writes them.
+    """
 
     values: dict[str, list[Any]]
     on: Literal["test", "folds"]
@@ -107,7 +119,7 @@ class SweepSummary(BaseModel):
 
     @property
     def name(self) -> str:
-        """For its files."""
+        """The stem of its files."""
         return file_name("-".join([*sorted(self.rows or self.best), *self.values, self.on]))
 
 
@@ -163,7 +175,7 @@ class Results(BaseModel):
         return [key for key, count in counts.items() if count > 1]
 
     def rivals(self) -> list[list[Row]]:
-        """The finished rows, in groups that compete: those under the same conditions."""
+        """Return the finished rows, in groups that compete: those under the same conditions."""
         groups: dict[str, list[Row]] = {}
         conditions = self.conditions
         for row in self.finished:
@@ -184,7 +196,7 @@ class _Several(BaseModel):
 
 
 def read_runs(path: Path) -> list[Results]:
-    """From the JSON of one config, or of several."""
+    """Read the results in the JSON of one config, or of several."""
     content = path.read_bytes()
     try:
         return _Several.model_validate_json(content).runs
@@ -197,5 +209,6 @@ def read_runs(path: Path) -> list[Results]:
 
 
 def as_json(runs: Sequence[Results]) -> dict[str, Any]:
+    """Return what `--format json` prints for one config, or for several."""
     each = [json.loads(results.to_json()) for results in runs]
     return each[0] if len(each) == 1 else {"schema": 1, "runs": each}

@@ -1,35 +1,189 @@
-"""Bootstrap intervals, paired tests, and the correction for testing many pairs."""
+"""Bootstrap intervals for a table's figures, and paired tests of each against the best."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from scsl_cli.common.arrays import Array, Indices, Matrix, Vector
-from scsl_cli.results.schema import LEVEL
+from scsl_cli.results.schema import AVERAGE, LEVEL, Results, Row
+from scsl_cli.retrieval.metrics import Metric
 
 RESAMPLES = 1000
 RESAMPLES_AT_ONCE = 10
 NO_DIFFERENCE = 1e-12
 SMALLEST_EXPONENT, HALVINGS = -30.0, 30
 
+OVER_QUERIES = "paired t-test over the queries"
+OVER_SEEDS = "paired t-test over the queries and seeds"
+OVER_SPLITS = "Nadeau and Bengio's corrected t-test over the splits"
+CORRECTION = "Holm-corrected for all pairs in the table"
 
-def bootstrap_intervals(columns: Matrix, seed: int) -> Matrix:
-    """Low and high percentile bounds of each column's mean. All share the same resamples."""
+Repeats = Sequence[Mapping[str, Mapping[str, Array]]]
+"""One row's scores for each query: by repeat, then direction, then metric."""
+ByItem = dict[str, dict[str, Vector]]
+"""A value for each test item: by a row's label, then by direction or "average"."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The test items, which are what is sampled: an image's captions are not independent.
+
+    Attributes:
+        item_of_query: For each direction, the index of each query's item.
+        averaged: The directions that the average is over.
+    """
+
+    item_of_query: Mapping[str, Indices]
+    item_count: int
+    averaged: Sequence[str]
+
+    def by_item(self, repeats: Repeats, metric: Metric) -> dict[str, Vector]:
+        """Return, for each direction and the average, a value per item whose mean is the figure."""
+        values = {}
+        for direction, items in self.item_of_query.items():
+            scores = np.mean([run[direction][str(metric)] for run in repeats], axis=0)
+            values[direction] = linearised_means(scores, items, self.item_count)
+        return values | {AVERAGE: np.asarray(self._average(values, metric))}
+
+    def resampled(self, repeats: Repeats, metric: Metric, counts: Indices) -> Vector:
+        """Return each direction's figure and the average, had each item been drawn so often."""
+        values = {}
+        for direction, items in self.item_of_query.items():
+            drawn = [np.repeat(run[direction][str(metric)], counts[items]) for run in repeats]
+            values[direction] = np.mean([metric.over_queries(scores) for scores in drawn])
+        return np.array([*values.values(), self._average(values, metric)])
+
+    def _average(self, values: Mapping[str, Any], metric: Metric) -> Any:
+        return metric.over_directions([values[direction] for direction in self.averaged])
+
+
+def add_uncertainty(results: Results, scores: Mapping[str, Repeats], sample: Sample) -> None:
+    """Give each row its intervals and p-values. `scores` are by each row's label."""
+    seed, redrawn = results.seed or 0, results.vary == "split"
+    for row in results.results:
+        row.intervals, row.p_values = {}, {}
+    for metric in map(Metric.parse, results.measured):
+        if not metric.is_scalar:
+            continue
+        rows = [row for row in results.finished if row.values(str(metric))]
+        if redrawn:
+            _add_tests(results, metric, None)
+        elif metric.is_mean:
+            by_item = {row.label: sample.by_item(scores[row.label], metric) for row in rows}
+            _add_intervals_of_means(rows, metric, by_item, seed)
+            _add_tests(results, metric, by_item)
+        else:
+            for row in rows:
+                _add_intervals(row, metric, scores[row.label], sample, seed)
+    if any(row.p_values for row in results.results):
+        over_repeats = OVER_SPLITS if redrawn else OVER_SEEDS
+        test = over_repeats if results.repeats > 1 else OVER_QUERIES
+        results.significance = f"{test}, {CORRECTION}"
+
+
+def linearised_means(scores: Vector, item_of_query: Indices, item_count: int) -> Vector:
+    """Return a value for each item, such that their mean is the mean score of the queries.
+
+    That mean is a ratio of two sums over the items, scores over counts of queries, and the values
+    are its linearisation (the delta method). They are NaN for items without a scored query.
+    """
+    counted = ~np.isnan(scores)
+    queries = np.bincount(item_of_query[counted], minlength=item_count)
+    totals = np.bincount(item_of_query[counted], scores[counted], minlength=item_count)
+    mean, usual = scores[counted].mean(), queries[queries > 0].mean()
+    return np.where(queries > 0, mean + (totals - mean * queries) / usual, np.nan)
+
+
+def _columns(rows: list[Row], direction: str, by_item: ByItem) -> Matrix:
+    """Return items × rows, for the items that every row has a value for."""
+    columns = np.column_stack([by_item[row.label][direction] for row in rows])
+    return columns[~np.isnan(columns).any(axis=1)]
+
+
+# Intervals
+
+
+def _add_intervals_of_means(rows: list[Row], metric: Metric, by_item: ByItem, seed: int) -> None:
+    for direction in rows[0].values(str(metric)) if rows else ():
+        bounds = bootstrap_means(_columns(rows, direction, by_item), seed)
+        for row, (low, high) in zip(rows, bounds.T.tolist(), strict=True):
+            row.intervals.setdefault(str(metric), {})[direction] = (low, high)
+
+
+def _add_intervals(row: Row, metric: Metric, repeats: Repeats, sample: Sample, seed: int) -> None:
+    if any(np.isnan(found[str(metric)]).mean() > 0.5 for found in repeats[0].values()):
+        return  # a resample might hold no query at all
+    bounds = bootstrap(lambda n: sample.resampled(repeats, metric, n), sample.item_count, seed)
+    pairs = map(tuple, bounds.T.tolist())
+    row.intervals[str(metric)] = dict(zip(row.values(str(metric)), pairs, strict=True))
+
+
+def bootstrap_means(columns: Matrix, seed: int) -> Matrix:
+    """Return the low and high bounds of each column's mean. All share the same resamples."""
     return bootstrap(lambda counts: counts @ columns / len(columns), len(columns), seed)
 
 
-def bootstrap(statistic: Callable[[Indices], Array], size: int, seed: int) -> Matrix:
-    """Percentile bounds of a statistic, which is told how often each item was drawn."""
-    random, values = np.random.default_rng(seed), []
-    for _ in range(RESAMPLES // RESAMPLES_AT_ONCE):
-        for drawn in random.integers(size, size=(RESAMPLES_AT_ONCE, size)):
-            values.append(statistic(np.bincount(drawn, minlength=size)))
-    return np.quantile(values, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
+def bootstrap(statistic: Callable[[Indices], Vector], size: int, seed: int) -> Matrix:
+    """Return the percentile bootstrap's bounds of a statistic of how often each item was drawn."""
+    if size == 1:  # SciPy refuses it, but every resample is the same
+        return np.array([statistic(np.ones(1, int))] * 2)
+
+    def of_resamples(drawn: Indices, axis: int) -> Array:
+        values = [statistic(np.bincount(row, minlength=size)) for row in np.atleast_2d(drawn)]
+        return np.transpose(values)
+
+    found = stats.bootstrap(
+        (np.arange(size),),
+        of_resamples,
+        n_resamples=RESAMPLES,
+        batch=RESAMPLES_AT_ONCE,
+        confidence_level=LEVEL,
+        method="percentile",
+        rng=seed,
+    )
+    return np.array(found.confidence_interval)
+
+
+# Tests
+
+
+def _add_tests(results: Results, metric: Metric, by_item: ByItem | None) -> None:
+    """Test each row against the best of its rivals, in every direction.
+
+    Without `by_item` the queries differ from repeat to repeat, and the splits are the sample.
+    """
+    name = str(metric)
+    groups = [[row for row in rivals if row.values(name)] for rivals in results.rivals()]
+    columns = [(rows, d) for rows in groups if len(rows) > 1 for d in rows[0].values(name)]
+    if not columns or (by_item is None and not results.dataset.train):
+        return
+    tests = []
+    for rows, direction in columns:
+        by_repeat = _by_repeat(rows, name, direction, results.repeats)
+        if by_item is None:
+            ratio = results.dataset.test / results.dataset.train
+            tests.append(paired_over_splits(by_repeat, ratio))
+        else:
+            by_seed = by_repeat if len(by_repeat) > 1 else None
+            tests.append(paired_over_queries(_columns(rows, direction, by_item), by_seed))
+    for (rows, direction), p_values in zip(columns, corrected(tests), strict=True):
+        values = [row.values(name)[direction] for row in rows]
+        best = int(np.argmin(values) if metric.lower_is_better else np.argmax(values))
+        for index, row in enumerate(rows):
+            if index != best:
+                row.p_values.setdefault(name, {})[direction] = float(p_values[best, index])
+
+
+def _by_repeat(rows: list[Row], metric: str, direction: str, repeats: int) -> Matrix:
+    runs = [row.each_run(metric) or [row.values(metric)] * repeats for row in rows]
+    return np.array([[run[direction] for run in own] for own in runs]).T
 
 
 def paired_over_queries(by_query: Matrix, by_seed: Matrix | None = None) -> Matrix:
-    """Two-sided paired t-tests between all columns, with a row for each query.
+    """Return the p-values of two-sided paired t-tests between all columns of queries × rows.
 
     `by_seed` has each column's mean under each seed. A method's luck is the same for all queries,
     so that variance is added.
@@ -44,7 +198,7 @@ def paired_over_queries(by_query: Matrix, by_seed: Matrix | None = None) -> Matr
 
 
 def paired_over_splits(by_split: Matrix, test_to_train: float) -> Matrix:
-    """The corrected resampled t-test of Nadeau and Bengio (2003), between all columns.
+    """Return the p-values of Nadeau and Bengio's corrected resampled t-test between all columns.
 
     Redrawn splits overlap, so the variance of their mean falls only to `test_to_train` of one's.
     """
@@ -54,7 +208,7 @@ def paired_over_splits(by_split: Matrix, test_to_train: float) -> Matrix:
 
 
 def corrected(tests: Sequence[Matrix]) -> list[Matrix]:
-    """Holm's correction over every pair of every test.
+    """Return the p-values after Holm's correction over every pair of every test.
 
     The best method is picked after the fact, so any pair might have been the one that is shown.
     """
@@ -68,6 +222,7 @@ def corrected(tests: Sequence[Matrix]) -> list[Matrix]:
 
 
 def holm(p_values: Vector) -> Vector:
+    """Return p-values adjusted by Holm's step-down method."""
     order = np.argsort(p_values)
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))
@@ -79,7 +234,7 @@ def _variance_of_differences(samples: Matrix) -> Matrix:
 
 
 def _error_of_seeds(by_seed: Matrix) -> tuple[Matrix, float]:
-    """The variance of each difference of means, and its degrees of freedom.
+    """Return the variance of each difference of means, and its degrees of freedom.
 
     A few seeds say little of one method's variance, so each that has any gets at least their mean.
     That has Satterthwaite's degrees of freedom, which are few if one method dominates it.
@@ -98,7 +253,7 @@ def _p_values(means: Vector, variances: Matrix, freedom: int) -> Matrix:
 
 
 def _joint_p_values(means: Vector, errors: Sequence[tuple[Matrix, float]]) -> Matrix:
-    """The p at which the squared difference equals Σ variance × t(p)², by bisection.
+    """Return the p at which the squared difference equals Σ variance × t(p)², by bisection.
 
     Each variance keeps its own degrees of freedom. Pooling them, as Welch does, gives too many
     false findings with few seeds and the small p that many pairs call for.

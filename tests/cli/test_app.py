@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import time
@@ -6,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import scsl_cli
-from scsl_cli.experiments.running.run_folder import RunFolder
 from scsl_cli.methods.registry import METHOD_NAMES
 
 
@@ -72,5 +72,7 @@ def test_a_ctrl_c_that_lands_in_a_finaliser_still_stops_the_run(scsl, project, m
 
 def test_eval_needs_no_right_to_write(scsl, project, monkeypatch):
     trained = scsl.maps("train -c run.yaml")
-    monkeypatch.setattr(RunFolder, "is_writable", False)  # root can write anywhere
+    monkeypatch.setattr(
+        "scsl_cli.experiments.runner.os.access", lambda path, mode: mode != os.W_OK
+    )  # root can write anywhere
     assert scsl.maps("eval -c run.yaml") == trained and not Path("runs/run/eval").exists()

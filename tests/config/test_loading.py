@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from scsl_cli.config.finding import packaged_folder
-from scsl_cli.config.loading import load_config
+from scsl_cli.config.loading import packaged_folder
+from tests.support.projects import load_config
 
 BASE = "dataset: {source: {kind: demo}}\n"
 BOMB = "a: &a [x, x, x]\n" + "".join(

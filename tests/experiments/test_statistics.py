@@ -17,7 +17,7 @@ def test_intervals_are_scipys_percentile_bootstrap():
     expected = stats.bootstrap(
         (column,), np.mean, n_resamples=1000, method="percentile", rng=3
     ).confidence_interval
-    assert statistics.bootstrap_intervals(column[:, None], 3)[:, 0] == pytest.approx(expected)
+    assert statistics.bootstrap_means(column[:, None], 3)[:, 0] == pytest.approx(expected)
 
 
 def test_the_test_over_queries_is_the_paired_t_test():

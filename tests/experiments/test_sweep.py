@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from scsl_cli import SCSL
-from scsl_cli.methods.model_files import read_record
+from scsl_cli.methods.model_files import read_model
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -32,7 +32,7 @@ def test_on_folds_it_scores_as_tuning_does(scsl, folder):
     swept = [row["map"]["average"] for row in scsl.json(command)["results"]]
     scsl("train -c run.yaml --set methods.scsl.ridge.grid=0.1,10")
     assert swept == [
-        c["map"] for c in read_record(folder / "runs/run/models/scsl.h5")["candidates"]
+        c["map"] for c in read_model(folder / "runs/run/models/scsl.h5")[1]["candidates"]
     ]
     assert "the test split is unused" in scsl(command).out
 

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from scsl_cli import CCA, load_model, mean_average_precision
-from scsl_cli.methods.model_files import read_record
+from scsl_cli.methods.model_files import read_model
 from scsl_cli.methods.registry import METHOD_NAMES, method_class
 from scsl_cli.methods.subspace.base import ClassicalMethod
 from tests.support.projects import write_project
@@ -38,7 +38,7 @@ def test_equals_a_literal_cross_validation_under_the_runs_rule(scsl, folder, rul
     arrays = write_project(methods={"cca": row}, evaluation={"relevance": rule})
     expected = [literal_score(arrays, ridge, rule) for ridge in RIDGES]
     assert f"cca     ridge {RIDGES[np.argmax(expected)]}\n" in scsl("train -c run.yaml").out
-    candidates = read_record(folder / "runs/run/models/cca.h5")["candidates"]
+    candidates = read_model(folder / "runs/run/models/cca.h5")[1]["candidates"]
     assert [candidate["map"] for candidate in candidates] == pytest.approx(expected)
 
 
@@ -73,7 +73,7 @@ def test_every_grid_runs_when_a_label_is_missing_from_a_fold(scsl, name):
 
 
 def candidates(metric="map"):
-    return [found[metric] for found in read_record(Path("runs/run/models/cca.h5"))["candidates"]]
+    return [found[metric] for found in read_model(Path("runs/run/models/cca.h5"))[1]["candidates"]]
 
 
 @pytest.mark.parametrize("gallery", ["test", "train"])

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from scsl_cli import CCA, SCSL, load_model, mean_average_precision
 from scsl_cli.datasets.dataset import Split
-from scsl_cli.experiments.planning.trial import Study
-from scsl_cli.experiments.running.studies import studied
+from scsl_cli.experiments.studies import apply_study
+from scsl_cli.experiments.trials import Study
 from scsl_cli.methods.binarised import itq_rotation
 from tests.support.projects import write_project
 
@@ -82,7 +82,7 @@ def test_rows_without_labels_still_serve_unsupervised_methods(scsl, project):
     train = Split({"image": views[0]}, labels, np.arange(100))
     for method, count in ((CCA, 80), (SCSL, 40)):
         shares = {"label_share": 0.5, "row_share": 0.8}
-        rows = studied(train, Study.of(shares, 0, method.supervised)).rows
+        rows = apply_study(train, Study.from_shares(shares, 0, method.supervised))[1]
         expected = method(dim=4).fit([view[rows] for view in views], labels[rows]).transform(views)
         found = load_model(f"runs/run/models/{method.name}.h5").transform(views)
         assert len(rows) == count and found[0] == pytest.approx(expected[0], abs=1e-6)
@@ -92,7 +92,7 @@ def test_rows_without_labels_still_serve_unsupervised_methods(scsl, project):
 def test_noise_gives_exactly_its_share_another_training_rows_labels(classes, share, seed):
     labels = np.eye(5, dtype=np.uint8)[[*classes, 4]]
     train = Split({"image": np.eye(len(labels))}, labels.copy(), np.arange(len(labels)))
-    noisy = studied(train, Study.of({"label_noise": share}, seed, True)).split.labels
+    noisy = apply_study(train, Study.from_shares({"label_noise": share}, seed, True))[0].labels
     assert (noisy != labels).any(axis=1).sum() == round(share * len(labels))
     assert set(map(bytes, noisy)) <= set(map(bytes, labels)) and (train.labels == labels).all()
 
@@ -154,7 +154,7 @@ def test_precomputed_embeddings_are_one_run_of_one_split(scsl, project):
     noisy = "--set repeats=1 --set training.label_noise=0.5"
     assert "learnt elsewhere" in scsl.error(TRAIN, noisy)
     Path("e-2.npz").replace("e-1.npz")
-    assert "files have changed" in scsl("eval -c run.yaml").err
+    assert "methods.mine: e-1.npz has changed" in scsl.error("eval -c run.yaml")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from scsl_cli.experiments.running import cluster as clusters
+from scsl_cli.experiments import cluster as clusters
 from tests.support.projects import documented_class, write_config
 
 TRAIN = "train -c run.yaml --fresh --allow-code"
@@ -79,7 +79,7 @@ def test_a_cluster_gives_the_serial_figures_even_if_a_worker_is_killed(
         assert interrupted.result() and len(cluster.nthreads()) == 1
 
     with monkeypatch.context() as patch:
-        patch.setattr(clusters, "package_digest", lambda folder: "newer")
+        patch.setattr(clusters, "package_digest", lambda: "newer")
         assert "Install the same version" in scsl.error(TRAIN, f"--scheduler {address}")
 
     monkeypatch.setattr(clusters, "WORKER_SECONDS", 1)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from scsl_cli.experiments.running.score_files import saved_scores
+from scsl_cli.experiments.store import read_scores
 from tests.released.user_program import assert_holds
 
 HERE = Path(__file__).parent
@@ -46,7 +46,7 @@ def test_a_run_folder_of_format_2_scores_alike_and_embeds_new_rows(scsl, folder)
     found = scsl.json("search -c run --allow-code -m mine --item 60 --split test")
     assert len(found["results"]) == 10
     for path in Path("runs/run/scores").iterdir():
-        assert saved_scores(path).scores["image->text"]["map"].shape == (20,)
+        assert read_scores(path).scores["image->text"]["map"].shape == (20,)
 
 
 @pytest.fixture

@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from scsl_cli.config.loading import ConfigFile, Override
+from scsl_cli.experiments.job import Request
 from tests.support.samples import sample
 
 PROJECT = Path(__file__).parents[2]
@@ -35,6 +37,10 @@ def write_arrays_config(image, text, labels, **source):
     """All items in one block, to be split at random."""
     every = {"views": {"image": image, "text": text}, "labels": labels}
     write_config({"kind": "arrays", "all": every, **source})
+
+
+def load_config(name, overrides=()):
+    return Request(ConfigFile.read(name), list(map(Override.from_text, overrides))).config()
 
 
 def documented_class():

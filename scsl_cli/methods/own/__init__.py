@@ -1,1 +1,1 @@
-"""A user's own method: a plain class, or embeddings made elsewhere."""
+"""A user's class as a method: its signature, its loading, its process and its adapter."""

@@ -1,133 +1,236 @@
-"""Finding and importing a user's class. Callers check first that code may run."""
+"""Importing a user's class, and seeding the generators that it may draw from.
+
+Callers check first that code may run.
+"""
 
 import inspect
 import os
+import random
 import sys
-from dataclasses import dataclass
-from functools import cache, reduce
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager, redirect_stdout, suppress
+from dataclasses import dataclass, field
+from functools import reduce
 from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
-from threading import RLock
 from types import ModuleType
+from typing import Any, Self
 from uuid import uuid4
 
-from scsl_cli.common.errors import InputError, suggestion
-from scsl_cli.common.files import digest
-from scsl_cli.methods.own.importing import forget_edited, importing, prefer, root_of
-from scsl_cli.methods.own.live_code import UnknowableError, live_digest
-from scsl_cli.methods.source_code import files_digest, imported_files, is_library
+import numpy as np
 
-_lock = RLock()
+from scsl_cli.common.errors import InputError, OwnCodeError, suggestion
+from scsl_cli.methods.own.process import Process
+from scsl_cli.methods.own.signature import Signature
 
 
 @dataclass(frozen=True)
-class NamedClass:
-    """A class in a file or module, as its code was when the run began.
+class SourceFile:
+    """The file that defines a class, as it was when the job began."""
+
+    path: Path
+    content: bytes
+
+    @classmethod
+    def from_path(cls, path: str | Path) -> Self:
+        return cls(Path(path).absolute(), Path(path).read_bytes())
+
+
+@dataclass(frozen=True, eq=False)
+class OwnClass:
+    """The class of one row in one job. Only the row's own processes import one named by text.
 
     Attributes:
-        module: None for a file that is run by its path.
-        files: Its own and those that it imports, each with the name that it is imported by.
+        reference: `file.py:Class` or `package.module:Class`.
+        folder: The job's working directory.
+        given: The class itself, if the caller passed it. It then runs in the caller's process.
+        is_installed: Whether an entry point names it. It needs no permission to run, so no file in
+            the working directory may stand in for its module.
+        token: Tells this row and job from every other.
     """
 
-    file: Path
-    module: str | None
-    class_name: str
-    files: tuple[tuple[Path, str | None], ...]
-    source: str
+    reference: str
+    signature: Signature
+    source: SourceFile | None
+    folder: Path = field(default_factory=Path.cwd)
+    given: type | None = None
+    is_installed: bool = False
+    token: str = field(default_factory=lambda: uuid4().hex)
 
     @classmethod
-    def find(cls, text: str) -> "NamedClass":
-        """From `file.py:Class` or `package.module:Class`."""
-        place, _, class_name = (part.strip() for part in text.rpartition(":"))
-        if not place or not class_name or place.lower().endswith(".ipynb"):
-            raise InputError(f"write {text} as file.py:Class or package.module:Class.")
-        if place.lower().endswith(".py"):
-            file, module = Path(place).expanduser().resolve(), None
-            if not file.is_file():
-                raise InputError(f"{place} does not exist, here or beside the config.")
-        else:
-            file, module = _file_of_module(place), place
-
-        def as_found() -> "NamedClass":
-            files = _own_files(file, module)
-            return cls(file, module, class_name, tuple(files.items()), files_digest(files))
-
-        as_found().load()
-        return as_found()  # again, as the import may have added a folder to sys.path
-
-    def load(self) -> type:
-        with _lock:
-            if not self.file.is_file():
-                raise InputError(f"a worker cannot see {self.file}. Put it on shared storage.")
-            prefer({name: file for file, name in self.files if name and not is_library(file)})
-            return _loaded(self)
-
-
-@dataclass(frozen=True)
-class GivenClass:
-    """A class that was passed to `run`."""
-
-    given: type
-    source: str
-
-    @classmethod
-    def of(cls, given: type) -> "GivenClass":
-        """One whose code cannot be known in full, as in some notebooks, is always fitted anew."""
+    def from_text(cls, reference: str, is_installed: bool = False) -> Self:
+        """Read the signature of a named class, importing it in a process that then ends."""
+        location, class_name = _split(reference)
+        if not location or not class_name or location.lower().endswith(".ipynb"):
+            raise InputError(f"write {reference} as file.py:Class or package.module:Class.")
+        source = None
+        if _is_file_name(location):
+            if not (path := Path(location).expanduser().resolve()).is_file():
+                raise InputError(f"{location} does not exist, here or beside the config.")
+            source = SourceFile.from_path(path)
         try:
-            inspect.getsource(given)
-            files = _own_files(Path(inspect.getfile(given)), None)
-            return cls(given, digest(files_digest(files), live_digest(given)))
-        except (OSError, TypeError, ValueError, RecursionError, UnknowableError):
-            return cls(given, uuid4().hex[:16])
+            with Process() as process:
+                signature, source = process.call(_describe, reference, source, is_installed)
+        except OwnCodeError as error:
+            raise InputError(f"{location} cannot be imported: {error}") from error
+        return cls(reference, signature, source, is_installed=is_installed)
 
-    def load(self) -> type:
-        return self.given
+    @classmethod
+    def from_class(cls, given: type) -> Self:
+        source = None
+        with suppress(OSError, TypeError):  # a notebook's class has no file
+            source = SourceFile.from_path(inspect.getfile(given))
+        reference = f"{given.__module__}:{given.__qualname__}"
+        return cls(reference, Signature.from_class(given), source, given=given)
+
+    @classmethod
+    def from_installed(cls, reference: str) -> Self:
+        """Import an entry point's class here, as if the caller had passed it."""
+        return cls.from_class(_class_in(import_module(_split(reference)[0]), reference))
+
+    def load(self, seed: int = 0) -> type:
+        """Return the class, with this process as every fit finds it: seeded, and in its folder."""
+        if self.given is None and self.token not in _imported:
+            imported = _import_class(self.reference, self.source, self.is_installed)
+            _imported[self.token] = imported, Path.cwd()
+        found, folder = _imported.get(self.token, (self.given, self.folder))
+        os.chdir(folder)
+        _seed_generators(seed)
+        assert found is not None
+        return found
 
 
-def _own_files(file: Path, module: str | None) -> dict[Path, str | None]:
-    """An installed package's own files count, but not the libraries beside it."""
-    root = root_of(file, module) if module else file.parent
-    on_path = [Path(os.path.abspath(entry)) for entry in sys.path]  # noqa: PTH100
-    roots = [root, Path.cwd(), *(folder for folder in on_path if not is_library(folder))]
-    files = imported_files(file, roots, within=root / file.relative_to(root).parts[0])
-    return files | {file: module}
+# By token: the class, and the working directory that its import left.
+_imported: dict[str, tuple[type, Path]] = {}
 
 
-def _file_of_module(module: str) -> Path:
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    with importing(module):
-        spec = find_spec(module)
+def _split(reference: str) -> tuple[str, str]:
+    location, _, class_name = reference.rpartition(":")
+    return location.strip(), class_name.strip()
+
+
+def _is_file_name(location: str) -> bool:
+    return location.lower().endswith(".py")
+
+
+def _describe(
+    reference: str, source: SourceFile | None, is_installed: bool
+) -> tuple[Signature, SourceFile]:
+    found = _import_class(reference, source, is_installed)
+    if source is None:
+        source = SourceFile.from_path(inspect.getfile(sys.modules[_split(reference)[0]]))
+    return Signature.from_class(found), source
+
+
+def _import_class(reference: str, source: SourceFile | None, is_installed: bool) -> type:
+    """Import a class as `python FILE` would, in a process that holds no other user's code."""
+    location, _ = _split(reference)
+    # Python takes bytecode for current if an edit keeps the file's size and falls in one second.
+    sys.dont_write_bytecode = True
+    _seed_generators(0)
+    if not is_installed:
+        sys.path.insert(0, str(Path.cwd()))
+    if source and _is_file_name(location):
+        return _class_in(_run_file(source), reference)
+    with _importing(location):
+        spec = find_spec(location)
     if spec is None or not spec.has_location or spec.origin is None:
-        raise InputError(f"there is no module {module}. Install it, or name a file: mine.py:Mine.")
-    return Path(spec.origin)
+        raise InputError(
+            f"there is no module {location}. Install it, or name a file: mine.py:Mine."
+        )
+    if source and Path(spec.origin).read_bytes() != source.content:
+        raise InputError(f"{spec.origin} was edited during the run. Run again.")
+    with _importing(spec.origin):
+        module = import_module(location)
+    return _class_in(module, reference)
 
 
-@cache
-def _loaded(named: NamedClass) -> type:
-    files = [file for file, _ in named.files]
-    if files_digest(files) != named.source:
-        raise InputError(f"{named.file} was edited during the run. Run again.")
-    forget_edited(files)
-    with importing(named.file):
-        module = import_module(named.module) if named.module else _run_file(named)
+def _run_file(source: SourceFile) -> ModuleType:
+    sys.path.insert(0, str(source.path.parent))
+    # Under its own name, the processes that it spawns can import it too.
+    stem = source.path.stem
+    module = ModuleType(f"own_{stem}" if stem in sys.modules else stem)
+    module.__file__ = str(source.path)
+    sys.modules[module.__name__] = module
+    with _importing(source.path):
+        exec(compile(source.content, source.path, "exec"), vars(module))
+    return module
+
+
+def _class_in(module: ModuleType, reference: str) -> type:
+    _, class_name = _split(reference)
     try:
-        found = reduce(getattr, named.class_name.split("."), module)
+        found = reduce(getattr, class_name.split("."), module)
     except AttributeError:
         classes = [name for name, value in vars(module).items() if isinstance(value, type)]
-        hint = suggestion(named.class_name, classes)
-        raise InputError(f"{named.file} has no class {named.class_name}. {hint}") from None
+        hint = suggestion(class_name, classes)
+        raise InputError(f"{module.__file__} has no class {class_name}. {hint}") from None
     if not isinstance(found, type):
-        raise InputError(f"{named.class_name} in {named.file} is not a class.")
+        raise InputError(f"{class_name} in {module.__file__} is not a class.")
     return found
 
 
-def _run_file(named: NamedClass) -> ModuleType:
-    if str(named.file.parent) not in sys.path:
-        sys.path.append(str(named.file.parent))
-    module = ModuleType(f"scsl_own_{digest(named.file, named.source)}")
-    module.__file__ = str(named.file)
-    sys.modules[module.__name__] = module  # dataclasses look their module up
-    exec(compile(named.file.read_bytes(), named.file, "exec"), vars(module))
-    return module
+@contextmanager
+def _importing(subject: object) -> Iterator[None]:
+    """Turn the failure of an import into one message, with the line."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(subject)]
+        where = f", line {lines[-1]}" if lines else ""
+        cause = f"{type(error).__name__}: {error}"
+        raise InputError(f"{subject}{where} cannot be imported: {cause}") from error
+
+
+@contextmanager
+def sparing_the_caller() -> Iterator[None]:
+    """Let a class run in the caller's process, and then restore its folder and its generators."""
+    torch = sys.modules.get("torch")
+    states = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()
+    try:
+        with chdir(Path.cwd()), redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _forget_torch_seed()
+        random.setstate(states[0])
+        np.random.set_state(states[1])
+        if torch:
+            torch.set_rng_state(states[2])
+
+
+def _seed_generators(seed: int) -> None:
+    """Seed the global generators of Python, NumPy and PyTorch."""
+    random.seed(seed)
+    np.random.seed(seed)
+    _forget_torch_seed()
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
+    else:
+        sys.meta_path.insert(0, _TorchSeeder(seed))
+
+
+def _forget_torch_seed() -> None:
+    sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, _TorchSeeder)]
+
+
+@dataclass(frozen=True)
+class _TorchSeeder:
+    """Seeds PyTorch when a class imports it inside `fit`. To import it first would take seconds."""
+
+    seed: int
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        spec: Any = PathFinder.find_spec(name, path) if name == "torch" else None
+        if spec is not None:
+            execute: Callable[[ModuleType], None] = spec.loader.exec_module
+
+            def execute_and_seed(torch: ModuleType) -> None:
+                execute(torch)
+                torch.manual_seed(self.seed)
+
+            spec.loader.exec_module = execute_and_seed
+        return spec

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from scsl_cli.config.loading import load_config
+from tests.support.projects import load_config
 from tests.support.samples import sample
 
 # MAP at 16 bits, as the mean of three seeds, from the authors' solvers run in GNU Octave.

@@ -1,0 +1,100 @@
+"""From a trial to a fitted model, with the provenance that is saved beside it."""
+
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from time import perf_counter
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+from scsl_cli.common.errors import InputError
+from scsl_cli.common.files import content_digest
+from scsl_cli.experiments.plan import EvaluationPlan
+from scsl_cli.experiments.training_data import dataset_of, training_data_for
+from scsl_cli.experiments.trials import Study, Trial
+from scsl_cli.experiments.tuning import tune
+from scsl_cli.experiments.workers import Workers
+from scsl_cli.methods.base import Method
+from scsl_cli.methods.spec import embeddings_store
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A fitted model, how it was made, and the file that holds it, if it has been saved."""
+
+    model: Method
+    provenance: dict[str, Any]
+    path: Path | None = None
+
+    @property
+    def id(self) -> str:
+        """Tells this very fit from every other, so that no other's scores are taken for its."""
+        return self.provenance["fit_id"]
+
+    @property
+    def study(self) -> Study:
+        return Study(**self.provenance["study"])
+
+
+class TimedFit(NamedTuple):
+    """A fitted model, the seconds that it took, and PyTorch's version if its process had it."""
+
+    model: Method
+    seconds: float
+    torch: str | None
+
+
+def fit(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Fitted:
+    """Tune a trial if it has grids, and fit it on all its training rows."""
+    _require_suitable_data(trial)
+    provenance: dict[str, Any] = {
+        "fit_id": uuid4().hex,
+        "dataset": trial.data.fingerprint,
+        "split_seed": trial.data.split_seed,
+        "study": asdict(trial.study),
+        "files": file_digests(trial),
+        "seconds": {},
+    }
+    notes = []
+    if trial.grids:
+        started = perf_counter()
+        validation = tune(trial, plan, workers)
+        provenance["seconds"]["tune"] = perf_counter() - started
+        provenance["tuned"], provenance["candidates"] = validation.chosen, validation.scores
+        provenance["tuning"], notes = trial.tuning.description, validation.notes
+        trial = trial.with_params(validation.chosen)
+    if provenance["files"] and trial.spec.own_class is None:
+        workers = Workers()  # a worker's folder may hold other files of the same names
+    timed = workers.run(timed_fit, trial, plan, own_class=trial.spec.own_class)
+    provenance["seconds"]["fit"], provenance["torch"] = timed.seconds, timed.torch
+    timed.model.notes_.extend(notes)
+    return Fitted(timed.model, provenance)
+
+
+def timed_fit(trial: Trial, plan: EvaluationPlan, alone: bool = False) -> TimedFit:
+    """Fit a trial that needs no tuning. Unless `alone`, it reuses the work of earlier fits."""
+    model = trial.model()
+    data = training_data_for(trial, alone or not model.shares_work)
+    views = list(data.dataset.widths)
+    started = perf_counter()
+    model.fit_shared(data.training_set(trial.steps), views)
+    seconds = perf_counter() - started
+    if store := embeddings_store(model):
+        splits = dict.fromkeys(("test", plan.gallery))
+        store.store_embeddings({s: {view: data.items(s, view) for view in views} for s in splits})
+    torch = sys.modules.get("torch")
+    return TimedFit(model, seconds, str(torch.__version__) if torch else None)
+
+
+def file_digests(trial: Trial) -> dict[str, str]:
+    """Return a hash of each file that a trial's precomputed embeddings are read from."""
+    store = embeddings_store(trial.model())
+    return {str(path): content_digest(path) for path in (store.files() if store else ())}
+
+
+def _require_suitable_data(trial: Trial) -> None:
+    model = trial.model()
+    if model.trains and not len(dataset_of(trial.data).train):
+        raise InputError("it needs training items, and this dataset has only test items.")
+    if embeddings_store(model) and not model.trains and trial.study != Study():
+        raise InputError("its embeddings were learnt elsewhere, so training cannot change them.")

@@ -1,0 +1,202 @@
+"""A job: what a caller asks for, with its config checked and its dataset open."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from scsl_cli.common.errors import InputError, MissingFilesError
+from scsl_cli.config.choosing import with_methods, with_tuning
+from scsl_cli.config.loading import ConfigFile, Keys, Override
+from scsl_cli.config.schema import Config, default_dataset_path, default_run_path
+from scsl_cli.datasets.dataset import Dataset, DatasetHandle
+from scsl_cli.datasets.preparing import open_dataset
+from scsl_cli.datasets.sources.synthetic import Shape, SyntheticSource
+from scsl_cli.experiments.plan import EvaluationPlan
+from scsl_cli.methods.spec import names_code
+
+GENERATED = "generated"
+
+
+@dataclass(frozen=True)
+class Request:
+    """A config, and the options of the commands that change it.
+
+    Attributes:
+        data: A file to use in place of the config's dataset.
+        against: A results file that the job is checked against, and so must not replace.
+    """
+
+    file: ConfigFile
+    overrides: Sequence[Override] = ()
+    methods: Sequence[str] = ()
+    tune: bool | None = None
+    data: str | None = None
+    synthetic: bool = False
+    allow_code: bool = False
+    download: bool = False
+    against: Path | None = None
+
+    @cached_property
+    def keys(self) -> Keys:
+        """The config's keys under --set and --data, still unchecked."""
+        keys = self.file.with_overrides(self.overrides)
+        if self.data is None:
+            return keys
+        if self.sets("dataset", "source") or self.sets("dataset", "path"):
+            raise InputError(
+                "--data takes the place of dataset.source and dataset.path, which --set also "
+                "gives. Remove one of the two."
+            )
+        if not Path(self.data).expanduser().is_file():
+            raise InputError(f"--data: there is no file {self.data}.")
+        given = keys.get("dataset")
+        own_data = {"path": self.data, "source": None, "download": None}
+        return keys | {"dataset": (given if isinstance(given, dict) else {}) | own_data}
+
+    @property
+    def run_path(self) -> Path:
+        """The run folder, found without checking the config."""
+        output = self.keys.get("output")
+        path = (
+            Path(str(output)).expanduser() if output else default_run_path(str(self.keys["name"]))
+        )
+        return path / GENERATED if self.synthetic else path
+
+    def sets(self, block: str, key: str) -> bool:
+        """Return whether an override gives this key of a top-level block, or a part of it."""
+        return any(
+            override.path[:2] == (block, key)
+            or (
+                override.path == (block,)
+                and isinstance(override.value, dict)
+                and key in override.value
+            )
+            for override in self.overrides
+        )
+
+    def config(self, without_rows: Collection[str] = ()) -> Config:
+        """Return the checked config with all its rows, whatever --method selects."""
+        keys = self.keys
+        if without_rows:
+            rows = {name: row for name, row in self.rows.items() if name not in without_rows}
+            keys = keys | {"methods": rows or None}
+        config = self.file.validate(keys, self.allow_code)
+        return self._with_generated_data(config) if self.synthetic else config
+
+    def chosen(self, config: Config) -> Config:
+        """Return a config under --method and --tune."""
+        config = with_methods(config, self.methods, self.allow_code)
+        return config if self.tune is None else with_tuning(config, self.tune)
+
+    @property
+    def rows(self) -> Keys:
+        """The keys of each row, still unchecked."""
+        rows = self.keys.get("methods")
+        return rows if isinstance(rows, dict) else {}
+
+    @property
+    def code_rows(self) -> dict[str, str]:
+        """The `file.py:Class` or `module:Class` of each row that names one."""
+        methods = {
+            name: (row.get("method") if isinstance(row, dict) else None) or name
+            for name, row in self.rows.items()
+        }
+        return {name: method for name, method in methods.items() if names_code(method)}
+
+    def own_dataset_path(self, config: Config) -> Path:
+        """Return the config's own `dataset.path`, whatever the command line names."""
+        given = self.file.keys.get("dataset")
+        path = given.get("path") if isinstance(given, dict) else None
+        return Path(str(path)).expanduser() if path else default_dataset_path(config.name)
+
+    def _with_generated_data(self, config: Config) -> Config:
+        """Return the config on generated data, which lies apart and has no published figures."""
+        settings, path = config.dataset, config.dataset_path
+        if not settings.shape and not path.exists():
+            raise InputError(
+                "--synthetic needs dataset.shape, such as "
+                "{train: 2000, test: 1000, labels: 10, views: {image: 128, text: 64}}."
+            )
+        shape = settings.shape or Shape.of(open_dataset(path, None, settings.subset))
+        source = SyntheticSource(kind="synthetic", seed=config.seed, **dict(shape))
+        path = path.with_name(f"{path.stem}.{GENERATED}.h5")
+        dataset = settings.model_copy(update={"path": path, "source": source, "download": ()})
+        changes = {"dataset": dataset, "output": self.run_path, "published": None}
+        return config.model_copy(update=changes)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One command on one config. `config` has only the rows that the command runs."""
+
+    request: Request
+    config: Config
+    dataset: Dataset
+
+    @cached_property
+    def plan(self) -> EvaluationPlan:
+        return EvaluationPlan.from_settings(self.config.evaluation, self.dataset)
+
+    def seed_of(self, repeat: int) -> int:
+        return (self.config.seed + repeat) % 2**31
+
+    def data_of(self, repeat: int) -> DatasetHandle:
+        """Return a repeat's data. The first always has the dataset's own split."""
+        if repeat and self.config.repeats.redraws:
+            return replace(self.dataset.handle, split_seed=self.seed_of(repeat))
+        return self.dataset.handle
+
+    @property
+    def splits(self) -> list[DatasetHandle]:
+        """The distinct data of the repeats, in their order."""
+        return list(dict.fromkeys(map(self.data_of, range(self.config.repeats.count))))
+
+    def with_config(self, **changes: object) -> "Job":
+        """Return the job with other values for some top-level keys of its config."""
+        return replace(self, config=self.config.model_copy(update=changes))
+
+
+def open_jobs(requests: Sequence[Request]) -> list[Job]:
+    """Check every config, and then open every dataset, so that no fit precedes an error."""
+    configs = [request.chosen(request.config()) for request in requests]
+    require_apart(configs)
+    return list(map(open_job, requests, configs))
+
+
+def open_job(request: Request, config: Config, force: bool = False) -> Job:
+    """Open a config's dataset, downloading and building it as needed. `force` builds it anew."""
+    settings, path = config.dataset, config.dataset_path
+    if request.download and not request.synthetic:
+        if not settings.download:
+            raise InputError("--download: this config lists nothing under dataset.download.")
+        for file in settings.download:
+            file.fetch()
+    own_path = path if request.synthetic else request.own_dataset_path(config)
+    try:
+        dataset = open_dataset(
+            path,
+            settings.source,
+            settings.subset,
+            own_path=None if own_path == path else own_path,
+            source_is_set=request.sets("dataset", "source"),
+            force=force,
+        )
+    except MissingFilesError as error:
+        if request.download or not settings.download:
+            raise
+        command = f"scsl train --config {request.file.name} --download"
+        raise MissingFilesError(f"to fetch the data, run: {command}\n{error}") from error
+    job = Job(request, config, dataset)
+    if dataset.own_file:  # so that the config as run never builds its source at that path
+        return job.with_config(dataset=settings.model_copy(update={"source": None, "download": ()}))
+    return job
+
+
+def require_apart(configs: Sequence[Config]) -> None:
+    """Refuse configs that share a name or a run folder."""
+    names = [f"the name {config.name}" for config in configs]
+    folders = [f"the run folder {config.run_path}" for config in configs]
+    for texts in (names, folders):
+        if repeated := [text for text in texts if texts.count(text) > 1]:
+            raise InputError(f"two configs have {repeated[0]}. Give each its own.")

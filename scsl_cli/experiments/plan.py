@@ -1,0 +1,121 @@
+"""What a run measures: the metrics, the directions and the gallery."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import permutations
+from typing import Any
+
+from scsl_cli.common.errors import InputError, suggestion
+from scsl_cli.common.labels import Relevance
+from scsl_cli.config.schema import Evaluation
+from scsl_cli.datasets.dataset import Dataset
+from scsl_cli.retrieval.metrics import RSUM_DEPTHS, Measurement, Metric
+
+RSUM_PARTS = tuple(f"hit@{depth}" for depth in RSUM_DEPTHS)
+PAIR_METRICS = (*RSUM_PARTS, "median-rank")
+
+
+@dataclass(frozen=True)
+class Direction:
+    """The view of the queries, and the view that they search."""
+
+    query: str
+    gallery: str
+
+    def __str__(self) -> str:
+        return f"{self.query}->{self.gallery}"
+
+
+@dataclass(frozen=True)
+class EvaluationPlan:
+    """What to measure, in which directions, and which split the test items search."""
+
+    measurement: Measurement
+    directions: tuple[Direction, ...]
+    gallery: str = "test"
+
+    @classmethod
+    def from_settings(cls, evaluation: Evaluation, dataset: Dataset) -> "EvaluationPlan":
+        """Check a config's `evaluation` against the dataset, and fill in its defaults."""
+        relevance = _relevance(evaluation, dataset)
+        metrics = _metrics(evaluation, relevance)
+        return cls(
+            Measurement(relevance, metrics, evaluation.ap, evaluation.divisor),
+            _directions(list(dataset.widths), evaluation.directions),
+            _gallery(evaluation, dataset, relevance),
+        )
+
+    @property
+    def averaged(self) -> list[str]:
+        """The directions that the average is over: the cross-view ones, if there are any."""
+        across = [d for d in self.directions if d.query != d.gallery]
+        return [str(direction) for direction in across or self.directions]
+
+    @property
+    def main_metric(self) -> Metric:
+        """The metric that tuning and sweeps go by."""
+        return Metric.parse(self.measurement.main_metric)
+
+    def for_tuning(self) -> "EvaluationPlan":
+        """Return the part that decides among candidates: the main metric, where it is averaged."""
+        measurement = replace(self.measurement, metrics=(self.main_metric,), with_map=False)
+        directions = tuple(d for d in self.directions if str(d) in self.averaged)
+        return EvaluationPlan(measurement, directions, self.gallery)
+
+    def as_written(self) -> dict[str, Any]:
+        """Return all that decides the scores, as plain data."""
+        measurement = self.measurement
+        return {
+            "relevance": measurement.relevance.as_written(),
+            "metrics": list(map(str, measurement.metrics)),
+            "ap": measurement.ap,
+            "divisor": measurement.divisor,
+            "directions": [[d.query, d.gallery] for d in self.directions],
+            "gallery": self.gallery,
+        }
+
+
+def _directions(views: Sequence[str], wanted: Sequence[str] = ()) -> tuple[Direction, ...]:
+    across = [Direction(*pair) for pair in permutations(views, 2)]
+    within = [Direction(view, view) for view in views]
+    known = {str(direction): [direction] for direction in across + within}
+    known |= {"cross": across, "within": within}
+    for name in wanted:
+        if name not in known:
+            hint = suggestion(name, known)
+            raise InputError(f"evaluation.directions: {name} is not a direction. {hint}")
+    return tuple(dict.fromkeys(d for name in wanted or ["cross"] for d in known[name]))
+
+
+def _relevance(evaluation: Evaluation, dataset: Dataset) -> Relevance:
+    if evaluation.relevance is None:
+        return Relevance("any" if dataset.label_names else "pair")
+    if evaluation.relevance.needs_labels and not dataset.label_names:
+        raise InputError(
+            f"evaluation.relevance: {evaluation.relevance} needs labels, and this dataset has "
+            "none. Use pair, or give the labels."
+        )
+    return evaluation.relevance
+
+
+def _metrics(evaluation: Evaluation, relevance: Relevance) -> tuple[Metric, ...]:
+    names = [str(metric) for metric in evaluation.metrics]
+    if not names:
+        names = ["map"] if relevance.needs_labels else list(PAIR_METRICS)
+    if set(RSUM_PARTS) <= set(names):
+        names.append("rsum")
+    return tuple(map(Metric.parse, dict.fromkeys(names)))
+
+
+def _gallery(evaluation: Evaluation, dataset: Dataset, relevance: Relevance) -> str:
+    if not relevance.needs_labels:
+        if evaluation.gallery not in (None, "test"):
+            raise InputError(
+                "under relevance: pair, a query's partner is in the test split. "
+                "Remove evaluation.gallery."
+            )
+        return "test"
+    gallery = evaluation.gallery or dataset.gallery_name
+    if not len(dataset.splits.get(gallery, ())):
+        raise InputError(f"evaluation.gallery: the dataset has no {gallery} items.")
+    return gallery

@@ -1,1 +1,0 @@
-"""From a config to trials: dataset × row × variant × repeat."""

@@ -1,0 +1,145 @@
+"""The one loop over trials, and the jobs that are made of it: train and eval."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from scsl_cli.common.errors import InputError
+from scsl_cli.common.feedback import note, track
+from scsl_cli.common.files import link
+from scsl_cli.experiments.history import Command, record_job, row_file, save_results
+from scsl_cli.experiments.job import Job
+from scsl_cli.experiments.plan import EvaluationPlan
+from scsl_cli.experiments.store import Store
+from scsl_cli.experiments.summary import Outcome, empty_results, summarise
+from scsl_cli.experiments.trials import Trial, trials_of
+from scsl_cli.experiments.workers import Workers
+from scsl_cli.results.schema import Results
+
+RunTrial = Callable[[Trial, EvaluationPlan, Store, Workers], Outcome]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished job. If it could not be saved, `store.failure` says why."""
+
+    job: Job
+    store: Store
+    outcomes: list[Outcome]
+    results: Results
+
+
+def train(job: Job, workers: Workers, fresh: bool = False, command: Command = "train") -> Run:
+    """Fit and score every row of a job, reusing what the store holds, and record it."""
+    trials = trials_of(job)
+    store = Store(job.config.run_path, fresh)
+    empty = empty_results(job)
+    outcomes = run_trials(trials, job.plan, store, workers)
+    run = Run(job, store, outcomes, summarise(job, empty, outcomes))
+    record(run, command)
+    return run
+
+
+def evaluate(job: Job, trials: Sequence[Trial], workers: Workers, fresh: bool = True) -> Run:
+    """Score saved models under a job's plan. Unless `fresh`, stored scores are reused."""
+    store = Store(job.config.run_path, fresh, may_fit=False)
+    empty = empty_results(job)
+    outcomes = run_trials(trials, job.plan, store, workers)
+    return Run(job, store, outcomes, summarise(job, empty, outcomes))
+
+
+def fit_and_score(trial: Trial, plan: EvaluationPlan, store: Store, workers: Workers) -> Outcome:
+    """Get a trial's model, and score it on the test split."""
+    fitted = store.fitted(trial, plan, workers)
+    scored = store.scored(trial, fitted, plan, workers)
+    return Outcome.from_scores(trial, fitted, scored, plan)
+
+
+def run_trials(
+    trials: Sequence[Trial],
+    plan: EvaluationPlan,
+    store: Store,
+    workers: Workers,
+    run: RunTrial = fit_and_score,
+    description: str = "methods",
+) -> list[Outcome]:
+    """Run trials, and return their outcomes in the same order. A failure costs only its own row.
+
+    The later repeats of a row that has failed are not run, and have no outcome.
+    """
+    outcomes: dict[int, Outcome] = {}
+    failed: set[tuple[str, str]] = set()
+
+    def attempt(index: int) -> None:
+        trial = trials[index]
+        if (row := (trial.label, repr(trial.point))) in failed:
+            return
+        try:
+            outcome = run(trial, plan, store, Workers() if _is_passed(trial) else workers)
+        except Exception as error:
+            outcome = Outcome.from_error(trial, error)
+            failed.add(row)
+        outcomes[index] = outcome
+        for message in outcome.row.notes:
+            note(f"{trial.label}: {message}")
+
+    order = _running_order(trials)
+    # A class that was passed in shares this process's generators and folder, so it runs alone.
+    alone = [index for index in order if _is_passed(trials[index])]
+    shared = [index for index in order if not _is_passed(trials[index])]
+    for indices, drivers in ((shared, workers), (alone, Workers())):
+        list(track(drivers.each(attempt, indices), description, len(indices)))
+    return [outcomes[index] for index in sorted(outcomes)]
+
+
+def _is_passed(trial: Trial) -> bool:
+    return bool(trial.spec.own_class and trial.spec.own_class.given)
+
+
+def _running_order(trials: Sequence[Trial]) -> list[int]:
+    """Return the trials' indices, with those that gain from one another side by side.
+
+    Built-ins on the same training rows share their moments. A user's row then keeps one process.
+    """
+    own_rows = dict.fromkeys(trial.name for trial in trials if trial.spec.own_class)
+    turn = {name: number for number, name in enumerate(own_rows, 1)}
+    keys = [(turn.get(trial.name, 0), trial.repeat, repr(trial.study)) for trial in trials]
+    return sorted(range(len(trials)), key=keys.__getitem__)
+
+
+def record(run: Run, command: Command) -> None:
+    """Add a run to the history, unless no row finished or a file of it is missing."""
+    if run.results.finished and not run.store.failure:
+        with run.store.saving():
+            record_job(command, run.job, run.outcomes, run.results)
+
+
+def save_evaluation(run: Run) -> None:
+    """Write the scores and results of `eval` apart from those of `train`, where that is allowed."""
+    run_path = run.job.config.run_path
+    if not os.access(run_path, os.W_OK):
+        run.store.failure = None
+        return
+    with run.store.saving():
+        for outcome in run.outcomes:
+            if outcome.scored and outcome.scored.path:
+                name = row_file(outcome.trial.name, outcome.trial.variant, outcome.trial.repeat)
+                link(outcome.scored.path, run_path / "eval" / "scores" / name)
+        save_results(run.results, run_path / "eval" / "results.json", run.job.request.against)
+    record(run, "eval")
+
+
+@contextmanager
+def open_workers(jobs: int = 1, scheduler: str | None = None) -> Iterator[Workers]:
+    """Start what --jobs or --scheduler asks for."""
+    if scheduler is None:
+        with Workers.from_jobs(jobs) as workers:
+            yield workers
+        return
+    if jobs != 1:
+        raise InputError("give --jobs or --scheduler, not both.")
+    from scsl_cli.experiments.cluster import open_cluster
+
+    with open_cluster(scheduler) as cluster:
+        yield cluster

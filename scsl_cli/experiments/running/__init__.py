@@ -1,1 +1,0 @@
-"""Tuning, fitting and scoring a trial, and keeping what it gave."""

@@ -1,0 +1,141 @@
+"""Scoring a model's embeddings in every direction, query by query, and taking the means."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+
+from scsl_cli.common.arrays import Matrix
+from scsl_cli.datasets.dataset import Dataset, DatasetHandle, Split
+from scsl_cli.experiments.plan import Direction, EvaluationPlan
+from scsl_cli.experiments.training_data import TrainingData, dataset_of
+from scsl_cli.experiments.trials import Study
+from scsl_cli.experiments.workers import Workers
+from scsl_cli.methods.base import Method, Role
+from scsl_cli.methods.spec import embeddings_store
+from scsl_cli.results.schema import AVERAGE
+from scsl_cli.retrieval.chance import chance_of
+from scsl_cli.retrieval.evaluation import map_by_label
+from scsl_cli.retrieval.metrics import PER_LABEL, Metric
+from scsl_cli.retrieval.ranking import QueryScores, ranking_of
+from scsl_cli.retrieval.truth import Truth
+
+Scores = dict[str, QueryScores]
+"""A value for each query: by direction, then by metric."""
+Means = dict[str, dict[str, Any]]
+"""By metric, then by direction or "average": a number, a curve, or a number for each label."""
+Embed = Callable[[str, Role], Matrix]
+
+
+@dataclass(frozen=True, eq=False)
+class Sides:
+    """The queries and the gallery that they search. They may be one and the same split."""
+
+    queries: Split
+    gallery: Split
+
+    @classmethod
+    def from_dataset(cls, dataset: Dataset, plan: EvaluationPlan) -> Self:
+        return cls(dataset.test, dataset.splits[plan.gallery])
+
+    def truth(self, direction: Direction) -> Truth:
+        """Return the labels and items that decide what is relevant in one direction."""
+        queries, gallery = self.queries.side(direction.query), self.gallery.side(direction.gallery)
+        # A query that stands in the gallery as it is would trivially find itself.
+        finds_itself = direction.query == direction.gallery and self.queries is self.gallery
+        return Truth(queries.labels, gallery.labels, queries.items, gallery.items, finds_itself)
+
+
+def score_model(
+    model: Method, data: DatasetHandle, study: Study, plan: EvaluationPlan, workers: Workers
+) -> Scores:
+    """Embed the test items and the gallery, and score every query."""
+    embedder = Workers() if embeddings_store(model) else workers  # stored ones need only reading
+
+    def embed(view: str, role: Role) -> Matrix:
+        split = "test" if role == "query" else plan.gallery
+        return embedder.run(_embed_split, model, data, study, split, view, role)
+
+    return rank(model, embed, Sides.from_dataset(dataset_of(data), plan), plan, workers)
+
+
+def rank(
+    model: Method, embed: Embed, sides: Sides, plan: EvaluationPlan, workers: Workers
+) -> Scores:
+    """Rank the gallery for every query in every direction, and return the queries' scores."""
+    embed = cache(embed)
+    same_embeddings = sides.queries is sides.gallery and not model.has_roles
+    scores = {}
+    for direction in plan.directions:
+        queries = embed(direction.query, "gallery" if same_embeddings else "query")
+        gallery = embed(direction.gallery, "gallery")
+        truth = sides.truth(direction)
+        ranking = ranking_of(queries, gallery, model.similarity, truth, plan.measurement)
+        blocks = ranking.blocks
+        step = -(-len(blocks) // workers.count)
+        shares = [(ranking, blocks[start : start + step]) for start in range(0, len(blocks), step)]
+        scores[str(direction)] = ranking.scores(workers.map(_measure, shares, "ranking"))
+    return scores
+
+
+def chance_scores(sides: Sides, plan: EvaluationPlan) -> Scores:
+    """Return what a random order scores. Directions with the same truth share one calculation."""
+    found: dict[tuple[int, int, bool], QueryScores] = {}
+    truths = {str(direction): sides.truth(direction) for direction in plan.directions}
+    scores = {}
+    for name, truth in truths.items():
+        key = id(truth.query_labels), id(truth.gallery_labels), truth.leave_self_out
+        if key not in found:
+            found[key] = chance_of(truth, plan.measurement)
+        scores[name] = found[key]
+    return scores
+
+
+def means_of(
+    scores: Scores, plan: EvaluationPlan, queries: Split, label_names: Sequence[str]
+) -> Means:
+    """Return each metric over the queries that have a relevant item, and over the directions."""
+    means: Means = {}
+    for name in next(iter(scores.values())):
+        metric = Metric.parse(name)
+        values = {direction: metric.over_queries(own[name]) for direction, own in scores.items()}
+        means[name] = values | {AVERAGE: metric.over_directions([values[d] for d in plan.averaged])}
+    if Metric(PER_LABEL) in plan.measurement.metrics:
+        means[PER_LABEL] = _map_by_label(scores, plan, queries, label_names)
+    return means
+
+
+def mean_of_runs(runs: Sequence[Any]) -> Any:
+    """Return the element-wise mean of numbers, curves, or dicts of them nested to any depth."""
+    if isinstance(runs[0], dict):
+        keys = dict.fromkeys(key for run in runs for key in run)
+        return {key: mean_of_runs([run[key] for run in runs if key in run]) for key in keys}
+    if isinstance(runs[0], list):  # a curve by radius is shorter where the bits were capped
+        longest = max(map(len, runs))
+        runs = [run + run[-1:] * (longest - len(run)) for run in runs]
+    return np.mean(runs, axis=0).tolist()
+
+
+def _embed_split(
+    model: Method, data: DatasetHandle, study: Study, split: str, view: str, role: Role
+) -> Matrix:
+    return model.embed(TrainingData(data, study).items(split, view), view, role)
+
+
+def _measure(ranking: Any, blocks: list[slice]) -> Any:
+    return ranking.measure(blocks)
+
+
+def _map_by_label(
+    scores: Scores, plan: EvaluationPlan, queries: Split, label_names: Sequence[str]
+) -> dict[str, dict[str, float]]:
+    values = {
+        str(d): map_by_label(scores[str(d)]["map"], queries.side(d.query).labels, label_names)
+        for d in plan.directions
+    }
+    averaged = [values[direction] for direction in plan.averaged]
+    in_all = [name for name in label_names if all(name in found for found in averaged)]
+    average = {name: float(np.mean([found[name] for found in averaged])) for name in in_all}
+    return values | {AVERAGE: average}

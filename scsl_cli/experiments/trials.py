@@ -1,0 +1,220 @@
+"""A config's rows, expanded into trials: row × variant × repeat."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from math import prod
+from pathlib import Path
+from typing import Any, Self
+
+from scsl_cli.common.errors import InputError, about, suggestion
+from scsl_cli.common.feedback import note
+from scsl_cli.common.settings import row_label
+from scsl_cli.config.rows import (
+    EVERY_VIEW,
+    MethodRow,
+    StepsByView,
+    Tuning,
+    Variant,
+    combinations,
+    matches,
+    require_few_candidates,
+)
+from scsl_cli.config.schema import STUDIES, Config
+from scsl_cli.datasets.dataset import DatasetHandle
+from scsl_cli.experiments.job import Job
+from scsl_cli.methods.base import Method
+from scsl_cli.methods.spec import MethodSpec
+from scsl_cli.numerics.preprocessing import Preprocessing
+
+MOST_TRIALS = 100_000
+# Varied fastest in a grid, so that kernels and graphs are built once for many candidates.
+CHEAP_TO_VARY = ("ridge", "C", "power", "measure", "dim")
+
+Steps = tuple[tuple[Preprocessing, ...], ...]
+"""The preprocessing of each view, in the dataset's order."""
+
+
+@dataclass(frozen=True)
+class Study:
+    """What a method learns from, of the training split. By default, all of it as it is.
+
+    `labelled_only` leaves out the rows that lose their labels.
+    """
+
+    label_noise: float = 0.0
+    label_share: float = 1.0
+    row_share: float = 1.0
+    seed: int = 0
+    labelled_only: bool = False
+
+    @classmethod
+    def from_shares(cls, shares: dict[str, float], seed: int, supervised: bool) -> Self:
+        """Return a study with whatever has no effect at its default, so that fits are shared."""
+        study = cls(**shares)  # type: ignore[arg-type]
+        if study == cls():
+            return study
+        return replace(study, seed=seed, labelled_only=supervised and study.label_share < 1)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One variant of one row in one repeat: the unit that is tuned, fitted and scored.
+
+    Attributes:
+        name: The row's.
+        grids: The values to choose among; empty if it is not tuned.
+        point: The values that a sweep sets.
+        model_file: A saved model to use in place of a fit.
+    """
+
+    name: str
+    variant: Variant
+    repeat: int
+    data: DatasetHandle
+    spec: MethodSpec
+    params: dict[str, Any] = field(default_factory=dict)
+    steps: Steps = ()
+    seed: int = 0
+    grids: dict[str, tuple[Any, ...]] = field(default_factory=dict)
+    tuning: Tuning = field(default_factory=Tuning)
+    study: Study = field(default_factory=Study)
+    point: dict[str, Any] = field(default_factory=dict)
+    model_file: Path | None = None
+
+    @property
+    def label(self) -> str:
+        return row_label(self.name, self.variant)
+
+    def model(self) -> Method:
+        """Return its method, not yet fitted."""
+        return self.spec.create(self.params, self.seed)
+
+    def with_params(self, values: Mapping[str, Any]) -> Self:
+        """Return the trial that fits these values, and needs no tuning."""
+        return replace(self, params=self.params | dict(values), grids={}, model_file=None)
+
+    def candidates(self) -> list[dict[str, Any]]:
+        """Return every point of its grids."""
+
+        def cheapness(name: str) -> int:
+            return CHEAP_TO_VARY.index(name) if name in CHEAP_TO_VARY else -1
+
+        return combinations({name: self.grids[name] for name in sorted(self.grids, key=cheapness)})
+
+
+def trials_of(job: Job) -> list[Trial]:
+    """Return the trials of every row of a job, in the table's order."""
+    config, trials = job.config, []
+    require_few_trials(config)
+    for name, row in config.methods.items():
+        _note_idle_settings(config, name)
+        for variant in variants_of(config, row):
+            trials += repeats_of(job, name, variant)
+    return trials
+
+
+def variants_of(config: Config, row: MethodRow) -> list[Variant]:
+    """Return the selected variants of a row. A row without `each` has one, which is empty."""
+    variants = combinations(row.each | config.training.each)
+    if not row.only:
+        return variants
+    return [v for v in variants if any(matches(v, spelt) for spelt in row.only)]
+
+
+def repeats_of(
+    job: Job, name: str, variant: Variant, point: Mapping[str, Any] | None = None
+) -> list[Trial]:
+    """Return a trial for each repeat of one variant. `point` sets further values."""
+    config, row, point = job.config, job.config.methods[name], dict(point or {})
+    values = variant | point
+    shares = {k: v for k, v in values.items() if k in STUDIES and not row.spec.parameter(k)}
+    row = row.with_values({key: value for key, value in values.items() if key not in shares})
+    steps = tuple(steps_by_view(job, name).values())
+    rule = job.plan.measurement.relevance.as_written()
+    trials = []
+    with about(name):
+        grids = _grids(row)
+        for repeat in range(config.repeats.count):
+            seed = job.seed_of(repeat)
+            of_run = {"seed": seed, "relevance": rule}
+            params = {k: v for k, v in of_run.items() if k in row.spec.parameters} | row.params
+            params = row.spec.params_for_repeat(params, repeat, config.repeats.redraws)
+            supervised = row.spec.create(params).supervised
+            trial = Trial(
+                name,
+                variant,
+                repeat,
+                job.data_of(repeat),
+                row.spec,
+                params,
+                steps,
+                seed,
+                grids,
+                tuning=row.tuning or config.tuning,
+                study=Study.from_shares(config.training.fixed | shares, seed, supervised),
+                point=point,
+            )
+            trials.append(trial)
+    return trials
+
+
+def steps_by_view(job: Job, name: str) -> StepsByView:
+    """Return a row's preprocessing for every view. Its own steps replace the run's."""
+    views = list(job.dataset.widths)
+    common, own = job.config.preprocess, job.config.methods[name].preprocess
+    by_view: StepsByView = dict.fromkeys(views, ())
+    for key, given in {"preprocess": common, f"methods.{name}.preprocess": own}.items():
+        for view in given.keys() - {*views, EVERY_VIEW}:
+            hint = suggestion(view, views)
+            raise InputError(f"{key}.{view} is not a view of the dataset. {hint}")
+        for view in views:
+            by_view[view] = given.get(view, given.get(EVERY_VIEW, by_view[view]))
+    return by_view
+
+
+def require_few_trials(config: Config, points: int = 1) -> None:
+    """Refuse too many trials, before any is made. `points` is the size of a sweep."""
+    each = [row.each | config.training.each for row in config.methods.values()]
+    variants = sum(prod(map(len, listed.values())) for listed in each)
+    if (count := variants * config.repeats.count * points) > MOST_TRIALS:
+        raise InputError(
+            f"rows, variants and repeats make {count:,} fits, and the limit is {MOST_TRIALS:,}."
+        )
+
+
+def note_idle_parameters(name: str, row: MethodRow) -> None:
+    """Say which of the parameters that a row gives have no effect."""
+    for parameter, reason in _idle_parameters(row).items():
+        if parameter in row.params | row.grids | row.each:
+            note(f"{name}: {parameter} has no effect, because {reason}")
+
+
+def _note_idle_settings(config: Config, name: str) -> None:
+    """Say what a row asks for, or the table would claim of it, and cannot have."""
+    row = config.methods[name]
+    note_idle_parameters(name, row)
+    has_grid = row.grids or any(declared.grid for declared in row.spec.parameters.values())
+    if row.tune and not has_grid and row.spec.own_class:
+        note(f"{name} is not tuned: its class has no grid, and its row gives none")
+    if "seed" in row.params and config.repeats.count > 1:
+        note(f"{name} sets its own seed, so the repeats do not change it")
+
+
+def _idle_parameters(row: MethodRow) -> dict[str, str]:
+    """Return the parameters that have no effect at any point of a row's grids, with the reasons."""
+    varied = row.grids | row.each
+    require_few_candidates(prod(map(len, varied.values())))
+    models = (row.spec.create(row.params | point) for point in combinations(varied))
+    first, *others = (model.idle_parameters() for model in models)
+    return {name: why for name, why in first.items() if all(name in idle for idle in others)}
+
+
+def _grids(row: MethodRow) -> dict[str, tuple[Any, ...]]:
+    """Return a row's own grids and, under `tune`, the method's for every parameter left open."""
+    if not row.tune:
+        return row.grids
+    settled = row.params.keys() | _idle_parameters(row).keys()
+    declared = row.spec.parameters.values()
+    grids = {p.name: p.grid for p in declared if p.grid and p.name not in settled} | row.grids
+    require_few_candidates(prod(map(len, grids.values())))
+    return grids

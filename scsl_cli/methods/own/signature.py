@@ -1,0 +1,183 @@
+"""What a user's class declares, as plain data that any process can use without importing it.
+
+A config's scalars are all text, so the type of a parameter's default says what a value becomes.
+"""
+
+import inspect
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from scsl_cli.common.errors import InputError, suggestion
+from scsl_cli.methods.parameters import Parameter, parameters_of
+
+SIMILARITIES = ("cosine", "dot", "hamming", "packed-hamming")
+TRUTHS = {"true": True, "false": False}
+SWITCHES = TRUTHS | {"yes": True, "no": False, "on": True, "off": False, "1": True, "0": False}
+
+
+@dataclass(frozen=True)
+class Argument:
+    """One argument of the constructor.
+
+    Attributes:
+        default: Its default or, where that is not plain data, the default's name.
+        like: A value of the type that a config's text becomes; None to go by the text.
+        grid: The values that `tune: true` tries; None if the class gives none.
+    """
+
+    default: Any = None
+    like: Any = None
+    grid: tuple[Any, ...] | None = None
+
+    def as_parameter(self, name: str) -> Parameter:
+        convert, grid = partial(converted, like=self.like), self.grid or ()
+        takes_lists = not isinstance(self.like, int | float)
+        return Parameter(name, self.default, "", grid, grid, convert, takes_lists)
+
+
+@dataclass(frozen=True)
+class Signature:
+    """The constructor's arguments, and the class attributes that the runner reads.
+
+    Attributes:
+        base: The nearest class of scsl's that it inherits from, if any.
+        supervised: None if the class does not say.
+        inherits_idle_parameters: Whether its base decides which parameters have no effect.
+    """
+
+    arguments: dict[str, Argument]
+    takes_any_keyword: bool
+    base: Any
+    similarity: str
+    supervised: bool | None
+    trains: bool
+    inherits_idle_parameters: bool
+
+    @classmethod
+    def from_class(cls, own: type) -> Self:
+        """Read a class's signature. Raises InputError if it cannot serve as a method."""
+        for needed in ("fit(views, labels)", "transform_view(view, rows)"):
+            if not callable(getattr(own, needed.partition("(")[0], None)):
+                raise InputError(f"the class {own.__name__} needs a method {needed}.")
+        if (similarity := _declared(own, "similarity", "cosine")) not in SIMILARITIES:
+            hint = suggestion(str(similarity), SIMILARITIES)
+            raise InputError(f"{own.__name__}.similarity is {similarity}. {hint}")
+        base = next((c for c in own.__mro__ if c.__module__.startswith("scsl_cli.methods.")), None)
+        supervised = _declared(own, "supervised", None)
+        return cls(
+            _arguments(own),
+            _takes_any_keyword(own),
+            base,
+            similarity,
+            supervised=None if supervised is None else bool(supervised),
+            trains=base is None or bool(_declared(own, "trains", True)),
+            inherits_idle_parameters=base is not None and not overrides(own, "idle_parameters"),
+        )
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        """Return the parameters by name. One inherited from a built-in keeps its type and grid."""
+        of_base = parameters_of(self.base) if self.base else {}
+        parameters = {}
+        for name, argument in self.arguments.items():
+            parameter, inherited = argument.as_parameter(name), of_base.get(name)
+            if inherited and argument.grid is None:
+                parameter = replace(parameter, grid=inherited.grid, sweep=inherited.sweep)
+            if inherited and argument.default == inherited.default:
+                parameter = replace(inherited, grid=parameter.grid, sweep=parameter.sweep)
+            parameters[name] = parameter
+        return parameters
+
+
+def overrides(own: type, name: str) -> bool:
+    """Return whether the user wrote this method of the class, rather than scsl."""
+    return not getattr(getattr(own, name), "__module__", "").startswith("scsl_cli.")
+
+
+def converted(value: Any, like: Any = None) -> Any:
+    """Return a value as plain data of the same type as `like`, where it can be read so."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        first = like[0] if isinstance(like, list | tuple) and like else None
+        items = [converted(item, first) for item in value]
+        return tuple(items) if isinstance(like, tuple) else items
+    if isinstance(value, dict):
+        return {str(key): converted(item) for key, item in value.items()}
+    if isinstance(value, str) and not isinstance(like, str):
+        value = _parsed(value, like)
+    if value is None or isinstance(value, bool):
+        return value
+    # The plain type itself: an enumeration's member could not leave its process.
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, int | float):
+        return float(value) if isinstance(value, float) or isinstance(like, float) else int(value)
+    raise InputError(f"{value!r} is not a number, text or a list, so no result could name it.")
+
+
+def _parsed(text: str, like: Any) -> Any:
+    words = SWITCHES if isinstance(like, bool) else TRUTHS
+    if text.lower() in words:
+        return words[text.lower()]
+    with suppress(ValueError):
+        return int(text)
+    with suppress(ValueError):
+        number = float(text)
+        return int(number) if type(like) is int and number.is_integer() else number
+    if isinstance(like, bool) or (isinstance(like, int | float) and not text[:1].isalpha()):
+        raise InputError(f"{text!r} is not allowed: the default is {like!r}.")
+    return None if text == "None" else text
+
+
+def _declared(own: type, name: str, default: Any) -> Any:
+    value = getattr(own, name, default)
+    return default if isinstance(value, property) else value
+
+
+def _arguments(own: type) -> dict[str, Argument]:
+    arguments = {name: _argument(found) for name, found in _constructor_keywords(own).items()}
+    grids = getattr(own, "grid", None) or {}
+    if not isinstance(grids, Mapping):
+        raise InputError(f"{own.__name__}.grid must be a dict, such as {{'ridge': [0.1, 1]}}.")
+    for name, grid in grids.items():
+        if name not in arguments and not _takes_any_keyword(own):
+            hint = suggestion(str(name), arguments)
+            raise InputError(f"{own.__name__}.grid names {name}, which is no parameter. {hint}")
+        if isinstance(grid, str) or not np.iterable(grid):
+            raise InputError(f"the grid of {name} must be a list of values, not {grid!r}.")
+        argument = arguments.get(name, Argument())
+        arguments[name] = replace(argument, grid=tuple(converted(v, argument.like) for v in grid))
+    return arguments
+
+
+def _argument(keyword: inspect.Parameter) -> Argument:
+    default = None if keyword.default is keyword.empty else keyword.default
+    try:
+        default = like = converted(default, default)
+    except InputError:
+        default, like = getattr(default, "__name__", type(default).__name__), None
+    is_text = keyword.annotation in (str, "str", str | None, "str | None")
+    return Argument(default, "" if is_text else like)
+
+
+def _constructor_keywords(own: type) -> dict[str, inspect.Parameter]:
+    """Return the constructor's named arguments, and its bases' where it passes keywords on."""
+    named = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+    keywords: dict[str, inspect.Parameter] = {}
+    for owner in own.__mro__[:-1]:
+        found = inspect.signature(owner).parameters
+        keywords = {name: k for name, k in found.items() if k.kind in named} | keywords
+        if not _takes_any_keyword(owner):
+            break
+    return keywords
+
+
+def _takes_any_keyword(own: type) -> bool:
+    kinds = [keyword.kind for keyword in inspect.signature(own).parameters.values()]
+    return inspect.Parameter.VAR_KEYWORD in kinds
