@@ -9,7 +9,7 @@ from scsl_cli.config.keys import GivenConfig
 from scsl_cli.config.presentation import TableSettings
 from scsl_cli.experiments.receipt import repeated_results
 from scsl_cli.experiments.request import Request
-from scsl_cli.report.run_results import RunResults
+from scsl_cli.report.tables.run_results import RunResults
 
 
 def run(

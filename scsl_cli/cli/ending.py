@@ -8,7 +8,7 @@ from scsl_cli.cli.options import BAD_INPUT, CHECK_FAILED, METHOD_FAILED, Format
 from scsl_cli.cli.output import show
 from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import settings_text
-from scsl_cli.report.run_results import RunResults
+from scsl_cli.report.tables.run_results import RunResults
 from scsl_cli.results.check import Check
 
 

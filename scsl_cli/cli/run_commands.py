@@ -82,7 +82,7 @@ def evaluate(
     from scsl_cli.experiments.exports import export_trec
     from scsl_cli.experiments.planning.configuring import require_apart
     from scsl_cli.experiments.running.workers import open_workers
-    from scsl_cli.report.run_results import RunResults
+    from scsl_cli.report.tables.run_results import RunResults
     from scsl_cli.results.check import Check
 
     checker, protected = Check.of(check, against), Path(against) if against else None
@@ -137,8 +137,8 @@ def sweep(
     )
     from scsl_cli.experiments.request import Request
     from scsl_cli.experiments.running.resources import open_resources
-    from scsl_cli.report.run_results import RunResults
-    from scsl_cli.report.sweep_figure import save_sweep_figure
+    from scsl_cli.report.figures.sweep import save_sweep_figure
+    from scsl_cli.report.tables.run_results import RunResults
 
     wanted = _values_by_parameter(parameters, values or [])
     request = Request(config, overrides or (), (), tune, synthetic, allow_code)
@@ -175,7 +175,7 @@ def report(
     from scsl_cli.experiments.running.resources import open_resources
     from scsl_cli.report.material import gather, report_folder
     from scsl_cli.report.page import write_report
-    from scsl_cli.report.run_results import RunResults
+    from scsl_cli.report.tables.run_results import RunResults
 
     requests = _requests(configs, overrides, methods, tune, synthetic, allow_code, download)
     with open_resources(jobs, scheduler, fresh) as resources:

@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 from scsl_cli.common.feedback import note
-from scsl_cli.report.phrase import Citation, Math, Part, Words, one_line, parts_of, printed
 from scsl_cli.report.symbols import MATH_OF
+from scsl_cli.report.text import Citation, Math, Part, Words, one_line, parts_of, printed
 
 _ESCAPES = {
     **{character: f"\\{character}" for character in "&%$#_{}"},

@@ -20,7 +20,7 @@ from scsl_cli.methods.base import Method
 from scsl_cli.methods.model_files import load_model
 from scsl_cli.methods.parameters import parameters_of, plain
 from scsl_cli.methods.registry import method_class
-from scsl_cli.report.table import Cell, Number, Table, columns
+from scsl_cli.report.tables.table import Cell, Number, Table, columns
 
 LONGEST_TEXT = 40
 DEFAULT_WITH_LABELS, DEFAULT_WITHOUT_LABELS, DEFAULT_WITHOUT_TRAINING = "scsl", "cca", "identity"

@@ -16,20 +16,19 @@ from scsl_cli import __version__
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import file_name, replacing, temporary_beside
 from scsl_cli.config.presentation import FigureSettings, TableSettings
-from scsl_cli.report.formats import csv_text, to_csv, to_html
-from scsl_cli.report.illustration import Illustration
-from scsl_cli.report.illustrations import illustrations
-from scsl_cli.report.latex import to_latex
+from scsl_cli.report.figures.canvas import COLUMN_INCHES, Canvas
+from scsl_cli.report.figures.illustration import Illustration
+from scsl_cli.report.figures.run_figures import illustrations
 from scsl_cli.report.latex_text import label_text, latex
 from scsl_cli.report.material import ReportMaterial
 from scsl_cli.report.naming import Names
-from scsl_cli.report.phrase import printed
-from scsl_cli.report.protocol import cited_keys, protocol
-from scsl_cli.report.references import bibliography
-from scsl_cli.report.result_tables import finished, report_name, result_tables
-from scsl_cli.report.side_tables import timing_table
-from scsl_cli.report.style import COLUMN_INCHES, Canvas
-from scsl_cli.report.table import Table
+from scsl_cli.report.protocol import bibliography, cited_keys, protocol
+from scsl_cli.report.tables.formats import csv_text, to_csv, to_html
+from scsl_cli.report.tables.latex import to_latex
+from scsl_cli.report.tables.run_results import finished, report_name, result_tables
+from scsl_cli.report.tables.side_tables import timing_table
+from scsl_cli.report.tables.table import Table
+from scsl_cli.report.text import printed
 
 PAGE = "index.html"
 Files = dict[str, bytes]

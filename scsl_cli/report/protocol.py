@@ -1,12 +1,16 @@
 """A paragraph that states how the figures were measured, with its citations."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
 
+from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import value_text
 from scsl_cli.config.schema import STUDIES
 from scsl_cli.report.material import ReportMaterial
-from scsl_cli.report.naming import BITS, Names
-from scsl_cli.report.notes import (
+from scsl_cli.report.naming import BITS, Names, shown_metrics, values_of, variant_keys
+from scsl_cli.report.tables.notes import (
     DIVISORS,
     database_text,
     relevance_text,
@@ -14,11 +18,9 @@ from scsl_cli.report.notes import (
     sizes_text,
     training_text,
 )
-from scsl_cli.report.phrase import Citation, Phrase, Words, joined, listed, phrase
-from scsl_cli.report.pivot import EXTRAS, MEAN_RANK
-from scsl_cli.report.reading import shown_metrics, values_of, variant_keys
-from scsl_cli.report.references import cite
-from scsl_cli.report.table import Table
+from scsl_cli.report.tables.pivot import EXTRAS, MEAN_RANK
+from scsl_cli.report.tables.table import Table
+from scsl_cli.report.text import Citation, Phrase, Words, joined, listed, phrase
 from scsl_cli.results.schema import LEVEL, SIGNIFICANCE, Results
 from scsl_cli.retrieval.metrics import Metric
 
@@ -141,3 +143,28 @@ def _tests(run: Results, names: Names) -> Iterator[Words]:
         test = "nadeau2003inference" if run.vary == "split" else "smucker2007comparison"
         text = f"Differences from the best are tested at the {SIGNIFICANCE:.0%} level"
         yield phrase(f"{text}: {run.significance}", cite([test, "holm1979simple"]))
+
+
+_ENTRY = re.compile(r"^@\w+\{([^,]+),.*?^\}", re.MULTILINE | re.DOTALL)
+
+
+@cache
+def entries() -> dict[str, str]:
+    """By key."""
+    paths = sorted(Path(__file__).parents[1].rglob("references.bib"))
+    found = (entry for path in paths for entry in _ENTRY.finditer(path.read_text("utf-8")))
+    return {entry[1]: entry[0] for entry in found}
+
+
+def cite(keys: Iterable[str]) -> Citation:
+    known = []
+    for key in dict.fromkeys(keys):
+        if key in entries():
+            known.append(key)
+        else:
+            note(f"there is no BibTeX entry for {key}, so the report does not cite it")
+    return Citation(tuple(known))
+
+
+def bibliography(keys: Iterable[str]) -> str:
+    return "\n".join(f"{entries()[key]}\n" for key in dict.fromkeys(keys))

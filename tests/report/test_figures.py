@@ -2,13 +2,13 @@ import numpy as np
 from matplotlib import font_manager
 
 from scsl_cli.config.presentation import FigureSettings
-from scsl_cli.report import fonts
-from scsl_cli.report.chart import Chart, Panel, Series
-from scsl_cli.report.figures import draw_chart, draw_times
+from scsl_cli.report.figures import canvas as fonts
+from scsl_cli.report.figures.canvas import COLUMN_INCHES, PAGE_INCHES, Canvas
+from scsl_cli.report.figures.chart import Chart, Panel, Series
+from scsl_cli.report.figures.plots import draw_chart, draw_times
+from scsl_cli.report.figures.sweep import sweep_illustration
 from scsl_cli.report.naming import Names
-from scsl_cli.report.phrase import with_math
-from scsl_cli.report.style import COLUMN_INCHES, PAGE_INCHES, Canvas
-from scsl_cli.report.sweep_figure import sweep_illustration
+from scsl_cli.report.text import with_math
 from scsl_cli.results.schema import SweepSummary
 from tests.support.results import both_ways, row, run
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from scsl_cli.report import page, style
+from scsl_cli.report import page
+from scsl_cli.report.figures import canvas
 from tests.support.photos import write_photos
 from tests.support.projects import write_config, write_project
 
@@ -17,7 +18,7 @@ sweep-scsl-alpha-test objective-scsl label-correlation times"""
 @pytest.fixture
 def undrawn(monkeypatch):
     """Saving is what takes the time."""
-    monkeypatch.setattr(style, "_saved", lambda *_: b"")
+    monkeypatch.setattr(canvas, "_saved", lambda *_: b"")
 
 
 def numbers(name, **wanted):

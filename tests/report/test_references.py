@@ -4,7 +4,7 @@ from pathlib import Path
 
 import scsl_cli
 from scsl_cli.methods.registry import METHOD_NAMES, method_class
-from scsl_cli.report.references import cite, entries
+from scsl_cli.report.protocol import cite, entries
 
 PACKAGE = Path(scsl_cli.__file__).parent
 KEY = re.compile(r"[a-z]+(19|20)\d\d[a-z]+")

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy.stats import rankdata
 
 from scsl_cli.common.feedback import Note
-from scsl_cli.report.cells import mean_ranks
-from scsl_cli.report.table import Heading, Number
+from scsl_cli.report.tables.cells import mean_ranks
+from scsl_cli.report.tables.table import Heading, Number
 from scsl_cli.results.schema import Row
 from tests.support.results import both_ways, row, run, shown
 
@@ -212,7 +212,7 @@ def test_bad_settings_are_named(settings, cause):
 
 
 def test_printing_tables_imports_nothing_heavy():
-    program = "import sys, scsl_cli.report.run_results; print(*sys.modules)"
+    program = "import sys, scsl_cli.report.tables.run_results; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
     assert "rich" in loaded.split()
     assert not {"matplotlib", "jinja2"} & set(loaded.split())

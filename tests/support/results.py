@@ -1,7 +1,7 @@
 """Results written by hand, for tests of how they are shown."""
 
 from scsl_cli.config.presentation import TableSettings
-from scsl_cli.report.run_results import RunResults
+from scsl_cli.report.tables.run_results import RunResults
 from scsl_cli.results.schema import DatasetSummary, Results, Row
 
 

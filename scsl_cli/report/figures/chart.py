@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from scsl_cli.report.phrase import Words
-from scsl_cli.report.table import Record
+from scsl_cli.report.tables.table import Record
+from scsl_cli.report.text import Words
 
 CHANCE_KEY = ""
 Spacing = Literal["linear", "log", "even", "whole", "whole-log"]

@@ -1,6 +1,8 @@
 """Drawing charts, heat maps and dot plots."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -8,12 +10,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from PIL import ImageOps
 
 from scsl_cli.common.arrays import Matrix
+from scsl_cli.common.errors import InputError
+from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import value_text
-from scsl_cli.report.chart import CHANCE_KEY, Chart, Panel, Series
-from scsl_cli.report.phrase import Words
-from scsl_cli.report.style import Canvas
+from scsl_cli.datasets.encoders.networks import open_image
+from scsl_cli.report.figures.canvas import PAGE_INCHES, Canvas
+from scsl_cli.report.figures.chart import CHANCE_KEY, Chart, Panel, Series
+from scsl_cli.report.material import Example
+from scsl_cli.report.text import Words
 
 MOST_LABELS_SHOWN = 40
 MOST_MARKERS = 15  # on one curve
@@ -154,3 +161,41 @@ def draw_times(canvas: Canvas, rows: Sequence[tuple[str, Words, Mapping[str, flo
 
 def _cut(label: str) -> str:
     return label if len(label) <= LONGEST_LABEL else f"{label[: LONGEST_LABEL - 1]}…"
+
+
+THUMBNAIL = (200, 200)
+MARKS = {True: ("✓ hit", "#0072B2", "-"), False: ("✗ miss", "#D55E00", "--")}
+
+
+def examples_figure(examples: Sequence[Example]) -> Figure:
+    across = 1 + max(len(example.hits) for example in examples)
+    figure = Figure(figsize=(PAGE_INCHES, 1.25 * len(examples)), layout="constrained")
+    grid = figure.subplots(len(examples), across, squeeze=False)
+    for (first, *others), example in zip(grid, examples, strict=True):
+        _draw_item(first, example.image, example.text, example.labels, ("query", "black", "-"))
+        for axes, hit in zip(others, example.hits, strict=False):
+            # An image query retrieves texts, shown as such where the dataset has them.
+            image = None if example.image and hit.text is not None else hit.image
+            _draw_item(axes, image, hit.text or "", hit.labels, MARKS[bool(hit.relevant)])
+    return figure
+
+
+def _draw_item(
+    axes: Axes, image: str | None, text: str, labels: list[str], mark: tuple[str, str, str]
+) -> None:
+    heading, colour, line = mark
+    axes.set(xticks=[], yticks=[], box_aspect=1)
+    axes.set_title(heading, color=colour, fontsize=7, pad=3)
+    axes.set_xlabel(
+        fill(", ".join(labels), 21, max_lines=2, placeholder="…"), fontsize=6.5, labelpad=2
+    )
+    axes.spines[:].set(visible=True, color=colour, linestyle=line, linewidth=1.5)
+    if image:
+        try:
+            axes.imshow(np.asarray(ImageOps.fit(open_image(Path(image)), THUMBNAIL)))
+            return
+        except InputError as error:
+            note(str(error))
+            text = "image missing"
+    wrapped = fill(text, 16, max_lines=7, placeholder="…")
+    axes.text(0.5, 0.5, wrapped, ha="center", va="center", fontsize=6.5, transform=axes.transAxes)

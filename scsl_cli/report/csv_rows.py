@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import value_text
-from scsl_cli.report.cells import FAILED
-from scsl_cli.report.naming import scored_on
-from scsl_cli.report.reading import directions_of
-from scsl_cli.report.table import Record
+from scsl_cli.report.naming import directions_of, scored_on
+from scsl_cli.report.tables.cells import FAILED
+from scsl_cli.report.tables.table import Record
 from scsl_cli.results.schema import Results, Row
 
 

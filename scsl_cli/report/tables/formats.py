@@ -6,10 +6,18 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
 
-from scsl_cli.report.latex import to_latex
-from scsl_cli.report.phrase import Words, joined, one_line, printed
-from scsl_cli.report.table import Cell, Heading, Number, Record, Table, without_repeated_notes
-from scsl_cli.report.terminal import print_tables, to_text
+from scsl_cli.report.tables.latex import to_latex
+from scsl_cli.report.tables.table import (
+    Cell,
+    Heading,
+    Number,
+    Record,
+    Table,
+    print_tables,
+    to_text,
+    without_repeated_notes,
+)
+from scsl_cli.report.text import Words, joined, one_line, printed
 
 __all__ = ["TEXT_FORMATS", "csv_text", "print_tables", "to_html"]
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from scsl_cli.report.latex_text import ems, label_text, latex
-from scsl_cli.report.phrase import phrase, printed
-from scsl_cli.report.table import CAPPED, DAGGER, Cell, Heading, Number, Span, Table
+from scsl_cli.report.tables.table import CAPPED, DAGGER, Cell, Heading, Number, Span, Table
+from scsl_cli.report.text import phrase, printed
 
 COLUMN_POINTS, PAGE_POINTS = 252, 516
 MOST_LINES = 66

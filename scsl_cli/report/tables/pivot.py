@@ -11,19 +11,21 @@ from typing import Any, NamedTuple
 
 from scsl_cli.common.settings import row_label, settings_text, value_text
 from scsl_cli.config.presentation import TableSettings
-from scsl_cli.report.cells import MISSING, Cells, mean_ranks
-from scsl_cli.report.naming import BITS, Names, metric_title
-from scsl_cli.report.phrase import Words, joined, phrase
-from scsl_cli.report.reading import (
+from scsl_cli.report.naming import (
+    BITS,
+    Names,
     apart_from,
     conditions_of,
     directions_of,
     is_of_pairs,
+    metric_title,
     only,
     values_of,
     variant_keys,
 )
-from scsl_cli.report.table import Cell, Column, Heading, Number, Table
+from scsl_cli.report.tables.cells import MISSING, Cells, mean_ranks
+from scsl_cli.report.tables.table import Cell, Column, Heading, Number, Table
+from scsl_cli.report.text import Words, joined, phrase
 from scsl_cli.results.schema import AVERAGE, LEVEL, Results, Row
 from scsl_cli.retrieval.metrics import Metric
 

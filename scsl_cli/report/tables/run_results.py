@@ -1,29 +1,83 @@
-"""The tables of one run, several, or a sweep. Datasets stand side by side."""
+"""What `run` returns."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.feedback import note
 from scsl_cli.common.labels import Relevance
 from scsl_cli.config.presentation import TableSettings
-from scsl_cli.report.cells import Unit
-from scsl_cli.report.naming import GENERATED, Names, displayed, metric_title
-from scsl_cli.report.notes import table_notes
-from scsl_cli.report.phrase import Phrase, Words, listed, phrase, printed, slug
-from scsl_cli.report.pivot import Pivot
-from scsl_cli.report.reading import (
+from scsl_cli.report.csv_rows import scalar_records
+from scsl_cli.report.naming import (
+    GENERATED,
+    Names,
+    displayed,
     is_of_pairs,
+    metric_title,
     scalars,
     shown_metrics,
     single_directions,
     variant_keys,
 )
-from scsl_cli.report.records import scalar_records
-from scsl_cli.report.side_tables import breakdown_tables, percent_sign, radius_table, tuned_table
-from scsl_cli.report.table import Table
-from scsl_cli.results.schema import Results
+from scsl_cli.report.tables.cells import Unit
+from scsl_cli.report.tables.formats import TEXT_FORMATS
+from scsl_cli.report.tables.notes import table_notes
+from scsl_cli.report.tables.pivot import Pivot
+from scsl_cli.report.tables.side_tables import (
+    breakdown_tables,
+    percent_sign,
+    radius_table,
+    tuned_table,
+)
+from scsl_cli.report.tables.table import Table
+from scsl_cli.report.text import Phrase, Words, listed, phrase, printed, slug
+from scsl_cli.results.schema import Results, as_json
 from scsl_cli.retrieval.metrics import CURVE, PER_LABEL, RADIUS_CURVE
+
+
+@dataclass(frozen=True, repr=False)
+class RunResults:
+    """The results of one config or several. It prints as a table, in a notebook too.
+
+    Attributes:
+        runs: Each config's results.
+        settings: The first config's `table` block.
+    """
+
+    runs: Sequence[Results]
+    settings: TableSettings
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--format json` prints."""
+        return as_json(self.runs)
+
+    def table(self, format: str = "table") -> str:
+        """The tables as text.
+
+        Args:
+            format: table (as in the terminal), csv, markdown, latex, html or json.
+
+        Raises:
+            ValueError: If there is no such format.
+        """
+        if format == "json":
+            return json.dumps(self.to_dict(), indent=2) + "\n"
+        if format not in TEXT_FORMATS:
+            raise InputError(
+                f"{format} is not a format. {suggestion(format, [*TEXT_FORMATS, 'json'])}"
+            )
+        return TEXT_FORMATS[format](self.tables())
+
+    def tables(self) -> list[Table]:
+        return result_tables(self.runs, self.settings)
+
+    def __repr__(self) -> str:
+        return self.table()
+
+    def _repr_html_(self) -> str:
+        return self.table("html")
 
 
 def result_tables(runs: Sequence[Results], settings: TableSettings) -> list[Table]:

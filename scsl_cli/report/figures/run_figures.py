@@ -6,18 +6,17 @@ from dataclasses import replace
 from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import row_label
 from scsl_cli.config.presentation import TableSettings
-from scsl_cli.report import figures
-from scsl_cli.report.chart import CHANCE_KEY, Chart, Panel, Series
-from scsl_cli.report.charts import Charts, Rivals, merged
-from scsl_cli.report.examples_figure import examples_figure
-from scsl_cli.report.illustration import Illustration, Subject
+from scsl_cli.report.figures import plots
+from scsl_cli.report.figures.canvas import Canvas
+from scsl_cli.report.figures.chart import CHANCE_KEY, Chart, Panel, Series
+from scsl_cli.report.figures.curves import Charts, Rivals, merged
+from scsl_cli.report.figures.illustration import Illustration, Subject
+from scsl_cli.report.figures.plots import examples_figure
+from scsl_cli.report.figures.sweep import sweep_illustration
 from scsl_cli.report.material import ReportMaterial
-from scsl_cli.report.naming import Names
-from scsl_cli.report.phrase import phrase
-from scsl_cli.report.reading import apart_from
-from scsl_cli.report.style import Canvas
-from scsl_cli.report.sweep_figure import sweep_illustration
-from scsl_cli.report.table import Record
+from scsl_cli.report.naming import Names, apart_from
+from scsl_cli.report.tables.table import Record
+from scsl_cli.report.text import phrase
 from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import PER_LABEL
 
@@ -89,8 +88,8 @@ def _per_label(charts: Charts, rivals: Rivals, canvas: Canvas, subject: Subject)
     series.append(
         Series(CHANCE_KEY, subject.names.word("chance"), labels, [chance[n] for n in labels])
     )
-    most = figures.MOST_LABELS_SHOWN
-    figure = figures.draw_per_label(
+    most = plots.MOST_LABELS_SHOWN
+    figure = plots.draw_per_label(
         canvas, [replace(s, x=s.x[-most:], y=s.y[-most:]) for s in series]
     )
     caption = rivals.caption("MAP by label", subject.names)
@@ -111,7 +110,7 @@ def _label_correlation(material: ReportMaterial, canvas: Canvas, subject: Subjec
             for label, line in zip(labels, matrix.tolist(), strict=True)
             for other, value in zip(labels, line, strict=True)
         ]
-    figure = figures.draw_label_correlation(canvas, matrix, labels)
+    figure = plots.draw_label_correlation(canvas, matrix, labels)
     caption = "The label correlation matrix of the training items"
     return subject.illustration("label-correlation", figure, caption, records)
 
@@ -121,5 +120,5 @@ def _times(material: ReportMaterial, canvas: Canvas, subject: Subject) -> Illust
     rows = [row for row in run.finished if row.label in seconds]
     named = [(_key(r, run), subject.names.row(r.name, r.variant), seconds[r.label]) for r in rows]
     records: list[Record] = [{"method": row.label, **seconds[row.label]} for row in rows]
-    figure = figures.draw_times(canvas, named)
+    figure = plots.draw_times(canvas, named)
     return subject.illustration("times", figure, "Training and testing times", records)

@@ -14,14 +14,13 @@ from scsl_cli.common.files import replacing
 from scsl_cli.common.settings import value_text
 from scsl_cli.config.presentation import FigureSettings
 from scsl_cli.experiments.running.run_folder import RunFolder
-from scsl_cli.report.chart import Chart, Panel, Series
-from scsl_cli.report.figures import draw_heat_map
-from scsl_cli.report.illustration import Illustration, Subject
-from scsl_cli.report.naming import Names, metric_title, scored_on
-from scsl_cli.report.phrase import listed, phrase
-from scsl_cli.report.reading import single_directions
-from scsl_cli.report.records import scalar_records
-from scsl_cli.report.style import OURS, Canvas
+from scsl_cli.report.csv_rows import scalar_records
+from scsl_cli.report.figures.canvas import OURS, Canvas
+from scsl_cli.report.figures.chart import Chart, Panel, Series
+from scsl_cli.report.figures.illustration import Illustration, Subject
+from scsl_cli.report.figures.plots import draw_heat_map
+from scsl_cli.report.naming import Names, metric_title, scored_on, single_directions
+from scsl_cli.report.text import listed, phrase
 from scsl_cli.results.schema import AVERAGE, Results, Row, SweepSummary
 
 DIRECTION_LINES = ("--", "-.", ":")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from scsl_cli.config.presentation import TableSettings
-from scsl_cli.report.reading import capped_values, is_of_pairs
-from scsl_cli.report.table import CAPPED, DAGGER, Cell, Number
+from scsl_cli.report.naming import capped_values, is_of_pairs
+from scsl_cli.report.tables.table import CAPPED, DAGGER, Cell, Number
 from scsl_cli.results.schema import SIGNIFICANCE, Results, Row
 from scsl_cli.retrieval.metrics import Metric
 

@@ -10,16 +10,15 @@ import numpy as np
 from scsl_cli.common.settings import row_label, value_text
 from scsl_cli.config.presentation import TableSettings
 from scsl_cli.config.schema import STUDIES
-from scsl_cli.report.cells import Unit
-from scsl_cli.report.chart import CHANCE_KEY, Chart, Panel, Series, Spacing
+from scsl_cli.report.figures.chart import CHANCE_KEY, Chart, Panel, Series, Spacing
 from scsl_cli.report.material import PAPER_SCOPES, History, ReportMaterial
-from scsl_cli.report.naming import BITS, Names, metric_title
-from scsl_cli.report.notes import shared_once
-from scsl_cli.report.phrase import Words, joined, phrase, slug
-from scsl_cli.report.reading import (
+from scsl_cli.report.naming import (
+    BITS,
+    Names,
     apart_from,
     capped_values,
     is_of_pairs,
+    metric_title,
     only,
     scalars,
     shown_metrics,
@@ -27,6 +26,9 @@ from scsl_cli.report.reading import (
     values_of,
     variant_keys,
 )
+from scsl_cli.report.tables.cells import Unit
+from scsl_cli.report.tables.notes import shared_once
+from scsl_cli.report.text import Words, joined, phrase, slug
 from scsl_cli.results.schema import Results, Row
 from scsl_cli.retrieval.metrics import CURVE, RADIUS_CURVE, RECALL_LEVELS, Metric
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from matplotlib.figure import Figure
 
-from scsl_cli.report.chart import Chart
-from scsl_cli.report.figures import draw_chart
+from scsl_cli.report.figures.canvas import Canvas
+from scsl_cli.report.figures.chart import Chart
+from scsl_cli.report.figures.plots import draw_chart
 from scsl_cli.report.naming import Names
-from scsl_cli.report.phrase import Words, joined, phrase
-from scsl_cli.report.style import Canvas
-from scsl_cli.report.table import Record
+from scsl_cli.report.tables.table import Record
+from scsl_cli.report.text import Words, joined, phrase
 from scsl_cli.results.schema import Results
 
 

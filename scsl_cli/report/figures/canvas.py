@@ -4,23 +4,26 @@ import io
 import logging
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from math import ceil
 from typing import Any
 
 import matplotlib
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font
 from matplotlib.lines import Line2D
 from matplotlib.mathtext import MathTextParser
 from matplotlib.text import Text
 
+from scsl_cli.common.feedback import note
 from scsl_cli.config.presentation import FigureSettings
-from scsl_cli.report.chart import CHANCE_KEY
-from scsl_cli.report.fonts import families_for
+from scsl_cli.report.figures.chart import CHANCE_KEY
 from scsl_cli.report.latex_text import ems
-from scsl_cli.report.phrase import Math, Words, parts_of, printed
+from scsl_cli.report.text import Math, Words, parts_of, printed
 
 COLUMN_INCHES, PAGE_INCHES = 3.48, 7.14  # IEEE's, rounded down
 DOTS_PER_INCH = 300
@@ -177,3 +180,48 @@ def _saved(figure: Figure, kind: str, metadata: dict[str, Any]) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format=kind, dpi=DOTS_PER_INCH, metadata=metadata)
     return buffer.getvalue()
+
+
+ALWAYS_THERE = "DejaVu Sans"  # it comes with matplotlib
+PLACEHOLDERS = "Last Resort"
+
+
+def families_for(text: str, wanted: str) -> list[str]:
+    """The wanted font, then others for the letters that it lacks."""
+    installed = _installed()
+    if wanted not in installed:
+        note(f"figures.font: {wanted} is not installed, so the figures use {ALWAYS_THERE}")
+    families: list[str] = []
+    missing = {ord(letter) for letter in text if letter.isprintable()}
+    for family in dict.fromkeys([wanted, ALWAYS_THERE, *sorted(installed)]):
+        if families and not missing:
+            break
+        if family in installed and (found := missing & _letters(installed[family])):
+            families.append(family)
+            missing -= found
+    if missing:
+        shown = " ".join(map(chr, sorted(missing)[:5]))
+        note(
+            f"no installed font has {shown}, so the figures show boxes for them. Install a font "
+            "that has, such as Noto (fonts-noto-cjk on Debian), and run this again."
+        )
+    return families or [ALWAYS_THERE]
+
+
+@cache
+def _installed() -> dict[str, str]:
+    """Each family's upright file. Matplotlib's own list is from when it first ran."""
+    manager = font_manager.fontManager
+    for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
+        with suppress(OSError, RuntimeError):
+            manager.addfont(path)
+    upright = [font for font in manager.ttflist if font.style == "normal" and font.weight == 400]
+    return {font.name: font.fname for font in upright if PLACEHOLDERS not in font.name}
+
+
+@cache
+def _letters(path: str) -> set[int]:
+    try:
+        return set(FT2Font(path).get_charmap())
+    except (OSError, RuntimeError):
+        return set()

@@ -7,11 +7,17 @@ from textwrap import shorten
 from scsl_cli.common.feedback import kind_of
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import settings_text
-from scsl_cli.report.naming import Names, metric_title, scored_on
-from scsl_cli.report.phrase import Words, joined, listed, phrase
-from scsl_cli.report.pivot import NO_VALUE, Pivot
-from scsl_cli.report.reading import capped_values, conditions_of, is_of_pairs
-from scsl_cli.report.table import CAPPED, DAGGER, Number, Table
+from scsl_cli.report.naming import (
+    Names,
+    capped_values,
+    conditions_of,
+    is_of_pairs,
+    metric_title,
+    scored_on,
+)
+from scsl_cli.report.tables.pivot import NO_VALUE, Pivot
+from scsl_cli.report.tables.table import CAPPED, DAGGER, Number, Table
+from scsl_cli.report.text import Words, joined, listed, phrase
 from scsl_cli.results.schema import SIGNIFICANCE, Results, Row
 from scsl_cli.retrieval.metrics import Metric
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from scsl_cli.common.settings import settings_text, value_text
 from scsl_cli.config.presentation import TableSettings
-from scsl_cli.report.cells import Unit
+from scsl_cli.report.csv_rows import context, identity
 from scsl_cli.report.naming import Names
-from scsl_cli.report.notes import by_dataset, row_notes
-from scsl_cli.report.phrase import Words, joined, phrase
-from scsl_cli.report.records import context, identity
-from scsl_cli.report.table import Cell, Column, Heading, Number, Record, Table, columns
+from scsl_cli.report.tables.cells import Unit
+from scsl_cli.report.tables.notes import by_dataset, row_notes
+from scsl_cli.report.tables.table import Cell, Column, Heading, Number, Record, Table, columns
+from scsl_cli.report.text import Words, joined, phrase
 from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import PER_LABEL, RADIUS_CURVE
 
