@@ -20,6 +20,7 @@ FAULT = re.compile(r"^(?:Overfull|LaTeX Warning: (?:Reference|Citation|Float too
 
 
 def write_report(configs: list[Path]) -> None:
+    """Run `scsl report` on the configs together, and stop if it fails."""
     try:
         scsl(["report", *(f"--config={config}" for config in configs)])
     except SystemExit as stop:
@@ -28,7 +29,7 @@ def write_report(configs: list[Path]) -> None:
 
 
 def join_references() -> None:
-    """BibTeX refuses an entry that it has seen before."""
+    """Write one references.bib of the reports' entries, each once, as BibTeX requires."""
     texts = [
         Path("runs", "+".join(names), "report/references.bib").read_text("utf-8")
         for names in REPORTS
@@ -38,6 +39,7 @@ def join_references() -> None:
 
 
 def typeset() -> None:
+    """Typeset paper.tex, and stop on an error, an overfull box or an undefined reference."""
     shutil.copy(HERE / "paper.tex", "paper.tex")
     for command in (LATEX, ["bibtex", "paper"], LATEX, LATEX):
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")

@@ -12,8 +12,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from scsl_cli.cli.options import Format
 from scsl_cli.common import feedback
-from scsl_cli.report.tables.formats import TEXT_FORMATS, print_tables
-from scsl_cli.report.tables.table import Table, one_line
+from scsl_cli.report.tables.formats import TEXT_FORMATS
+from scsl_cli.report.tables.table import Table, print_tables
+from scsl_cli.report.text import one_line
 
 
 class _Notes(logging.Handler):

@@ -137,6 +137,7 @@ def sweep(
     )
     from scsl_cli.experiments.request import Request
     from scsl_cli.experiments.running.resources import open_resources
+    from scsl_cli.experiments.running.run_folder import RunFolder
     from scsl_cli.report.figures.sweep import save_sweep_figure
     from scsl_cli.report.tables.run_results import RunResults
 
@@ -150,7 +151,7 @@ def sweep(
         results = sweeping.sweep(experiment, resources.store(chosen), wanted, on.value)
     sweeping.save_sweep(results, chosen)
     names = list(whole.methods | chosen.methods)
-    save_sweep_figure(results, names, chosen.figures, chosen.run_path)
+    save_sweep_figure(results, names, chosen.figures, RunFolder(chosen.run_path).sweeps)
     conclude(RunResults([results], chosen.table), form, debug)
 
 

@@ -1,1 +1,1 @@
-"""Tables in every format, figures, and the HTML report."""
+"""Results as tables in every format, as figures, and as the HTML report."""

@@ -1,65 +1,94 @@
-"""Results as the rows of a CSV: one for each dataset, row and metric, whatever the layout."""
+"""Results as the rows of a CSV, with every digit and whatever a table's layout."""
 
-from collections.abc import Iterator
+import csv
+import io
+from collections.abc import Iterator, Sequence
 
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import value_text
-from scsl_cli.report.naming import directions_of, scored_on
-from scsl_cli.report.tables.cells import FAILED
-from scsl_cli.report.tables.table import Record
+from scsl_cli.report.naming import scored_on
+from scsl_cli.report.reading import FAILED, directions_of
+from scsl_cli.report.text import one_line
 from scsl_cli.results.schema import Results, Row
 
-
-def scalar_records(run: Results, metric: str) -> Iterator[Record]:
-    for row in run.results:
-        if row.values(metric) or row.status != "ok":
-            yield _record(run, row, metric) | context(run, metric)
-    if chance := run.chance_metrics.get(metric):
-        yield {"method": "chance", **chance, **context(run, metric)}
+CsvRow = dict[str, str | float]
 
 
-def identity(row: Row) -> Record:
-    """`method` is what --method takes. A variant is also spelt out, column by column."""
-    record: Record = {"method": row.label}
+def csv_text(rows: Sequence[CsvRow], last: Sequence[str] = ()) -> str:
+    """Return rows as CSV under one header, with text that no spreadsheet will run.
+
+    Columns stand in the order in which they first appear, but those in `last` at the end.
+    """
+    names = dict.fromkeys(name for row in rows for name in row)
+    ordered = sorted(names, key=lambda name: name in last)
+    output = io.StringIO()
+    writer = csv.writer(output, lineterminator="\n")
+    writer.writerow(map(_inert, ordered))
+    writer.writerows([_inert(row.get(name, "")) for name in ordered] for row in rows)
+    return output.getvalue()
+
+
+def _inert(value: str | float) -> str | float:
+    """Put an apostrophe before text that a spreadsheet would take for a formula."""
+    if not isinstance(value, str):
+        return value
+    text = one_line(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def scalar_rows(runs: Sequence[Results], metrics: Sequence[str]) -> Iterator[CsvRow]:
+    """Yield a CSV row for each dataset, metric and row of results, and one for chance."""
+    for run in runs:
+        for metric in metrics:
+            for row in run.results:
+                if row.values(metric) or row.status != "ok":
+                    yield _scalar_row(run, row, metric) | protocol_columns(run, metric)
+            if chance := run.chance_metrics.get(metric):
+                yield {"method": "chance", **chance, **protocol_columns(run, metric)}
+
+
+def method_columns(row: Row) -> CsvRow:
+    """Return the columns that identify a row: `method` as --method takes it, and its variant."""
+    columns: CsvRow = {"method": row.label}
     if row.variant:
-        record["row"] = row.name
+        columns["row"] = row.name
     if row.database:
-        record["database"] = row.database
+        columns["database"] = row.database
     values = (row.variant or {}) | (row.point or {})
-    return record | {key: value_text(value) for key, value in values.items()}
+    return columns | {key: value_text(value) for key, value in values.items()}
 
 
-def context(run: Results, metric: str) -> dict[str, str]:
-    """What the title and the notes say in the other formats."""
-    variant = run.divisor if metric.startswith("map@") else None
-    found = {
+def protocol_columns(run: Results, metric: str) -> dict[str, str]:
+    """Return the columns that say what the title and the notes say in the other formats."""
+    divisor = run.divisor if metric.startswith("map@") else None
+    columns = {
         "metric": metric,
-        "variant": run.ap if metric == "map" else variant or "",
+        "variant": run.ap if metric == "map" else divisor or "",
         "relevance": str(Relevance.parse(run.relevance)),
         "scored on": scored_on(run),
         "dataset": run.dataset.name,
         "data": "generated" if run.dataset.generated else "real",
     }
-    usual_gallery = "gallery" if run.dataset.gallery else "test"
-    if run.gallery not in (None, usual_gallery):
-        found["gallery"] = str(run.gallery)
-    return found | {key: value_text(share) for key, share in (run.training or {}).items()}
+    if run.gallery != ("gallery" if run.dataset.gallery else "test"):
+        columns["gallery"] = str(run.gallery)
+    return columns | {key: value_text(share) for key, share in (run.training or {}).items()}
 
 
-def _record(run: Results, row: Row, metric: str) -> Record:
-    record = identity(row)
+def _scalar_row(run: Results, row: Row, metric: str) -> CsvRow:
+    columns = method_columns(row)
     for direction in directions_of(run, metric):
-        record[direction] = row.values(metric).get(direction, FAILED)
-        details = _details(run, row, metric, direction)
-        record |= {f"{direction} {name}": value for name, value in details}
+        columns[direction] = row.values(metric).get(direction, FAILED)
+        statistics = _statistics(run, row, metric, direction)
+        columns |= {f"{direction} {name}": value for name, value in statistics}
     if run.sweep:
-        record["best"] = "best" if run.sweep.best.get(row.label) == row.point else ""
-    return record
+        columns["best"] = "best" if run.sweep.best.get(row.label) == row.point else ""
+    return columns
 
 
-def _details(
+def _statistics(
     run: Results, row: Row, metric: str, direction: str
 ) -> Iterator[tuple[str, str | float]]:
+    """Yield by name a value's deviation, interval, p-value and published figure, as it has them."""
     if direction in row.spread(metric):
         yield "std", row.spread(metric)[direction]
     yield from zip(("low", "high"), row.intervals.get(metric, {}).get(direction, ()), strict=False)

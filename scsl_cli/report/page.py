@@ -3,7 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from importlib.resources import files as package_files
 from pathlib import Path
@@ -16,27 +16,28 @@ from scsl_cli import __version__
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import file_name, replacing, temporary_beside
 from scsl_cli.config.presentation import FigureSettings, TableSettings
-from scsl_cli.report.figures.canvas import COLUMN_INCHES, Canvas
+from scsl_cli.report.csv_rows import csv_text
+from scsl_cli.report.escapes import latex_label
+from scsl_cli.report.figures.canvas import Canvas
 from scsl_cli.report.figures.illustration import Illustration
 from scsl_cli.report.figures.run_figures import illustrations
-from scsl_cli.report.latex_text import label_text, latex
 from scsl_cli.report.material import ReportMaterial
 from scsl_cli.report.naming import Names
-from scsl_cli.report.protocol import bibliography, cited_keys, protocol
-from scsl_cli.report.tables.formats import csv_text, to_csv, to_html
+from scsl_cli.report.protocol import bibliography, protocol_paragraph
+from scsl_cli.report.tables.formats import to_csv, to_html
 from scsl_cli.report.tables.latex import to_latex
-from scsl_cli.report.tables.run_results import finished, report_name, result_tables
+from scsl_cli.report.tables.run_results import report_name, result_tables, with_settings
 from scsl_cli.report.tables.side_tables import timing_table
 from scsl_cli.report.tables.table import Table
-from scsl_cli.report.text import printed
+from scsl_cli.report.text import latex, printed
 
 PAGE = "index.html"
 Files = dict[str, bytes]
 
 
 @dataclass(frozen=True)
-class Shown:
-    """A figure in the page."""
+class PageFigure:
+    """A figure as the page shows it: its PNG in base64, and the names of its files."""
 
     caption: str
     png: str
@@ -45,31 +46,36 @@ class Shown:
 
 
 def write_report(
-    materials: Sequence[ReportMaterial], table: TableSettings, look: FigureSettings, folder: Path
+    materials: Sequence[ReportMaterial], table: TableSettings, figures: FigureSettings, folder: Path
 ) -> None:
-    """It replaces an earlier report in the folder, and leaves any other file there alone."""
+    """Write the page, and its tables, figures, protocol and references, into a folder.
+
+    It replaces an earlier report there, and leaves any other file alone.
+    """
     runs = [material.results for material in materials]
-    names, tables = Names(runs, table.names), _tables(materials, table)
-    paragraph = protocol(materials, names, tables[0])
-    references = bibliography(cited_keys(paragraph))
+    names = Names(runs, table.names)
+    tables = _tables(materials, table, names)
+    paragraph = protocol_paragraph(materials, names, tables[0])
+    references = bibliography(paragraph)
     texts = {f"{file_name(f'table-{one.name}')}.tex": to_latex([one]) for one in tables}
     texts["results.csv"] = to_csv(tables)
-    texts["protocol.tex"] = _wrapped(latex(paragraph))
+    wrapped = fill(latex(paragraph), 100, break_long_words=False, break_on_hyphens=False)
+    texts["protocol.tex"] = f"{wrapped}\n"
     texts["references.bib"] = references
     files = {name: text.encode() for name, text in texts.items()}
 
-    canvas, shown = Canvas(look), []
+    canvas, shown = Canvas(figures), []
     with canvas.in_use():
         for drawn in illustrations(materials, canvas, names, table):
             own = _figure_files(drawn, canvas, report_name(runs))
             png = b64encode(own[f"{file_name(drawn.name)}.png"]).decode()
-            shown.append(Shown(printed(drawn.caption), png, _is_wide(drawn), list(own)))
+            shown.append(PageFigure(printed(drawn.caption), png, drawn.is_wide, list(own)))
             files |= own
 
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     template = (package_files("scsl_cli.report") / "page.html").read_text("utf-8")
     page = environment.from_string(template).render(
-        title=printed(names.subject(runs)),
+        title=printed(names.datasets(runs)),
         protocol=printed(paragraph),
         tables=to_html(tables),
         files=list(texts),
@@ -83,47 +89,48 @@ def write_report(
     note(f"wrote {folder / PAGE}, and its tables, figures and references beside it")
 
 
-def _tables(materials: Sequence[ReportMaterial], settings: TableSettings) -> list[Table]:
+def _tables(
+    materials: Sequence[ReportMaterial], settings: TableSettings, names: Names
+) -> list[Table]:
+    """Return the tables of results, and a table of times for each dataset that has any."""
     runs = [material.results for material in materials]
-    tables, names = result_tables(runs, settings), Names(runs, settings.names)
-    for material in (material for material in materials if material.seconds):
+    tables = result_tables(runs, settings)
+    for material in (material for material in materials if any(material.seconds.values())):
         times = timing_table(material.results, material.seconds, names)
         if len(runs) > 1:
             times = replace(times, name=f"{material.results.dataset.name}-{times.name}")
-        tables.append(finished(replace(times, records=[]), runs, settings))
+        tables.append(with_settings(times, runs, settings))
     return tables
 
 
 def _figure_files(drawn: Illustration, canvas: Canvas, report: str) -> Files:
+    """Return a figure's PDF, PNG, CSV and LaTeX float, by file name."""
     stem = file_name(drawn.name)
     files = {
         f"{stem}.{kind}": data for kind, data in canvas.files(drawn.figure, drawn.generated).items()
     }
-    if drawn.records:
-        files[f"{stem}.csv"] = csv_text(drawn.records).encode()
-    environment = "figure*" if _is_wide(drawn) else "figure"
+    if drawn.csv_rows:
+        files[f"{stem}.csv"] = csv_text(drawn.csv_rows).encode()
+    environment = "figure*" if drawn.is_wide else "figure"
     lines = [
         f"\\begin{{{environment}}}",
         r"  \centering",
         f"  \\includegraphics[width=\\linewidth]{{{stem}.pdf}}",
         f"  \\caption{{{latex(drawn.caption)}}}",
-        f"  \\label{{{label_text(f'fig:{report}:{drawn.name}')}}}",
+        f"  \\label{{{latex_label(f'fig:{report}:{drawn.name}')}}}",
         f"\\end{{{environment}}}\n",
     ]
     return files | {f"figure-{stem}.tex": "\n".join(lines).encode()}
 
 
-def _wrapped(text: str) -> str:
-    return fill(text, 100, break_long_words=False, break_on_hyphens=False) + "\n"
-
-
-def _is_wide(drawn: Illustration) -> bool:
-    return drawn.figure.get_figwidth() > COLUMN_INCHES
-
-
 def _replace_report(folder: Path, files: Files) -> None:
-    """Jobs take turns, so that the folder never ends with parts of two reports."""
-    with temporary_beside(folder / PAGE), FileLock(folder / ".lock"):  # the first checks the folder
+    """Write a report's files, and delete those of the earlier report that it lacks.
+
+    Jobs take turns, since no one rename can replace the files of a folder that the user shares.
+    """
+    with temporary_beside(folder / PAGE), ExitStack() as held:  # the first checks the folder
+        with suppress(OSError, NotImplementedError):  # a cluster's drive may have no locks
+            held.enter_context(FileLock(folder / ".lock"))
         for stale in _earlier_files(folder) - files.keys():
             (folder / stale).unlink(missing_ok=True)
         for name, content in files.items():
@@ -132,7 +139,7 @@ def _replace_report(folder: Path, files: Files) -> None:
 
 
 def _earlier_files(folder: Path) -> set[str]:
-    """A page names every file that was written with it, or at least each figure's PDF."""
+    """Return the files that a folder's page lists as its own, and the PNG of each listed PDF."""
     names: set[str] = set()
     with suppress(OSError):
         page = (folder / PAGE).read_text("utf-8", errors="replace")

@@ -28,6 +28,7 @@ class Row(BaseModel):
     `std`, `runs`, `published` and `difference` go with `map`; the other statistics are by metric.
     `params` and `tuned` are the first repeat's, and `tuned_runs` has every repeat's.
     `title` is how papers spell the method, if the row has its name.
+    `reuse` is the tag under which the fits of a user's class are reused, whatever its code now is.
     """
 
     model_config = ConfigDict(ser_json_inf_nan="strings")
@@ -42,6 +43,7 @@ class Row(BaseModel):
     similarity: str | None = None
     database: str | None = None
     trains: bool = True
+    reuse: str | None = None
     params: dict[str, Any] = Field(default_factory=dict)
     tuned: dict[str, Any] | None = None
     tuned_runs: list[dict[str, Any]] | None = None
@@ -83,7 +85,11 @@ class Row(BaseModel):
 
 
 class DatasetSummary(BaseModel):
-    """Splits are counted in items. `test_rows` is by view, where an item has several of one."""
+    """The sizes of a dataset, with its splits counted in items.
+
+    `test_rows` is by view, where an item has several of one. `file` is the user's own data file,
+    when it stands in for the config's source.
+    """
 
     name: str
     train: int
@@ -94,6 +100,7 @@ class DatasetSummary(BaseModel):
     views: dict[str, int]
     generated: bool
     fingerprint: str | None = None
+    file: str | None = None
 
 
 class SweepSummary(BaseModel):

@@ -1,11 +1,10 @@
 import numpy as np
-from matplotlib import font_manager
+import pytest
 
 from scsl_cli.config.presentation import FigureSettings
-from scsl_cli.report.figures import canvas as fonts
 from scsl_cli.report.figures.canvas import COLUMN_INCHES, PAGE_INCHES, Canvas
-from scsl_cli.report.figures.chart import Chart, Panel, Series
-from scsl_cli.report.figures.plots import draw_chart, draw_times
+from scsl_cli.report.figures.chart import Chart, Panel, Series, draw_chart
+from scsl_cli.report.figures.plots import draw_times
 from scsl_cli.report.figures.sweep import sweep_illustration
 from scsl_cli.report.naming import Names
 from scsl_cli.report.text import with_math
@@ -46,12 +45,25 @@ def test_a_row_that_trains_nothing_has_no_training_time():
     assert [line.get_xydata().tolist() for line in figure.axes[0].lines] == [[[2, 1]]]
 
 
-def test_letters_come_from_another_font_or_bring_a_note(caplog, monkeypatch):
-    bundled = {name: str(font_manager.findfont(name)) for name in ("STIXGeneral", "DejaVu Sans")}
-    monkeypatch.setattr(fonts, "_installed", lambda: bundled)
-    assert fonts.families_for("aԱ", "STIXGeneral") == list(bundled) and not caplog.text
-    fonts.families_for("a猫", "STIXGeneral")
-    assert "no installed font has 猫" in caplog.text
+def pdf_with_legend(text, **settings):
+    chart = Chart("c", "caption", [Panel("", "x", "y", [Series("a", text, [1, 2], [3, 4])])])
+    with (used := canvas(**settings)).in_use():
+        return used.files(draw_chart(used, chart), generated=False)["pdf"]
+
+
+def test_a_letter_that_the_font_lacks_comes_from_the_fallback(caplog):
+    pdf = pdf_with_legend("aԱ")
+    assert b"STIXGeneral" in pdf and b"DejaVuSans" in pdf and not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "font", "cause"),
+    [("aԱ猫", "STIXGeneral", "boxes for 猫,"), ("a", "No Such", "does not know No Such")],
+)
+def test_what_cannot_be_drawn_brings_one_note_that_names_the_key(text, font, cause, caplog):
+    pdf_with_legend(text, font=font)
+    (message,) = caplog.messages
+    assert cause in message and "figures.font" in message
 
 
 def swept(values, points, best):

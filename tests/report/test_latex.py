@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from scsl_cli.report.latex_text import latex
-from scsl_cli.report.symbols import MATH_OF
+from scsl_cli.report.escapes import math_as_text
+from scsl_cli.report.text import latex
 from tests.support.latex import needs_ieeetran
 from tests.support.results import both_ways, row, run, shown
 
@@ -48,7 +48,7 @@ def test_wide_and_long_tables_fit_the_page_and_lose_no_figure(folder):
 @needs_ieeetran
 def test_text_that_brings_no_note_is_typeset(folder, caplog):
     quiet = []
-    for character in [*map(chr, range(0x180)), *MATH_OF, *"–—…‘’“”€•"]:
+    for character in map(chr, range(0x2C00)):
         caplog.clear()
         text = latex(character)
         if not caplog.text:
@@ -57,8 +57,38 @@ def test_text_that_brings_no_note_is_typeset(folder, caplog):
     assert "Missing character" not in typeset("\n".join(quiet))
 
 
+@needs_ieeetran
+def test_usual_signs_and_greek_words_need_no_package(folder):
+    signs = "∓·÷≡∼∝≪≫↔⇒∈∉⊂⊆∪∩∅∑∏∂∇√⊕⊗⊙⊤⊥∘⋆‖‡ᵀµϵϑϕ"
+    assert "Missing character" not in typeset(latex(f"{signs} Άλφα λόγος"))
+
+
+@needs_ieeetran
+def test_a_long_path_is_broken_over_lines_and_keeps_its_hyphens(folder):
+    results = run([row("a", 0.5)])
+    results.dataset.file = "/data" + "/shared_features" * 12 + "/a--b 50%.h5"
+    body = shown(results).table("latex")
+    assert "--" not in body and "Overfull" not in typeset(body)
+
+
 @pytest.mark.parametrize(
-    ("text", "remedy"), [("猫", "xelatex"), ("кот", "xelatex"), ("þ", "fontenc")]
+    ("source", "text"),
+    [
+        (r"\alpha \ne 0", "α ≠ 0"),
+        (r"\|\mathbf{W}\|^2 \times \ell_{1}", "‖W‖² × ℓ₁"),
+        (r"\Delta \in \mine{x}", "Δ ∈ minex"),
+    ],
+)
+def test_mathematics_loses_no_sign_as_text(source, text):
+    assert math_as_text(source) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy"), [("猫", "xelatex"), ("кот", "xelatex"), ("🐈", "xelatex"), ("þ", "fontenc")]
 )
 def test_other_letters_are_kept_with_a_note(text, remedy, caplog):
     assert latex(text) == text and remedy in caplog.text
+
+
+def test_a_sign_that_needs_a_package_brings_a_note(caplog):
+    assert latex("ℝ") == r"$\mathbb{R}$" and "amssymb" in caplog.text

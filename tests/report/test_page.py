@@ -1,14 +1,18 @@
 import csv
+import errno
 import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from scsl_cli.config.presentation import FigureSettings, TableSettings
 from scsl_cli.report import page
 from scsl_cli.report.figures import canvas
+from scsl_cli.report.material import ReportMaterial
 from tests.support.photos import write_photos
 from tests.support.projects import write_config, write_project
+from tests.support.results import row, run
 
 FOLDER = Path("runs/run/report")
 FIGURES = """precision-recall precision-scope precision-scope-within per-label examples
@@ -93,8 +97,61 @@ def test_an_earlier_report_goes_and_the_users_files_stay(scsl, project, undrawn)
     scsl("report -c run.yaml --set figures.draw=times --set evaluation.metrics=map@5")
     (FOLDER / "mine.tex").write_text("mine")
     scsl("report -c run.yaml --set figures.draw=[]")
-    kept = "index.html mine.tex protocol.tex references.bib results.csv table-map.tex"
-    assert {path.name for path in FOLDER.glob("[!.]*")} == set(kept.split())
+    left = "index.html mine.tex protocol.tex references.bib results.csv table-map.tex"
+    assert {path.name for path in FOLDER.glob("[!.]*")} == set(left.split())
+
+
+def write_bare_report(results, seconds):
+    """Write a report that asks for every figure, and has material for none but the times."""
+    figures = FigureSettings()
+    material = ReportMaterial(
+        results=results,
+        kinds=figures.draw,
+        curves=run([], metrics=[]),
+        seconds=seconds,
+        sweeps=[],
+        histories=[],
+        label_names=[],
+        label_correlation=None,
+        example_row="a",
+        examples=[],
+        dataset_cites=(),
+        row_cites={"a": ()},
+    )
+    page.write_report([material], TableSettings(), figures, FOLDER)
+    return {path.name for path in FOLDER.glob("[!.]*")}
+
+
+@pytest.mark.parametrize("seconds", [{}, {"a": {}}])
+def test_a_figure_without_material_is_left_out(folder, seconds, caplog):
+    written = write_bare_report(run([row("a", 0.5)]), seconds)
+    assert written == {
+        "index.html",
+        "protocol.tex",
+        "references.bib",
+        "results.csv",
+        "table-map.tex",
+    }
+    assert "Figures" not in (FOLDER / "index.html").read_text("utf-8")
+    assert len(caplog.messages) == 1
+
+
+def test_the_protocol_and_the_table_of_times_name_the_users_file(folder, undrawn):
+    results = run([row("a", 0.5)])
+    results.dataset.file = "<b>50%.h5"
+    write_bare_report(results, {"a": {"fit": 1.0}})
+    html = (FOLDER / "index.html").read_text("utf-8")
+    assert "text features, read from &lt;b&gt;50%.h5. We run" in html and "<b>" not in html
+    for name in ("protocol.tex", "table-times.tex"):
+        assert r"$<$b$>$50\%.h5" in (FOLDER / name).read_text("utf-8")
+
+
+def test_a_drive_without_locks_gets_its_report(folder, monkeypatch):
+    def flock(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
+    assert "index.html" in write_bare_report(run([row("a", 0.5)]), {})
 
 
 def test_jobs_at_once_leave_one_whole_report(folder):

@@ -2,6 +2,7 @@ import csv
 import io
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,9 +11,9 @@ from hypothesis import strategies as st
 from scipy.stats import rankdata
 
 from scsl_cli.common.feedback import Note
-from scsl_cli.report.tables.cells import mean_ranks
+from scsl_cli.report.tables.pivot import mean_ranks
 from scsl_cli.report.tables.table import Heading, Number
-from scsl_cli.results.schema import Row
+from scsl_cli.results.schema import Row, SweepSummary
 from tests.support.results import both_ways, row, run, shown
 
 
@@ -44,8 +45,8 @@ def codes(name, bits, value, **fields):
 @given(st.data())
 def test_every_figure_stands_under_its_own_dataset_length_and_direction(data):
     keys = [(d, n, b, s) for d in "xy" for n in "abc" for b in (32, 8) for s in (0.0, 0.5)]
-    kept = data.draw(st.permutations(keys))[: data.draw(st.integers(21, 24))]
-    values = {key: keys.index(key) / 100 for key in kept}
+    present = data.draw(st.permutations(keys))[: data.draw(st.integers(21, 24))]
+    values = {key: keys.index(key) / 100 for key in present}
     runs = [
         run(
             [
@@ -188,6 +189,49 @@ def test_a_dagger_follows_the_p_value_and_names_the_test():
     assert "No difference" in str(shown(results.runs[0], columns="text->image"))
 
 
+@pytest.mark.parametrize(
+    ("form", "file", "tag"),
+    [
+        ("table", "<a>&.h5", "$v_2"),
+        ("markdown", r"\<a>\&.h5", r"\$v\_2"),
+        ("html", "&lt;a&gt;&amp;.h5", "<span>$</span>v_2"),
+        ("latex", r"$<$a$>$\&.h5", r"\$v\_2"),
+    ],
+)
+def test_the_notes_name_the_users_file_and_each_reused_row(form, file, tag):
+    rows = [codes(name, 8, 0.5, reuse=reuse) for name, reuse in [("a", None), ("mine", "$v_2")]]
+    results = run([*rows, codes("mine", 16, 0.6, reuse="$v_2")])
+    results.dataset.file = "<a>&.h5"
+    text = shown(results).table(form)
+    assert f"The features are read from {file}." in text
+    assert f"mine: its fits are reused under the tag {tag}, whatever its code now is." in text
+    assert text.count("reused") == 1
+
+
+def test_every_table_names_the_file_and_the_tag_and_the_csv_neither():
+    curves = {"pr-curve": {"average": [0.9, 0.1]}, "radius-curve": {"average": [[1, 0.2]]}}
+    chance = {"map": both_ways(0.1), "pr-curve": curves["pr-curve"]}
+    results = run([row("a", 0.5, metrics=curves, tuned={"dim": 2})], chance_metrics=chance)
+    plain = shown(results).table("csv")
+    results.dataset.file, results.results[0].reuse = "own.h5", "v2"
+    notes = [" ".join(map(str, table.notes)) for table in shown(results).tables()]
+    assert ["own.h5" in text and "tag v2" in text for text in notes] == [True] * 4
+    assert shown(results).table("csv") == plain
+
+
+@pytest.mark.parametrize(
+    ("tuning", "text"),
+    [
+        ("5-fold cross-validation", "5 cross-validation folds"),
+        ("a held-out 20% of the training items", "a held-out 20% of the training items"),
+    ],
+)
+def test_a_sweep_says_whether_it_was_scored_on_folds_or_a_held_out_share(tuning, text):
+    sweep = SweepSummary(values={"x": [1]}, on="folds", metric="map", best={"a": {"x": 1}})
+    results = shown(run([row("a", 0.5, point={"x": 1})], sweep=sweep, tuning=tuning))
+    assert records(results)[0]["scored on"] == text and f"Scored on {text}" in str(results)
+
+
 def test_a_dataset_whose_views_have_other_names_keeps_its_columns():
     other = {"sound->text": 0.7, "average": 0.7}
     second = run([Row(name="a", method="a", map=other)], "y", chance_metrics={"map": other})
@@ -216,3 +260,13 @@ def test_printing_tables_imports_nothing_heavy():
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
     assert "rich" in loaded.split()
     assert not {"matplotlib", "jinja2"} & set(loaded.split())
+
+
+def test_a_table_for_the_terminal_runs_no_code_for_other_formats():
+    results, files = shown(run([row("a", 0.5, std=both_ways(0.1))])), set()
+    sys.setprofile(lambda frame, *_: files.add(Path(frame.f_code.co_filename).name))
+    try:
+        results.table()
+    finally:
+        sys.setprofile(None)
+    assert "pivot.py" in files and not files & {"csv_rows.py", "escapes.py", "latex.py"}

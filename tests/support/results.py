@@ -20,6 +20,7 @@ def run(rows, name="set", generated=False, **fields):
         name=name, train=90, test=30, labels=3, views=views, generated=generated
     )
     usual = {"relevance": "any", "ap": "full", "chance_metrics": {"map": both_ways(0.1)}}
+    usual |= {"gallery": "test", "folds": 5, "tuning": "5-fold cross-validation"}
     return Results(dataset=dataset, chance=0.1, skipped_queries=0, results=rows, **usual | fields)
 
 

@@ -4,9 +4,8 @@ import io
 import logging
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
 from math import ceil
 from typing import Any
 
@@ -14,19 +13,17 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ft2font import FT2Font
 from matplotlib.lines import Line2D
 from matplotlib.mathtext import MathTextParser
 from matplotlib.text import Text
 
 from scsl_cli.common.feedback import note
 from scsl_cli.config.presentation import FigureSettings
-from scsl_cli.report.figures.chart import CHANCE_KEY
-from scsl_cli.report.latex_text import ems
-from scsl_cli.report.text import Math, Words, parts_of, printed
+from scsl_cli.report.text import Math, Words, ems, parts_of, printed
 
 COLUMN_INCHES, PAGE_INCHES = 3.48, 7.14  # IEEE's, rounded down
 DOTS_PER_INCH = 300
+FALLBACK_FONT = "DejaVu Sans"  # it comes with matplotlib
 # From Okabe and Ito's and Paul Tol's palettes for colour-blind readers. After ten rows the colours
 # come again, with other markers that are hollow, and other lines.
 COLOURS = (
@@ -43,6 +40,7 @@ OURS = {
     "linestyle": "-",
     "zorder": 5,
 }
+CHANCE_KEY = ""  # no row has this name
 CHANCE = {"color": "#777777", "marker": "", "linestyle": ":"}
 
 
@@ -55,40 +53,43 @@ class Canvas:
         formulas: The texts that are set as mathematics. In all others, a $ is a dollar sign.
     """
 
-    look: FigureSettings
+    settings: FigureSettings
     keys: list[str] = field(default_factory=list)
     formulas: set[str] = field(default_factory=set)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
+        """Apply the settings to matplotlib. Figures must be drawn and saved inside this block."""
         subsetter = logging.getLogger("fontTools")  # it warns of tables that it drops from a font
         level = subsetter.level
         subsetter.setLevel(logging.ERROR)
         try:
-            with matplotlib.rc_context(self._settings()), warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Glyph .* missing")  # `families_for` says it once
+            with matplotlib.rc_context(self._rc_params()), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Glyph .* missing")  # `files` says it once
                 warnings.filterwarnings("ignore", "constrained_layout not applied")
                 yield
         finally:
             subsetter.setLevel(level)
 
     def style(self, key: str) -> dict[str, Any]:
+        """Return the colour, marker and line of a row, as keywords for `plot`."""
         if key == CHANCE_KEY:
             return dict(CHANCE)
-        if key.lower() == (self.look.ours or "").lower():
+        if key.lower() == (self.settings.ours or "").lower():
             return dict(OURS)
         if key not in self.keys:
             self.keys.append(key)
-        place = self.keys.index(key)
-        turn = place // len(COLOURS)
+        index = self.keys.index(key)
+        cycle = index // len(COLOURS)
         return {
-            "color": COLOURS[place % len(COLOURS)],
-            "marker": MARKERS[place % len(MARKERS)],
-            "markerfacecolor": "white" if turn % 2 else COLOURS[place % len(COLOURS)],
-            "linestyle": LINES[turn % len(LINES)],
+            "color": COLOURS[index % len(COLOURS)],
+            "marker": MARKERS[index % len(MARKERS)],
+            "markerfacecolor": "white" if cycle % 2 else COLOURS[index % len(COLOURS)],
+            "linestyle": LINES[cycle % len(LINES)],
         }
 
     def text(self, words: Words) -> str:
+        """Return the words as matplotlib takes them, with any mathematics that it can set."""
         parts = parts_of(words)
         if not any(isinstance(part, Math) for part in parts):
             return printed(words)
@@ -106,19 +107,23 @@ class Canvas:
     def panels(
         self, count: int, height: float | None = None, most_in_column: int = 2
     ) -> tuple[Figure, list[Axes]]:
-        """Side by side, in as many lines as they need. `height` is a line's, in inches."""
-        is_wide = self.look.width == "page" or (
-            self.look.width == "auto" and count > most_in_column
+        """Return a new figure and its axes, side by side in as many lines as they need.
+
+        `height` is a line's, in inches. With more than `most_in_column` panels, a figure of
+        automatic width takes the page's.
+        """
+        is_wide = self.settings.width == "page" or (
+            self.settings.width == "auto" and count > most_in_column
         )
         lines = ceil(count / (2 * most_in_column if is_wide else most_in_column))
         across = ceil(count / lines)
-        size = PAGE_INCHES if is_wide else COLUMN_INCHES, lines * (height or self.look.height)
+        size = PAGE_INCHES if is_wide else COLUMN_INCHES, lines * (height or self.settings.height)
         figure = Figure(figsize=size, layout="constrained")
-        return figure, [figure.add_subplot(lines, across, place + 1) for place in range(count)]
+        return figure, [figure.add_subplot(lines, across, index + 1) for index in range(count)]
 
     def add_legend(self, figure: Figure, styles: Sequence[tuple[Words, dict[str, Any]]]) -> None:
-        """Below the panels, which keep their height however many rows there are."""
-        size = self.look.font_size - 1
+        """Add a legend below the panels. The figure grows, so that they keep their size."""
+        size = self.settings.font_size - 1
         entry_inches = (max(ems(name) for name, _ in styles) * 0.95 + 3) * size / 72
         lines = ceil(len(styles) / max(1, int(figure.get_figwidth() / entry_inches)))
         figure.set_figheight(figure.get_figheight() + (lines * 1.3 + 0.6) * size / 72)
@@ -128,23 +133,22 @@ class Canvas:
         figure.legend(handles, labels, loc="outside lower center", ncols=columns)
 
     def files(self, figure: Figure, generated: bool) -> dict[str, bytes]:
-        """By suffix. A figure has no title, but one of generated data says so wherever it goes."""
+        """Return a figure as PDF and PNG, by suffix. One of generated data is marked as such."""
         if generated:
             figure.set_figheight(figure.get_figheight() + 0.1)
             figure.suptitle("generated data", x=0.995, ha="right", fontsize=5.5, color="#666666")
         texts = figure.findobj(Text)
-        families = families_for("".join(text.get_text() for text in texts), self.look.font)
+        _note_missing_characters("".join(text.get_text() for text in texts))
         for text in texts:
-            text.set(fontfamily=families, parse_math=text.get_text() in self.formulas)
-        with matplotlib.rc_context({"font.family": families}):
-            pdf = _saved(figure, "pdf", {"CreationDate": None})
-            figure.set_layout_engine("none")  # the PDF has settled it
-            return {"pdf": pdf, "png": _saved(figure, "png", {})}
+            text.set_parse_math(text.get_text() in self.formulas)
+        pdf = _saved(figure, "pdf", {"CreationDate": None})
+        figure.set_layout_engine("none")  # the PDF has settled it
+        return {"pdf": pdf, "png": _saved(figure, "png", {})}
 
-    def _settings(self) -> dict[Any, Any]:
-        size = self.look.font_size
+    def _rc_params(self) -> dict[Any, Any]:
+        size = self.settings.font_size
         return {
-            "font.family": families_for("a", self.look.font),
+            "font.family": _font_families(self.settings.font),
             "font.size": size,
             "mathtext.fontset": "stix",
             "text.parse_math": False,
@@ -182,46 +186,30 @@ def _saved(figure: Figure, kind: str, metadata: dict[str, Any]) -> bytes:
     return buffer.getvalue()
 
 
-ALWAYS_THERE = "DejaVu Sans"  # it comes with matplotlib
-PLACEHOLDERS = "Last Resort"
+def _font_families(wanted: str) -> list[str]:
+    """Return `font.family`: the wanted font, and a fallback for the characters that it lacks."""
+    if wanted in font_manager.get_font_names():
+        return [wanted, FALLBACK_FONT]
+    note(
+        f"figures.font: matplotlib does not know {wanted}, so the figures use {FALLBACK_FONT}. "
+        f"If the font is newly installed, delete fontlist*.json in {matplotlib.get_cachedir()}."
+    )
+    return [FALLBACK_FONT]
 
 
-def families_for(text: str, wanted: str) -> list[str]:
-    """The wanted font, then others for the letters that it lacks."""
-    installed = _installed()
-    if wanted not in installed:
-        note(f"figures.font: {wanted} is not installed, so the figures use {ALWAYS_THERE}")
-    families: list[str] = []
-    missing = {ord(letter) for letter in text if letter.isprintable()}
-    for family in dict.fromkeys([wanted, ALWAYS_THERE, *sorted(installed)]):
-        if families and not missing:
-            break
-        if family in installed and (found := missing & _letters(installed[family])):
-            families.append(family)
-            missing -= found
+def _note_missing_characters(text: str) -> None:
+    """Note the characters that no font of `font.family` can draw."""
+    fonts = [
+        font_manager.get_font(font_manager.findfont(font_manager.FontProperties(family=[name])))
+        for name in matplotlib.rcParams["font.family"]
+    ]
+    missing = [
+        character
+        for character in sorted(set(filter(str.isprintable, text)))
+        if not any(font.get_char_index(ord(character)) for font in fonts)
+    ]
     if missing:
-        shown = " ".join(map(chr, sorted(missing)[:5]))
         note(
-            f"no installed font has {shown}, so the figures show boxes for them. Install a font "
-            "that has, such as Noto (fonts-noto-cjk on Debian), and run this again."
+            f"the figures show boxes for {' '.join(missing[:5])}, which their font lacks. Set "
+            "figures.font to an installed font that has them, such as one of the Noto fonts."
         )
-    return families or [ALWAYS_THERE]
-
-
-@cache
-def _installed() -> dict[str, str]:
-    """Each family's upright file. Matplotlib's own list is from when it first ran."""
-    manager = font_manager.fontManager
-    for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
-        with suppress(OSError, RuntimeError):
-            manager.addfont(path)
-    upright = [font for font in manager.ttflist if font.style == "normal" and font.weight == 400]
-    return {font.name: font.fname for font in upright if PLACEHOLDERS not in font.name}
-
-
-@cache
-def _letters(path: str) -> set[int]:
-    try:
-        return set(FT2Font(path).get_charmap())
-    except (OSError, RuntimeError):
-        return set()

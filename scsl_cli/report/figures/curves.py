@@ -1,4 +1,4 @@
-"""The curves of one run, as data."""
+"""The charts of one run, as data: curves of the ranking, of the variants and of the objective."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,26 +10,25 @@ import numpy as np
 from scsl_cli.common.settings import row_label, value_text
 from scsl_cli.config.presentation import TableSettings
 from scsl_cli.config.schema import STUDIES
-from scsl_cli.report.figures.chart import CHANCE_KEY, Chart, Panel, Series, Spacing
+from scsl_cli.report.figures.canvas import CHANCE_KEY
+from scsl_cli.report.figures.chart import Chart, Panel, Series, Spacing
 from scsl_cli.report.material import PAPER_SCOPES, History, ReportMaterial
-from scsl_cli.report.naming import (
+from scsl_cli.report.naming import Names, metric_title
+from scsl_cli.report.reading import (
     BITS,
-    Names,
-    apart_from,
+    Unit,
     capped_values,
-    is_of_pairs,
-    metric_title,
-    only,
-    scalars,
+    matches_pairs,
+    scalar_metrics,
     shown_metrics,
     single_directions,
-    values_of,
     variant_keys,
+    variant_values,
+    variant_with,
+    variant_without,
 )
-from scsl_cli.report.tables.cells import Unit
-from scsl_cli.report.tables.notes import shared_once
-from scsl_cli.report.text import Words, joined, phrase, slug
-from scsl_cli.results.schema import Results, Row
+from scsl_cli.report.text import Words, joined, merge_notes, phrase, slug
+from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import CURVE, RADIUS_CURVE, RECALL_LEVELS, Metric
 
 MOST_EVEN_STEPS = 50  # with more, the first steps, where the objective falls, could not be seen
@@ -42,14 +41,6 @@ class Rivals:
     conditions: dict[str, Any]
     rows: list[Row]
 
-    @classmethod
-    def among(cls, rows: Sequence[Row], keys: Sequence[str]) -> list["Rivals"]:
-        found: dict[str, Rivals] = {}
-        for row in rows:
-            conditions = only(row, keys)
-            found.setdefault(row_label("", conditions), cls(conditions, [])).rows.append(row)
-        return list(found.values())
-
     def file_name(self, stem: str) -> str:
         return slug(row_label(stem, self.conditions))
 
@@ -57,84 +48,98 @@ class Rivals:
         return phrase(text, " at ", names.settings(self.conditions)) if self.conditions else text
 
 
+def group_rivals(rows: Sequence[Row], keys: Sequence[str]) -> list[Rivals]:
+    """Group rows by their variants' values for these keys."""
+    groups: dict[str, Rivals] = {}
+    for row in rows:
+        conditions = variant_with(row, keys)
+        groups.setdefault(row_label("", conditions), Rivals(conditions, [])).rows.append(row)
+    return list(groups.values())
+
+
 @dataclass(frozen=True, eq=False)
-class Charts:
+class RunCharts:
+    """Yields every chart for which a run's material has the numbers."""
+
     material: ReportMaterial
     names: Names
     settings: TableSettings
 
     def __iter__(self) -> Iterator[Chart]:
         if "variants" in self.material.kinds:
-            yield from self._by_variants()
+            yield from self._variant_charts()
         for rivals in self.rivals:
-            yield from self._curves(rivals)
-        yield from map(self._objective, self.material.histories)
+            yield from self._ranking_charts(rivals)
+        yield from map(self._objective_chart, self.material.histories)
 
     @property
     def rivals(self) -> list[Rivals]:
-        """A code length has figures of its own, even if only one row varies it."""
-        return Rivals.among(
+        """The rows that share a chart. Each code length is apart, even if only one row has it."""
+        return group_rivals(
             self.material.curves.finished, [BITS, *self.material.results.conditions]
         )
 
     def series(self, row: Row, hidden: Sequence[str], *data: Any) -> Series:
-        """Named without the `hidden` variants, which the figure shows in another way."""
-        name = self.names.row(row.name, apart_from(row, hidden))
-        return Series(str(name), _with_mode(name, row, self.material.results), *data)
+        """Return a row's curve from the x, y and spread in `data`.
+
+        Its name leaves out the `hidden` variants, which the chart shows in another way.
+        """
+        name = self.names.row(row.name, variant_without(row, hidden))
+        return Series(str(name), _with_database_mode(name, row, self.material.results), *data)
 
     # Curves of one ranking.
 
-    def _curves(self, rivals: Rivals) -> Iterator[Chart]:
+    def _ranking_charts(self, rivals: Rivals) -> Iterator[Chart]:
         curves = self.material.curves
         directions = single_directions(self.material.results)
         within = [d for d in single_directions(curves) if len(set(d.split("->"))) == 1]
         if CURVE in curves.metrics:
-            panels = [self._precision_recall(rivals, direction) for direction in directions]
+            panels = [self._precision_recall_panel(rivals, direction) for direction in directions]
             yield self._chart("precision-recall", "Precision against recall", rivals, panels)
         if scopes := _depths(curves, "precision"):
             caption = "Precision of the top N items"
-            panels = [self._by_depth(rivals, "precision", scopes, d) for d in directions]
+            panels = [self._depth_panel(rivals, "precision", scopes, d) for d in directions]
             yield self._chart("precision-scope", caption, rivals, panels)
             first = scopes[: len(PAPER_SCOPES)]
-            if panels := [self._by_depth(rivals, "precision", first, d) for d in within]:
+            if panels := [self._depth_panel(rivals, "precision", first, d) for d in within]:
                 yield self._chart(
                     "precision-scope-within", f"{caption} within one view", rivals, panels
                 )
         if depths := _depths(curves, "hit"):
-            panels = [self._by_depth(rivals, "hit", depths, d) for d in directions]
+            panels = [self._depth_panel(rivals, "hit", depths, d) for d in directions]
             yield self._chart("recall-at-k", "R@K against K", rivals, panels)
         if any(row.values(RADIUS_CURVE) for row in rivals.rows):
-            panels = [self._by_radius(rivals, direction) for direction in directions]
+            panels = [self._radius_panel(rivals, direction) for direction in directions]
             caption = "Precision against recall by Hamming radius"
             yield self._chart(RADIUS_CURVE, caption, rivals, panels)
 
     def _chart(self, stem: str, caption: Words, rivals: Rivals, panels: list[Panel]) -> Chart:
-        remarks = list(self._capped(rivals.rows))
+        remarks = list(self._capped_remarks(rivals.rows))
         return Chart(rivals.file_name(stem), rivals.caption(caption, self.names), panels, remarks)
 
-    def _precision_recall(self, rivals: Rivals, direction: str) -> Panel:
+    def _precision_recall_panel(self, rivals: Rivals, direction: str) -> Panel:
         levels = np.linspace(0, 1, RECALL_LEVELS).round(6).tolist()
         hidden = list(rivals.conditions)
         series = [self.series(r, hidden, levels, r.values(CURVE)[direction]) for r in rivals.rows]
         series += self._chance(levels, self.material.curves.chance_metrics[CURVE][direction])
         return self._panel(direction, "recall", "interpolated precision", series)
 
-    def _by_depth(self, rivals: Rivals, kind: str, depths: list[int], direction: str) -> Panel:
+    def _depth_panel(self, rivals: Rivals, kind: str, depths: list[int], direction: str) -> Panel:
+        """Return the panel of precision@N against N or, if `kind` is hit, of R@K against K."""
         curves, metrics = self.material.curves, [f"{kind}@{depth}" for depth in depths]
-        factor = Unit.of(metrics[0], curves, self.settings).factor
+        unit = Unit.from_metric(metrics[0], curves, self.settings)
         series = []
         for row in rivals.rows:
-            figures = _figures([(row, metric) for metric in metrics], direction, factor)
-            series.append(self.series(row, list(rivals.conditions), depths, *figures))
+            y = _values_and_spreads([(row, metric) for metric in metrics], direction, unit)
+            series.append(self.series(row, list(rivals.conditions), depths, *y))
         series += self._chance(
-            depths, [factor * curves.chance_metrics[m][direction] for m in metrics]
+            depths, [unit.factor * curves.chance_metrics[m][direction] for m in metrics]
         )
-        unit = " (%)" if factor == 100 else ""
         if kind == "hit":
-            return self._panel(direction, "K", f"R@K{unit}", series, "log")
-        return self._panel(direction, "N", f"precision{unit}", series)
+            return self._panel(direction, "K", f"R@K{unit.suffix}", series, "log")
+        return self._panel(direction, "N", f"precision{unit.suffix}", series)
 
-    def _by_radius(self, rivals: Rivals, direction: str) -> Panel:
+    def _radius_panel(self, rivals: Rivals, direction: str) -> Panel:
         series = []
         for row in (row for row in rivals.rows if row.values(RADIUS_CURVE)):
             points = [point for point in row.values(RADIUS_CURVE)[direction] if point[0] > 0]
@@ -143,7 +148,8 @@ class Charts:
 
     # A metric against a variant's values.
 
-    def _by_variants(self) -> Iterator[Chart]:
+    def _variant_charts(self) -> Iterator[Chart]:
+        """Yield a chart for each varied key, metric and setting of the other shared variants."""
         results, curves = self.material.results, self.material.curves
         measured = dict.fromkeys(_variant_metrics(results), results)
         for key in variant_keys([results]):
@@ -151,32 +157,32 @@ class Charts:
             others = [other for other in results.conditions if other != key]
             for metric, run in (dict.fromkeys(extra, curves) | measured).items():
                 rows = [r for r in run.finished if key in (r.variant or {}) and r.values(metric)]
-                for rivals in Rivals.among(rows, others):
-                    if len(values_of(rivals.rows, key)) > 1:
-                        yield self._by_variant(run, rivals, metric, key)
+                for rivals in group_rivals(rows, others):
+                    if len(variant_values(rivals.rows, key)) > 1:
+                        yield self._variant_chart(run, rivals, metric, key)
 
-    def _by_variant(self, run: Results, rivals: Rivals, metric: str, key: str) -> Chart:
-        hidden, values = [key, *rivals.conditions], values_of(rivals.rows, key)
+    def _variant_chart(self, run: Results, rivals: Rivals, metric: str, key: str) -> Chart:
+        """Return the chart of a metric against a varied key, with a panel for each direction."""
+        hidden, values = [key, *rivals.conditions], variant_values(rivals.rows, key)
         lines: dict[str, dict[str, Row]] = {}
         for row in rivals.rows:
-            label = row_label(row.name, apart_from(row, hidden))
+            label = row_label(row.name, variant_without(row, hidden))
             lines.setdefault(label, {})[value_text((row.variant or {})[key])] = row
         x = [v if isinstance(v, int | float) else value_text(v) for v in values]
-        factor, title = Unit.of(metric, run, self.settings).factor, metric_title(metric, [run])
-        y_label = f"{title} (%)" if factor == 100 else title
-        directions = ["average"] if metric == "rsum" else single_directions(self.material.results)
+        unit, title = Unit.from_metric(metric, run, self.settings), metric_title(metric, [run])
+        directions = [AVERAGE] if metric == "rsum" else single_directions(self.material.results)
 
         def panel(direction: str) -> Panel:
             series = []
             for rows in lines.values():
                 points = [(rows.get(value_text(value)), metric) for value in values]
-                first = next(iter(rows.values()))
-                series.append(self.series(first, hidden, x, *_figures(points, direction, factor)))
+                y = _values_and_spreads(points, direction, unit)
+                series.append(self.series(next(iter(rows.values())), hidden, x, *y))
             if (chance := run.chance_metrics.get(metric, {}).get(direction)) is not None:
-                series += self._chance(x, [chance * factor] * len(x))
+                series += self._chance(x, [chance * unit.factor] * len(x))
             spacing: Spacing = "linear" if key in STUDIES else "even"
             heading = "" if metric == "rsum" else self.names.direction(direction)
-            return Panel(heading, self.names.parameter(key), y_label, series, spacing)
+            return Panel(heading, self.names.parameter(key), title + unit.suffix, series, spacing)
 
         caption = phrase(f"{title} against ", self.names.parameter(key))
         return self._chart(
@@ -185,7 +191,7 @@ class Charts:
 
     # The objective.
 
-    def _objective(self, history: History) -> Chart:
+    def _objective_chart(self, history: History) -> Chart:
         row = next(row for row in self.material.results.finished if row.label == history.label)
         name = self.names.row(row.name, row.variant)
 
@@ -209,6 +215,8 @@ class Charts:
         caption = phrase("The objective of ", name)
         return Chart(slug(f"objective-{row.label}"), caption, panels, remarks, has_legend=False)
 
+    # Pieces that the charts share.
+
     def _panel(
         self,
         direction: str,
@@ -222,27 +230,27 @@ class Charts:
     def _chance(self, x: Sequence[Any], y: Sequence[float]) -> list[Series]:
         return [Series(CHANCE_KEY, self.names.word("chance"), x, y)] if self.settings.chance else []
 
-    def _capped(self, rows: list[Row]) -> Iterator[Words]:
+    def _capped_remarks(self, rows: list[Row]) -> Iterator[Words]:
         capped = {row.name: capped_values(row) for row in rows if capped_values(row)}
         for name, values in capped.items():
             yield phrase(self.names.row(name), " is capped at ", self.names.settings(values), ".")
 
 
-def merged(by_dataset: Sequence[tuple[Words, Chart]]) -> Chart:
-    """The same chart of several datasets. Each direction makes a line of panels."""
+def merge_charts(by_dataset: Sequence[tuple[Words, Chart]]) -> Chart:
+    """Join the same chart of several datasets into one, with its panels ordered by direction."""
     first = by_dataset[0][1]
-    placed = [
-        (place, replace(panel, title=joined(": ", filter(str, [dataset, panel.title]))))
+    indexed = [
+        (index, replace(panel, title=joined(": ", filter(str, [dataset, panel.title]))))
         for dataset, chart in by_dataset
-        for place, panel in enumerate(chart.panels)
+        for index, panel in enumerate(chart.panels)
     ]
-    remarks = shared_once([(dataset, chart.remarks) for dataset, chart in by_dataset])
-    panels = [panel for _, panel in sorted(placed, key=lambda pair: pair[0])]
+    remarks = merge_notes([(dataset, chart.remarks) for dataset, chart in by_dataset])
+    panels = [panel for _, panel in sorted(indexed, key=lambda pair: pair[0])]
     return replace(first, panels=panels, remarks=remarks)
 
 
-def _with_mode(name: Words, row: Row, run: Results) -> Words:
-    """A legend says how each row encodes the database, if they differ."""
+def _with_database_mode(name: Words, row: Row, run: Results) -> Words:
+    """Add a row's database mode to its name in a legend, if the run's rows differ in it."""
     modes = {other.database for other in run.finished} - {None}
     if len(modes) < 2 or row.database is None or "database" in (row.variant or {}):
         return name
@@ -250,22 +258,24 @@ def _with_mode(name: Words, row: Row, run: Results) -> Words:
 
 
 def _depths(run: Results, kind: str) -> list[int]:
+    """Return the depths at which a run has a kind of metric, rising."""
     metrics = map(Metric.parse, run.metrics)
     return sorted(metric.depth for metric in metrics if metric.kind == kind)
 
 
 def _variant_metrics(run: Results) -> list[str]:
-    metrics = scalars(shown_metrics(run))
-    if is_of_pairs(run):
+    """Return the metrics that are drawn against a variant."""
+    metrics = scalar_metrics(shown_metrics(run))
+    if matches_pairs(run):
         return ["rsum"] if "rsum" in metrics else metrics[:1]
     return [metric for metric in metrics if metric == "map" or metric in run.metrics]
 
 
-def _figures(
-    points: Sequence[tuple[Row | None, str]], direction: str, factor: int
+def _values_and_spreads(
+    points: Sequence[tuple[Row | None, str]], direction: str, unit: Unit
 ) -> tuple[list[float], list[float] | None]:
-    """The value of each row and metric, and its spread if any has one."""
+    """Return the value of each row and metric, NaN if it has none, and the spreads if any."""
     values = [row.values(m).get(direction, nan) if row else nan for row, m in points]
     spreads = [row.spread(m).get(direction, 0) if row else 0 for row, m in points]
-    scaled = [factor * spread for spread in spreads] if any(spreads) else None
-    return [factor * value for value in values], scaled
+    scaled = [unit.factor * spread for spread in spreads] if any(spreads) else None
+    return [unit.factor * value for value in values], scaled

@@ -5,47 +5,56 @@ from dataclasses import dataclass
 
 from matplotlib.figure import Figure
 
-from scsl_cli.report.figures.canvas import Canvas
-from scsl_cli.report.figures.chart import Chart
-from scsl_cli.report.figures.plots import draw_chart
+from scsl_cli.report.csv_rows import CsvRow
+from scsl_cli.report.figures.canvas import COLUMN_INCHES, Canvas
+from scsl_cli.report.figures.chart import Chart, draw_chart
 from scsl_cli.report.naming import Names
-from scsl_cli.report.tables.table import Record
 from scsl_cli.report.text import Words, joined, phrase
 from scsl_cli.results.schema import Results
 
 
 @dataclass(frozen=True)
 class Illustration:
+    """A figure, its whole caption and its numbers. `name` is the stem of its files' names."""
+
     name: str
     figure: Figure
     caption: Words
     generated: bool
-    records: list[Record]
+    csv_rows: list[CsvRow]
+
+    @property
+    def is_wide(self) -> bool:
+        return self.figure.get_figwidth() > COLUMN_INCHES
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
-    """The datasets that a figure shows."""
+class Captioner:
+    """Makes illustrations whose captions name the datasets of `runs`, and any generated data."""
 
     runs: Sequence[Results]
     names: Names
 
-    def illustration(
+    def caption(
         self,
         name: str,
         figure: Figure,
-        caption: Words,
-        records: Iterable[Record] = (),
+        subject: Words,
+        csv_rows: Iterable[CsvRow] = (),
         remarks: Sequence[Words] = (),
     ) -> Illustration:
-        whole = joined(" ", [phrase(caption, " on ", self.names.subject(self.runs), "."), *remarks])
+        """Return a drawn figure with the caption "SUBJECT on DATASETS. REMARKS"."""
+        whole = joined(
+            " ", [phrase(subject, " on ", self.names.datasets(self.runs), "."), *remarks]
+        )
         generated = any(run.dataset.generated for run in self.runs)
-        origin: Record = {"data": "generated"} if generated else {}
-        return Illustration(name, figure, whole, generated, [record | origin for record in records])
+        origin: CsvRow = {"data": "generated"} if generated else {}
+        return Illustration(name, figure, whole, generated, [row | origin for row in csv_rows])
 
-    def drawn(self, canvas: Canvas, chart: Chart) -> Illustration:
+    def draw(self, canvas: Canvas, chart: Chart) -> Illustration:
+        """Draw a chart, and return it with its caption and its numbers."""
         remarks = list(chart.remarks)
         if any(series.spread for panel in chart.panels for series in panel.series):
             remarks.append("Bars are one standard deviation over the repeats.")
         figure = draw_chart(canvas, chart)
-        return self.illustration(chart.name, figure, chart.caption, chart.records(), remarks)
+        return self.caption(chart.name, figure, chart.caption, chart.csv_rows(), remarks)

@@ -13,13 +13,13 @@ from scsl_cli.common.feedback import note
 from scsl_cli.common.files import replacing
 from scsl_cli.common.settings import value_text
 from scsl_cli.config.presentation import FigureSettings
-from scsl_cli.experiments.running.run_folder import RunFolder
-from scsl_cli.report.csv_rows import scalar_records
+from scsl_cli.report.csv_rows import scalar_rows
 from scsl_cli.report.figures.canvas import OURS, Canvas
 from scsl_cli.report.figures.chart import Chart, Panel, Series
-from scsl_cli.report.figures.illustration import Illustration, Subject
+from scsl_cli.report.figures.illustration import Captioner, Illustration
 from scsl_cli.report.figures.plots import draw_heat_map
-from scsl_cli.report.naming import Names, metric_title, scored_on, single_directions
+from scsl_cli.report.naming import Names, metric_title, scored_on
+from scsl_cli.report.reading import single_directions
 from scsl_cli.report.text import listed, phrase
 from scsl_cli.results.schema import AVERAGE, Results, Row, SweepSummary
 
@@ -27,12 +27,15 @@ DIRECTION_LINES = ("--", "-.", ":")
 
 
 def save_sweep_figure(
-    results: Results, every_name: Sequence[str], look: FigureSettings, run: Path
+    results: Results, row_names: Sequence[str], settings: FigureSettings, folder: Path
 ) -> None:
-    """`every_name` are the config's rows, so that each has the style that the report gives it."""
+    """Write a sweep's figure into a folder as PDF and PNG, if any of its points finished.
+
+    `row_names` are all the config's rows, so that each has the style that the report gives it.
+    """
     if not (results.sweep and results.finished):
         return
-    canvas, folder = Canvas(look, list(every_name)), RunFolder(run).sweeps
+    canvas = Canvas(settings, list(row_names))
     with canvas.in_use():
         drawn = sweep_illustration(canvas, results, Names([results], {}))
         files = canvas.files(drawn.figure, drawn.generated)
@@ -43,34 +46,36 @@ def save_sweep_figure(
 
 
 def sweep_illustration(canvas: Canvas, results: Results, names: Names) -> Illustration:
-    sweep, subject = results.sweep, Subject([results], names)
+    """Draw a sweep that has a finished point, and return it with its caption and numbers."""
+    sweep, captioner = results.sweep, Captioner([results], names)
     assert sweep is not None
     name = f"sweep-{sweep.name}"
     caption = phrase("Sensitivity to ", listed(map(names.parameter, sweep.values)))
     remarks = [f"Scored on {scored_on(results)}."]
     if len(sweep.values) == 1:
-        return subject.drawn(
+        return captioner.draw(
             canvas, Chart(name, caption, [_curves(results, sweep, names)], remarks)
         )
     figure = _heat_maps(canvas, results, sweep, names)
-    records = scalar_records(results, sweep.metric)
-    return subject.illustration(name, figure, caption, records, [*remarks, "The best is framed."])
+    csv_rows = scalar_rows([results], [sweep.metric])
+    return captioner.caption(name, figure, caption, csv_rows, [*remarks, "The best is framed."])
 
 
-def _points(results: Results) -> list[list[Row]]:
-    """Of each row or variant that has a finished point."""
+def _points_by_row(results: Results) -> list[list[Row]]:
+    """Return all the swept points of each row or variant that has a finished one."""
     labels = dict.fromkeys(row.label for row in results.finished)
     return [[row for row in results.results if row.label == label] for label in labels]
 
 
-def _best_place(rows: list[Row], sweep: SweepSummary) -> int:
+def _best_index(rows: list[Row], sweep: SweepSummary) -> int:
     return [row.point for row in rows].index(sweep.best[rows[0].label])
 
 
 def _curves(results: Results, sweep: SweepSummary, names: Names) -> Panel:
+    """Return the panel of a sweep of one parameter. A lone row also shows its directions."""
     ((parameter, values),) = sweep.values.items()
     x = [value if isinstance(value, int | float) else value_text(value) for value in values]
-    by_row, directions = _points(results), single_directions(results, sweep.metric)
+    by_row, directions = _points_by_row(results), single_directions(results, sweep.metric)
 
     def curve(rows: list[Row], direction: str) -> Series:
         y = [row.values(sweep.metric).get(direction, nan) for row in rows]
@@ -78,26 +83,27 @@ def _curves(results: Results, sweep: SweepSummary, names: Names) -> Panel:
         name = names.row(rows[0].name, rows[0].variant)
         return Series(rows[0].label, name, x, y, spread if any(spread) else None)
 
-    def of_directions(rows: list[Row]) -> Iterator[Series]:
+    def direction_curves(rows: list[Row]) -> Iterator[Series]:
         for direction, line in zip(directions, DIRECTION_LINES, strict=False):
-            look = {"linestyle": line, "marker": "", "linewidth": 0.7}
-            yield replace(curve(rows, direction), name=names.direction(direction), look=look)
+            style = {"linestyle": line, "marker": "", "linewidth": 0.7}
+            yield replace(curve(rows, direction), name=names.direction(direction), style=style)
 
-    series = [replace(curve(rows, AVERAGE), best=_best_place(rows, sweep)) for rows in by_row]
+    series = [replace(curve(rows, AVERAGE), best=_best_index(rows, sweep)) for rows in by_row]
     if len(by_row) == 1 and len(directions) <= len(DIRECTION_LINES) and sweep.metric != "rsum":
-        series += of_directions(by_row[0])
+        series += direction_curves(by_row[0])
     return Panel("", names.parameter(parameter), _axis_title(results, sweep), series, "even")
 
 
 def _heat_maps(canvas: Canvas, results: Results, sweep: SweepSummary, names: Names) -> Figure:
+    """Draw a sweep of two parameters as a heat map for each row, with the best point framed."""
     (down, down_values), (across, across_values) = sweep.values.items()
-    by_row = _points(results)
+    by_row = _points_by_row(results)
     figure, stack = canvas.panels(len(by_row), 2.6, most_in_column=1)
     for axes, rows in zip(stack, by_row, strict=True):
-        figures = [row.values(sweep.metric).get(AVERAGE, nan) for row in rows]
-        grid = np.reshape(figures, (len(down_values), len(across_values)))
+        means = [row.values(sweep.metric).get(AVERAGE, nan) for row in rows]
+        grid = np.reshape(means, (len(down_values), len(across_values)))
         image = draw_heat_map(axes, grid, 3 if np.nanmax(grid) <= 1 else 1, inches=2.4)
-        line, column = divmod(_best_place(rows, sweep), len(across_values))
+        line, column = divmod(_best_index(rows, sweep), len(across_values))
         frame = Rectangle(
             (column - 0.5, line - 0.5), 1, 1, fill=False, linewidth=1.5, clip_on=False
         )

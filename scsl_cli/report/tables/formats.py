@@ -1,67 +1,42 @@
 """Tables as CSV, Markdown and HTML, and the list of formats. A user's text stays text in each."""
 
-import csv
-import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
 
+from scsl_cli.report.csv_rows import CsvRow, csv_text
 from scsl_cli.report.tables.latex import to_latex
 from scsl_cli.report.tables.table import (
     Cell,
     Heading,
     Number,
-    Record,
     Table,
-    print_tables,
     to_text,
     without_repeated_notes,
 )
-from scsl_cli.report.text import Words, joined, one_line, printed
-
-__all__ = ["TEXT_FORMATS", "csv_text", "print_tables", "to_html"]
+from scsl_cli.report.text import Words, joined, printed
 
 CONTEXT_COLUMNS = ("direction", "metric", "variant", "relevance", "scored on", "dataset", "data")
 
 
 def to_csv(tables: Sequence[Table]) -> str:
-    """One header over all tables, with numbers in full."""
-    records = [record | dict(table.context) for table in tables for record in _records(table)]
+    """Return the tables as one CSV under one header, with every digit of the numbers."""
+    rows = [row | dict(table.context) for table in tables for row in _csv_rows(table)]
     context = dict.fromkeys(name for table in tables for name in table.context)
-    return csv_text(records, last=[*context, *CONTEXT_COLUMNS])
+    return csv_text(rows, last=[*context, *CONTEXT_COLUMNS])
 
 
-def csv_text(records: Sequence[Record], last: Sequence[str] = ()) -> str:
-    """Columns stand in the order in which they first appear, but those in `last` at the end."""
-    names = dict.fromkeys(name for record in records for name in record)
-    ordered = sorted(names, key=lambda name: name in last)
-    output = io.StringIO()
-    writer = csv.writer(output, lineterminator="\n")
-    writer.writerow(map(_inert, ordered))
-    writer.writerows([_inert(record.get(name, "")) for name in ordered] for record in records)
-    return output.getvalue()
-
-
-def _records(table: Table) -> list[Record]:
-    if table.records is not None:
-        return table.records
-    names = list(map(str, table.headers))
-    return [dict(zip(names, map(_in_full, row), strict=True)) for row in table.rows]
-
-
-def _in_full(cell: Cell) -> str | float:
-    return cell.value if isinstance(cell, Number) else str(cell)
-
-
-def _inert(value: str | float) -> str | float:
-    """A spreadsheet would run these as formulas."""
-    if not isinstance(value, str):
-        return value
-    text = one_line(value)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+def _csv_rows(table: Table) -> Iterator[CsvRow]:
+    if table.csv_rows is not None:
+        yield from table.csv_rows()
+        return
+    for row in table.rows:
+        cells = zip(map(str, table.headers), row, strict=True)
+        yield {name: cell.value if isinstance(cell, Number) else str(cell) for name, cell in cells}
 
 
 def to_markdown(tables: Sequence[Table]) -> str:
+    """Return the tables in GitHub's Markdown."""
     blocks = []
     for table in without_repeated_notes(tables):
         grid = "\n".join(f"| {' | '.join(cells)} |" for cells in _markdown_rows(table))
@@ -70,10 +45,10 @@ def to_markdown(tables: Sequence[Table]) -> str:
 
 
 def _markdown_rows(table: Table) -> Iterator[list[str]]:
-    """Markdown has no shared headers, so each column spells out its own."""
+    """Yield the cells of each line. Markdown has no shared headers, so each column repeats them."""
     count = len(table.columns)
     yield [_markdown(joined(" ", [*column.over, column.header])) for column in table.columns]
-    yield ["---:" if table.is_numeric(place) else "---" for place in range(count)]
+    yield ["---:" if table.is_numeric(index) else "---" for index in range(count)]
     for row in table.body():
         if not isinstance(row, Heading):
             yield list(map(_markdown_cell, row))
@@ -94,17 +69,18 @@ def _markdown_cell(cell: Cell) -> str:
 
 
 def _markdown(words: Words) -> str:
+    """Return the words with a backslash before whatever Markdown would interpret."""
     return re.sub(r"[\\`*_\[\]<|&~$]|^[#>+-](?=\s)", r"\\\g<0>", printed(words))
 
 
 def to_html(tables: Sequence[Table]) -> str:
-    """A fragment, which needs no style sheet."""
+    """Return the tables as a fragment of HTML that needs no style sheet."""
     lines = [line for table in without_repeated_notes(tables) for line in _html_table(table)]
     return "\n".join(lines) + "\n"
 
 
 def _html_table(table: Table) -> Iterator[str]:
-    sides = ["right" if table.is_numeric(place) else "left" for place in range(len(table.columns))]
+    sides = ["right" if table.is_numeric(index) else "left" for index in range(len(table.columns))]
     yield f"<h3>{_html(table.title)}</h3>"
     yield '<div style="overflow-x:auto"><table>\n<thead>'
     for spans in table.spans():
@@ -115,7 +91,7 @@ def _html_table(table: Table) -> Iterator[str]:
         yield f"<tr>{''.join(shared)}</tr>"
     yield _html_row("th", map(_html, table.headers), sides)
     yield "</thead>\n<tbody>"
-    spreads = [table.spread_text(place) for place in range(len(sides))]
+    spreads = [table.longest_spread(index) for index in range(len(sides))]
     for row in table.body():
         if not isinstance(row, Heading):
             yield _html_row("td", map(_html_cell, row, spreads), sides)
@@ -140,7 +116,7 @@ def _html_row(tag: str, cells: Iterable[str], sides: list[str]) -> str:
     return f"<tr>{''.join(tagged)}</tr>"
 
 
-def _html_cell(cell: Cell, usual_spread: str) -> str:
+def _html_cell(cell: Cell, longest_spread: str) -> str:
     if not isinstance(cell, Number):
         return _html(cell)
     text = str(cell)
@@ -150,13 +126,13 @@ def _html_cell(cell: Cell, usual_spread: str) -> str:
         text = f"<u>{text}</u>"
     if cell.marks:  # they hang outside, so that the digits line up
         text += f'<span style="display:inline-block;width:0">{cell.marks}</span>'
-    if cell.spread is None and usual_spread:
-        text += f'<span style="visibility:hidden">{usual_spread}</span>'
+    if cell.spread is None and longest_spread:
+        text += f'<span style="visibility:hidden">{longest_spread}</span>'
     return text
 
 
 def _html(words: Words) -> str:
-    """Notebooks would set what stands between two $ of one element as mathematics."""
+    """Return the words as HTML. Each $ is set apart, or a notebook would take it for TeX."""
     return escape(printed(words)).replace("$", "<span>$</span>")
 
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from scsl_cli.report.latex_text import ems, label_text, latex
+from scsl_cli.report.escapes import latex_label
 from scsl_cli.report.tables.table import CAPPED, DAGGER, Cell, Heading, Number, Span, Table
-from scsl_cli.report.text import phrase, printed
+from scsl_cli.report.text import ems, latex, phrase, printed
 
 COLUMN_POINTS, PAGE_POINTS = 252, 516
 MOST_LINES = 66
@@ -21,20 +21,21 @@ _MARKS = {DAGGER: r"\dagger", CAPPED: r"\ast"}
 
 
 @dataclass(frozen=True)
-class Fit:
-    """Lengths are in points. `padding` is half the gap between two columns."""
+class Layout:
+    """The width that a table may take, its font's size and half its column gap, in points."""
 
-    room: int
+    width: int
     font: int
     padding: float
 
     def holds(self, table: Table) -> bool:
-        return self.width_of(table) <= self.room
+        return self.width_of(table) <= self.width
 
     def width_of(self, table: Table) -> float:
+        """Estimate a table's width in points."""
         widths = [
-            self.font * min(_column_ems(table, place), LONGEST_CELL_EMS) + 2 * self.padding
-            for place in range(len(table.columns))
+            self.font * min(_column_ems(table, index), LONGEST_CELL_EMS) + 2 * self.padding
+            for index in range(len(table.columns))
         ]
         for spans in reversed(table.spans()):
             for span in spans:
@@ -45,24 +46,28 @@ class Fit:
         return max([sum(widths), *headings])
 
 
-_IN_COLUMN = [Fit(COLUMN_POINTS, 8, padding) for padding in (6, 4, 3)]
-_IN_PAGE = [Fit(PAGE_POINTS, 8, padding) for padding in (6, 4, 3)]
-_FITS = {
-    "auto": [*_IN_COLUMN, *_IN_PAGE, Fit(PAGE_POINTS, 7, 3)],
-    "page": [*_IN_PAGE, Fit(PAGE_POINTS, 7, 3)],
-    "column": [*_IN_COLUMN, Fit(COLUMN_POINTS, 7, 3)],
+# For each `table.width`, the layouts that are tried in turn.
+_IN_COLUMN = [Layout(COLUMN_POINTS, 8, 6), Layout(COLUMN_POINTS, 8, 4), Layout(COLUMN_POINTS, 8, 3)]
+_IN_PAGE = [Layout(PAGE_POINTS, 8, 6), Layout(PAGE_POINTS, 8, 4), Layout(PAGE_POINTS, 8, 3)]
+_LAYOUTS = {
+    "auto": [*_IN_COLUMN, *_IN_PAGE, Layout(PAGE_POINTS, 7, 3)],
+    "page": [*_IN_PAGE, Layout(PAGE_POINTS, 7, 3)],
+    "column": [*_IN_COLUMN, Layout(COLUMN_POINTS, 7, 3)],
 }
 
 
 def to_latex(tables: Sequence[Table]) -> str:
+    """Return the tables as LaTeX floats."""
     return "\n".join(text for table in tables for text in _floats(table))
 
 
 def _floats(table: Table) -> Iterator[str]:
-    fits = _FITS[table.width]
-    fit = next((fit for fit in fits if fit.holds(table)), fits[-1])
-    grids = [piece for grid in _folded(table, fit) for piece in _cut(grid)]
-    note_lines = sum(len(printed(line)) for line in table.notes) / (NOTE_LETTERS_A_POINT * fit.room)
+    """Yield a table's floats: one, unless the table is longer than a page."""
+    layouts = _LAYOUTS[table.width]
+    layout = next((layout for layout in layouts if layout.holds(table)), layouts[-1])
+    grids = [piece for grid in _fold_columns(table, layout) for piece in _split_rows(grid)]
+    note_letters = sum(len(printed(line)) for line in table.notes)
+    note_lines = note_letters / (NOTE_LETTERS_A_POINT * layout.width)
     pages: list[list[Table]] = [[]]
     for grid in grids:
         if pages[-1] and sum(map(_line_count, [*pages[-1], grid])) + note_lines > MOST_LINES:
@@ -72,58 +77,62 @@ def _floats(table: Table) -> Iterator[str]:
         shown = table if number == len(pages) else replace(table, notes=())
         if number > 1:
             shown = replace(shown, title=phrase(table.title, " (continued)"), label="")
-        yield "\n".join(_float(shown, page, fit)) + "\n"
+        yield "\n".join(_float(shown, page, layout)) + "\n"
 
 
-def _float(table: Table, grids: list[Table], fit: Fit) -> Iterator[str]:
-    environment = "table*" if fit.room == PAGE_POINTS else "table"
-    size = r"\footnotesize" if fit.font == 8 else r"\scriptsize"
+def _float(table: Table, grids: list[Table], layout: Layout) -> Iterator[str]:
+    """Yield the lines of one float: the table's caption, these grids and the table's notes."""
+    environment = "table*" if layout.width == PAGE_POINTS else "table"
+    size = r"\footnotesize" if layout.font == 8 else r"\scriptsize"
     yield f"\\begin{{{environment}}}"
     yield f"  \\caption{{{latex(table.title)}}}"
     if table.label:
-        yield f"  \\label{{{label_text(table.label)}}}"
-    yield f"  \\centering{size}\\setlength{{\\tabcolsep}}{{{fit.padding:g}pt}}"
-    for place, grid in enumerate(grids):
-        if place:
+        yield f"  \\label{{{latex_label(table.label)}}}"
+    yield f"  \\centering{size}\\setlength{{\\tabcolsep}}{{{layout.padding:g}pt}}"
+    for index, grid in enumerate(grids):
+        if index:
             yield r"  \par\medskip"
         yield from _tabular(grid)
     if table.notes:
-        share = min(max(max(map(fit.width_of, grids)) / fit.room, 0.7), 1)
-        width = r"\linewidth" if fit.room == COLUMN_POINTS else f"{share:.2f}\\linewidth"
+        share = min(max(max(map(layout.width_of, grids)) / layout.width, 0.7), 1)
+        width = r"\linewidth" if layout.width == COLUMN_POINTS else f"{share:.2f}\\linewidth"
         yield f"  \\par\\smallskip\\parbox{{{width}}}{{\\scriptsize\\raggedright"
         yield from (f"    {latex(line)}" for line in table.notes)
         yield "  }"
     yield f"\\end{{{environment}}}"
 
 
-def _folded(table: Table, fit: Fit) -> list[Table]:
-    """Columns under one top header stay together, if they can."""
+def _fold_columns(table: Table, layout: Layout) -> list[Table]:
+    """Split a table's columns into grids that fit the layout, each with the stubs.
+
+    Columns under one top header stay together, if they can.
+    """
     stubs, others = list(range(table.stubs)), range(table.stubs, len(table.columns))
-    units: list[list[int]] = []
-    for top, places in groupby(others, lambda place: table.columns[place].over[:1]):
-        unit = list(places)
-        stays_whole = top and fit.holds(table.with_columns(stubs + unit))
-        units += [unit] if stays_whole else [[place] for place in unit]
+    groups: list[list[int]] = []
+    for top, indices in groupby(others, lambda index: table.columns[index].over[:1]):
+        group = list(indices)
+        stays_whole = top and layout.holds(table.with_columns(stubs + group))
+        groups += [group] if stays_whole else [[index] for index in group]
     grids: list[list[int]] = [[]]
-    for unit in units:
-        if grids[-1] and not fit.holds(table.with_columns(stubs + grids[-1] + unit)):
+    for group in groups:
+        if grids[-1] and not layout.holds(table.with_columns(stubs + grids[-1] + group)):
             grids.append([])
-        grids[-1] += unit
-    return [table.with_columns(stubs + places) for places in grids]
+        grids[-1] += group
+    return [table.with_columns(stubs + indices) for indices in grids]
 
 
-def _cut(table: Table) -> Iterator[Table]:
-    """Into pieces that fit a page: where a block starts, or else anywhere."""
+def _split_rows(table: Table) -> Iterator[Table]:
+    """Split a table's rows into grids that fit a page, where a section starts if possible."""
     most_rows = MOST_LINES - 14  # room for headers, headings and notes
-    blocks = {p: h for p, found in table.headings.items() for h in found if not h.minor}
+    sections = {i: h for i, found in table.headings.items() for h in found if not h.minor}
     start = 0
     while True:
         stop = start + most_rows
         if stop < len(table.rows):
-            stop = max((place for place in blocks if start < place <= stop), default=stop)
-        headings = {p - start: found for p, found in table.headings.items() if start <= p < stop}
-        if start not in blocks and (earlier := [place for place in blocks if place < start]):
-            headings[0] = [blocks[max(earlier)], *headings.get(0, [])]
+            stop = max((index for index in sections if start < index <= stop), default=stop)
+        headings = {i - start: found for i, found in table.headings.items() if start <= i < stop}
+        if start not in sections and (earlier := [index for index in sections if index < start]):
+            headings[0] = [sections[max(earlier)], *headings.get(0, [])]
         yield replace(table, rows=table.rows[start:stop], headings=headings)
         if (start := stop) >= len(table.rows):
             return
@@ -135,7 +144,7 @@ def _line_count(table: Table) -> int:
 
 def _tabular(table: Table) -> Iterator[str]:
     count = len(table.columns)
-    alignment = "".join(_alignment(table, place) for place in range(count))
+    alignment = "".join(_alignment(table, index) for index in range(count))
     yield f"  \\begin{{tabular}}{{{alignment}}}"
     yield r"    \toprule"
     for spans in table.spans():
@@ -143,7 +152,7 @@ def _tabular(table: Table) -> Iterator[str]:
         yield "    " + "".join(_rule_under(span) for span in spans if span.text)
     yield _line(list(map(latex, table.headers)))
     yield r"    \midrule"
-    spreads = [table.spread_text(place) for place in range(count)]
+    spreads = [table.longest_spread(index) for index in range(count)]
     follows_rule = True
     for row in table.body():
         if not isinstance(row, Heading):
@@ -163,10 +172,10 @@ def _heading(heading: Heading, count: int, follows_rule: bool) -> Iterator[str]:
         yield _line([f"\\multicolumn{{{count}}}{{l}}{{\\{font}{{{latex(heading.text)}}}}}"])
 
 
-def _alignment(table: Table, place: int) -> str:
-    if _column_ems(table, place) > LONGEST_CELL_EMS:
+def _alignment(table: Table, index: int) -> str:
+    if _column_ems(table, index) > LONGEST_CELL_EMS:
         return f"p{{{LONGEST_CELL_EMS}em}}"
-    return "r" if table.is_numeric(place) else "l"
+    return "r" if table.is_numeric(index) else "l"
 
 
 def _rule_under(span: Span) -> str:
@@ -181,7 +190,8 @@ def _spread(text: str) -> str:
     return f"{{\\tiny{latex(text.replace(' ', ''))}}}"
 
 
-def _cell(cell: Cell, usual_spread: str) -> str:
+def _cell(cell: Cell, longest_spread: str) -> str:
+    """Return a cell's LaTeX. Marks take no room and a missing ± leaves its own, to align digits."""
     if not isinstance(cell, Number):
         return latex(cell)
     text = cell.value_text.replace("-", "$-$")
@@ -194,13 +204,13 @@ def _cell(cell: Cell, usual_spread: str) -> str:
     if cell.marks:
         marks = "".join(_MARKS[mark] for mark in cell.marks)
         text += f"\\rlap{{\\smash{{$^{{{marks}}}$}}}}"
-    if cell.spread is None and usual_spread:
-        text += f"\\hphantom{{{_spread(usual_spread)}}}"
+    if cell.spread is None and longest_spread:
+        text += f"\\hphantom{{{_spread(longest_spread)}}}"
     return text
 
 
-def _column_ems(table: Table, place: int) -> float:
-    return max(map(_cell_ems, [table.headers[place], *(row[place] for row in table.rows)]))
+def _column_ems(table: Table, index: int) -> float:
+    return max(map(_cell_ems, [table.headers[index], *(row[index] for row in table.rows)]))
 
 
 def _cell_ems(cell: Cell) -> float:

@@ -7,26 +7,21 @@ from textwrap import shorten
 from scsl_cli.common.feedback import kind_of
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import settings_text
-from scsl_cli.report.naming import (
-    Names,
-    capped_values,
-    conditions_of,
-    is_of_pairs,
-    metric_title,
-    scored_on,
-)
+from scsl_cli.report.naming import Names, metric_title, scored_on
+from scsl_cli.report.reading import capped_values, conditions_of, matches_pairs
 from scsl_cli.report.tables.pivot import NO_VALUE, Pivot
 from scsl_cli.report.tables.table import CAPPED, DAGGER, Number, Table
-from scsl_cli.report.text import Words, joined, listed, phrase
+from scsl_cli.report.text import PathText, Words, joined, listed, merge_notes, phrase
 from scsl_cli.results.schema import SIGNIFICANCE, Results, Row
 from scsl_cli.retrieval.metrics import Metric
 
 LONGEST_ERROR = 200
-DIVISORS = {
+_DIVISORS = {
     "hits": "the hits in the top k",
     "min": "min(k, R)",
     "relevant": "R, all relevant items",
 }
+_GALLERIES = {"train": "the training items", "gallery": "the gallery", "test": "the test items"}
 _MODES = {
     "view": "each item is encoded from the view that is searched",
     "fused": "each item is encoded from all its views",
@@ -40,10 +35,12 @@ _TRAINING = {
 
 
 def table_notes(pivot: Pivot, grid: Table) -> list[Words]:
+    """Return the notes for a table of scalar metrics: each run's, and then the legend."""
     runs, names = pivot.runs, pivot.names
 
-    def of_run(run: Results) -> Iterator[Words]:
+    def run_notes(run: Results) -> Iterator[Words]:
         yield from _data_notes(run)
+        yield from origin_notes(run, names)
         yield from _metric_notes(run, pivot.metrics, runs)
         if {"published", "difference"} & set(pivot.extras) and run.published_source:
             yield f"Published: {run.published_source}."
@@ -57,32 +54,31 @@ def table_notes(pivot: Pivot, grid: Table) -> list[Words]:
             point = f" at {settings_text(row.point)}" if row.point else ""
             yield phrase(names.row(row.name, row.variant), f"{point} failed: {error}")
 
-    return [*by_dataset(runs, names, of_run), *_legend(pivot, grid)]
+    return [*by_dataset(runs, names, run_notes), *_legend(pivot, grid)]
 
 
 def by_dataset(
     runs: Sequence[Results], names: Names, notes_of: Callable[[Results], Iterable[Words]]
 ) -> list[Words]:
-    """Each note once. One that does not hold for all the datasets names its own."""
-    return shared_once([(names.dataset(run), notes_of(run)) for run in runs])
+    """Return the runs' notes, each once. One that does not hold for all names its datasets."""
+    return merge_notes([(names.dataset(run), notes_of(run)) for run in runs])
 
 
-def shared_once(by_owner: Sequence[tuple[Words, Iterable[Words]]]) -> list[Words]:
-    """First those that only some have, after the names of those; then those that all have."""
-    owners_of: dict[Words, dict[Words, None]] = {}
-    for owner, lines in by_owner:
-        for line in lines:
-            owners_of.setdefault(line, {})[owner] = None
-    lines_of: dict[tuple[Words, ...], list[Words]] = {}
-    for line, owners in owners_of.items():
-        lines_of.setdefault(tuple(owners), []).append(line)
-    common = lines_of.pop(tuple(owner for owner, _ in by_owner), [])
-    own = [phrase(listed(owners), ": ", joined(" ", lines)) for owners, lines in lines_of.items()]
-    return [*own, *common]
+def origin_notes(run: Results, names: Names) -> Iterator[Words]:
+    """Yield the notes that every table of a run needs: the user's data file, and reused fits."""
+    if run.dataset.file is not None:
+        yield phrase("The features are read from ", PathText(run.dataset.file), ".")
+    tags = {row.name: row.reuse for row in run.finished if row.reuse is not None}
+    for name, tag in tags.items():
+        reused = f": its fits are reused under the tag {tag}, whatever its code now is."
+        yield phrase(names.row(name), reused)
 
 
 def row_notes(run: Results, names: Names, about_tuning: bool) -> Iterator[Words]:
-    """Notes on grids go with the tuned values. A capped variant has a mark in place of a note."""
+    """Yield the rows' own notes on their tuning grids, or else all their others.
+
+    Each names the rows that have it. A capped variant has a mark in place of its note.
+    """
     rows_of: dict[str, list[Row]] = {}
     for row in run.finished:
         for message in row.notes:
@@ -93,38 +89,11 @@ def row_notes(run: Results, names: Names, about_tuning: bool) -> Iterator[Words]
         yield phrase(joined(", ", _fewest_names(rows, run, names)), f": {message.rstrip('.')}.")
 
 
-def sizes_text(run: Results) -> str:
-    data = run.dataset
-    text = f"{data.train:,} training and {data.test:,} test items"
-    if data.test_rows:
-        counts = " and ".join(f"{count:,} {view} rows" for view, count in data.test_rows.items())
-        text += f" ({counts})"
-    if data.gallery and run.gallery in (None, "gallery"):
-        text += f", a gallery of {data.gallery:,}"
-    return f"{text}, {data.labels} labels" if data.labels else text
-
-
-def search_text(run: Results) -> str:
-    searched = {"train": "the training items", "gallery": "the gallery", "test": "the test items"}
-    gallery = run.gallery or ("gallery" if run.dataset.gallery else "test")
-    return f"Test items query {searched[gallery]}."
-
-
-def relevance_text(run: Results) -> str:
-    if is_of_pairs(run):
-        return "Only a query's own partners are relevant."
-    return f"A relevant item has {Relevance.parse(run.relevance).meaning}."
-
-
-def training_text(run: Results) -> str:
-    shares = (run.training or {}).items()
-    text = "; ".join(_TRAINING[key].format(f"{share * 100:g}%") for key, share in shares)
-    return f"{text[:1].upper()}{text[1:]}."
-
-
-def database_text(runs: Sequence[Results]) -> str:
-    used = {row.database for run in runs for row in run.finished}
-    return "; ".join(f"{mode}, {meaning}" for mode, meaning in _MODES.items() if mode in used)
+def _fewest_names(rows: list[Row], run: Results, names: Names) -> Iterable[Words]:
+    """Name these rows, with a row's bare name where all its variants are among them."""
+    labels = {row.label for row in rows}
+    partly = {row.name for row in run.finished if row.label not in labels}
+    return dict.fromkeys(names.row(r.name, r.variant if r.name in partly else None) for r in rows)
 
 
 def _data_notes(run: Results) -> Iterator[str]:
@@ -132,12 +101,12 @@ def _data_notes(run: Results) -> Iterator[str]:
     if run.sweep and run.sweep.on == "folds":
         yield f"Scored on {scored_on(run)} of the training split; the test split is unused."
     else:
-        yield search_text(run)
-    yield relevance_text(run)
+        yield f"{search_text(run)}."
+    yield f"{relevance_text(run)}."
     if run.sweep and run.sweep.on == "test":
         yield "Scored on the test split, as in the paper. To choose a value, use --on folds."
     if run.training:
-        yield training_text(run)
+        yield f"{training_text(run)}."
     if run.skipped_queries:
         yield f"{run.skipped_queries:,} queries have no relevant item and are left out."
 
@@ -146,8 +115,8 @@ def _metric_notes(run: Results, metrics: Sequence[str], runs: Sequence[Results])
     kinds = {Metric.parse(metric).kind for metric in metrics}
     if "map" in metrics and run.ap != "full" and len({other.ap for other in runs}) > 1:
         yield f"MAP is {run.ap} interpolated."
-    if any(metric.startswith("map@") for metric in metrics):
-        yield f"AP@k is divided by {DIVISORS[run.divisor or 'hits']}."
+    if run.divisor and any(metric.startswith("map@") for metric in metrics):
+        yield f"{divisor_text(run.divisor)}."
     if "hit" in kinds:
         yield "R@K counts the queries with a relevant item in the top K."
     if "rsum" in kinds:
@@ -167,14 +136,8 @@ def _capped_notes(run: Results, names: Names) -> Iterator[Words]:
         )
 
 
-def _fewest_names(rows: list[Row], run: Results, names: Names) -> Iterable[Words]:
-    """A row's name stands for all its variants."""
-    labels = {row.label for row in rows}
-    partly = {row.name for row in run.finished if row.label not in labels}
-    return dict.fromkeys(names.row(r.name, r.variant if r.name in partly else None) for r in rows)
-
-
 def _legend(pivot: Pivot, grid: Table) -> Iterator[Words]:
+    """Yield what the columns, type styles and marks of this grid mean."""
     numbers = [cell for row in grid.rows for cell in row if isinstance(cell, Number)]
     lower = [Metric.parse(m).title for m in pivot.metrics if Metric.parse(m).lower_is_better]
     if "difference" in pivot.extras:
@@ -196,12 +159,13 @@ def _legend(pivot: Pivot, grid: Table) -> Iterator[Words]:
         keys = listed(map(pivot.names.parameter, conditions))
         yield phrase("Rows are compared at equal ", keys, ".")
     has_daggers = any(DAGGER in number.marks for number in numbers)
-    yield from by_dataset(pivot.runs, pivot.names, partial(_test_notes, pivot.metrics, has_daggers))
+    significance = partial(_significance_notes, pivot.metrics, has_daggers)
+    yield from by_dataset(pivot.runs, pivot.names, significance)
     if pivot.shows_ranks:
         yield _rank_note(pivot)
 
 
-def _test_notes(metrics: Sequence[str], has_daggers: bool, run: Results) -> Iterator[str]:
+def _significance_notes(metrics: Sequence[str], has_daggers: bool, run: Results) -> Iterator[str]:
     if not any(metric in row.p_values for row in run.results for metric in metrics):
         return
     level = f"at the {SIGNIFICANCE:.0%} level"
@@ -216,5 +180,47 @@ def _rank_note(pivot: Pivot) -> str:
     if pivot.across:
         return "Mean rank: over a block's columns, among the rows that have them all."
     metric = metric_title(pivot.ranked_by, pivot.runs)
-    figure = metric if pivot.ranked_by == "rsum" else f"average {metric}"
-    return f"Mean rank: by {figure} over the datasets, among the rows that have them all."
+    ranked_by = metric if pivot.ranked_by == "rsum" else f"average {metric}"
+    return f"Mean rank: by {ranked_by} over the datasets, among the rows that have them all."
+
+
+# Wording that the protocol's paragraph shares. None ends with a full stop.
+
+
+def sizes_text(run: Results) -> str:
+    """Say how many items each split has, and how many labels there are."""
+    data = run.dataset
+    text = f"{data.train:,} training and {data.test:,} test items"
+    if data.test_rows:
+        counts = " and ".join(f"{count:,} {view} rows" for view, count in data.test_rows.items())
+        text += f" ({counts})"
+    if data.gallery and run.gallery == "gallery":
+        text += f", a gallery of {data.gallery:,}"
+    return f"{text}, {data.labels} labels" if data.labels else text
+
+
+def search_text(run: Results) -> str:
+    return f"Test items query {_GALLERIES[str(run.gallery)]}"
+
+
+def relevance_text(run: Results) -> str:
+    if matches_pairs(run):
+        return "Only a query's own partners are relevant"
+    return f"A relevant item has {Relevance.parse(run.relevance).meaning}"
+
+
+def divisor_text(divisor: str) -> str:
+    return f"AP@k is divided by {_DIVISORS[divisor]}"
+
+
+def training_text(run: Results) -> str:
+    """Say how the config's `training` block changes what every row learns from."""
+    shares = (run.training or {}).items()
+    text = "; ".join(_TRAINING[key].format(f"{share * 100:g}%") for key, share in shares)
+    return text[:1].upper() + text[1:]
+
+
+def database_text(runs: Sequence[Results]) -> str:
+    """Explain each database mode that a row uses. It is empty if none has one."""
+    used = {row.database for run in runs for row in run.finished}
+    return "; ".join(f"{mode}, {meaning}" for mode, meaning in _MODES.items() if mode in used)

@@ -1,36 +1,29 @@
-"""What `run` returns."""
+"""The tables of one run, of several, or of a sweep. Datasets stand side by side."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.feedback import note
 from scsl_cli.common.labels import Relevance
 from scsl_cli.config.presentation import TableSettings
-from scsl_cli.report.csv_rows import scalar_records
-from scsl_cli.report.naming import (
-    GENERATED,
-    Names,
-    displayed,
-    is_of_pairs,
-    metric_title,
-    scalars,
+from scsl_cli.report.csv_rows import scalar_rows
+from scsl_cli.report.naming import GENERATED, Names, display_phrase, metric_title
+from scsl_cli.report.reading import (
+    Unit,
+    matches_pairs,
+    scalar_metrics,
     shown_metrics,
     single_directions,
     variant_keys,
 )
-from scsl_cli.report.tables.cells import Unit
 from scsl_cli.report.tables.formats import TEXT_FORMATS
 from scsl_cli.report.tables.notes import table_notes
 from scsl_cli.report.tables.pivot import Pivot
-from scsl_cli.report.tables.side_tables import (
-    breakdown_tables,
-    percent_sign,
-    radius_table,
-    tuned_table,
-)
+from scsl_cli.report.tables.side_tables import breakdown_tables, radius_table, tuned_table
 from scsl_cli.report.tables.table import Table
 from scsl_cli.report.text import Phrase, Words, listed, phrase, printed, slug
 from scsl_cli.results.schema import Results, as_json
@@ -50,11 +43,11 @@ class RunResults:
     settings: TableSettings
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--format json` prints."""
+        """Return the results as `--format json` prints them."""
         return as_json(self.runs)
 
     def table(self, format: str = "table") -> str:
-        """The tables as text.
+        """Return the tables as text.
 
         Args:
             format: table (as in the terminal), csv, markdown, latex, html or json.
@@ -71,6 +64,7 @@ class RunResults:
         return TEXT_FORMATS[format](self.tables())
 
     def tables(self) -> list[Table]:
+        """Return the tables in no format yet, the main one first."""
         return result_tables(self.runs, self.settings)
 
     def __repr__(self) -> str:
@@ -81,34 +75,37 @@ class RunResults:
 
 
 def result_tables(runs: Sequence[Results], settings: TableSettings) -> list[Table]:
-    """The main one first. It takes the config's caption and label."""
+    """Return every table of the runs. The first takes the config's caption and label."""
     if runs[0].sweep:
         settings = settings.model_copy(update={"caption": None, "label": None, "metrics": ()})
     else:
-        _check(settings, runs)
-    names = Names(runs, settings.names)
+        _check_settings(settings, runs)
+    names, is_joint = Names(runs, settings.names), len(runs) > 1
     tables: list[Table] = []
-    for of_pairs in dict.fromkeys(map(is_of_pairs, runs)):
-        alike = [run for run in runs if is_of_pairs(run) == of_pairs]
+    for of_pairs in dict.fromkeys(map(matches_pairs, runs)):
+        alike = [run for run in runs if matches_pairs(run) == of_pairs]
         for metrics in _metrics_by_table(alike, settings):
-            tables += _tables_of(metrics, alike, settings, names, is_joint=len(runs) > 1)
-    if tuned := tuned_table(runs, names):
-        tables.append(tuned)
-    main, *others = (finished(table, runs, settings) for table in _named_apart(tables))
-    return [_captioned(main, runs, settings), *others]
+            tables += _metric_tables(metrics, alike, settings, names, is_joint)
+    if tuned := [run for run in runs if any(row.tuned for row in run.finished)]:
+        tables.append(tuned_table(tuned, names, name_datasets=is_joint))
+    main, *others = (with_settings(table, runs, settings) for table in _with_unique_names(tables))
+    return [_with_caption(main, runs, settings), *others]
 
 
-def finished(table: Table, runs: Sequence[Results], settings: TableSettings) -> Table:
+def with_settings(table: Table, runs: Sequence[Results], settings: TableSettings) -> Table:
+    """Return a table with its LaTeX label, and with `table.width` and `table.notes` applied."""
     label = f"tab:{report_name(runs)}:{table.name}"
     notes = table.notes if settings.notes else ()
     return replace(table, label=label, notes=notes, width=settings.width)
 
 
 def report_name(runs: Sequence[Results]) -> str:
+    """Return the name of the runs in LaTeX's labels, as in `wiki+voc`."""
     return "+".join(run.dataset.name for run in runs)
 
 
-def _check(settings: TableSettings, runs: Sequence[Results]) -> None:
+def _check_settings(settings: TableSettings, runs: Sequence[Results]) -> None:
+    """Refuse a `table` block that names a direction or a metric which no run has."""
     directions = [direction for run in runs for direction in single_directions(run)]
     for column in settings.columns:
         if "->" in column and column not in directions:
@@ -125,25 +122,27 @@ def _check(settings: TableSettings, runs: Sequence[Results]) -> None:
 
 
 def _metrics_by_table(runs: Sequence[Results], settings: TableSettings) -> list[list[str]]:
+    """Group the metrics by table: `table.metrics`, or the scalars of pairs, share the first."""
     metrics = list(dict.fromkeys(metric for run in runs for metric in shown_metrics(run)))
     together = [m for m in settings.metrics if any(m in run.measured for run in runs)]
-    if not together and is_of_pairs(runs[0]):
-        together = scalars(metrics)
+    if not together and matches_pairs(runs[0]):
+        together = scalar_metrics(metrics)
     alone = [[metric] for metric in metrics if metric not in together]
     if together:
         return [together, *alone]
     return alone or [["map"]]
 
 
-def _tables_of(
+def _metric_tables(
     metrics: list[str],
     runs: Sequence[Results],
     settings: TableSettings,
     names: Names,
     is_joint: bool,
 ) -> Iterator[Table]:
+    """Yield one table of all the runs for scalar metrics, or else each run's own tables."""
     runs = [run for run in runs if set(metrics) & set(run.measured)]
-    if scalars(metrics):
+    if scalar_metrics(metrics):
         yield _scalar_table(Pivot(runs, metrics, settings, names))
         return
     for run in runs:
@@ -158,10 +157,13 @@ def _tables_of(
 
 def _scalar_table(pivot: Pivot) -> Table:
     runs, metrics, grid = pivot.runs, pivot.metrics, pivot.table()
-    records = [r for run in runs for metric in metrics for r in scalar_records(run, metric)]
-    name = "pairs" if is_of_pairs(runs[0]) and len(metrics) > 1 else slug("-".join(metrics))
-    notes = table_notes(pivot, grid)
-    return replace(grid, title=_title(pivot), notes=notes, records=records, name=name)
+    return replace(
+        grid,
+        title=_title(pivot),
+        notes=table_notes(pivot, grid),
+        csv_rows=partial(scalar_rows, runs, metrics),
+        name="pairs" if matches_pairs(runs[0]) and len(metrics) > 1 else slug("-".join(metrics)),
+    )
 
 
 def _title(pivot: Pivot) -> Words:
@@ -170,16 +172,16 @@ def _title(pivot: Pivot) -> Words:
     for metric in pivot.metrics:
         is_one_of_several_hits = metric.startswith("hit@") and len(pivot.metrics) > 1
         name = "R@K" if is_one_of_several_hits else metric_title(metric, runs)
-        titles.append(name + percent_sign([Unit.of(metric, runs[0], pivot.settings)]))
-    title = phrase(listed(dict.fromkeys(titles)), " on ", pivot.names.subject(runs))
+        titles.append(name + Unit.from_metric(metric, runs[0], pivot.settings).suffix)
+    title = phrase(listed(dict.fromkeys(titles)), " on ", pivot.names.datasets(runs))
     rules = {str(Relevance.parse(run.relevance)) for run in runs}
     if len(rules) > 1:
         return title
     return Phrase(f"{title}, relevance: {rules.pop()}", title.parts)  # a paper has it in the notes
 
 
-def _named_apart(tables: list[Table]) -> Iterator[Table]:
-    """Runs on pairs and on labels can have a metric in common."""
+def _with_unique_names(tables: list[Table]) -> Iterator[Table]:
+    """Number the tables that share a name, as those of runs on pairs and on labels can."""
     seen: list[str] = []
     for table in tables:
         earlier = seen.count(table.name)
@@ -187,11 +189,12 @@ def _named_apart(tables: list[Table]) -> Iterator[Table]:
         yield replace(table, name=f"{table.name}-{earlier + 1}") if earlier else table
 
 
-def _captioned(table: Table, runs: Sequence[Results], settings: TableSettings) -> Table:
+def _with_caption(table: Table, runs: Sequence[Results], settings: TableSettings) -> Table:
+    """Return a table with `table.caption` and `table.label`. Generated data is still named."""
     table = replace(table, label=settings.label or table.label)
     if settings.caption is None:
         return table
-    caption = displayed(settings.caption, "")
+    caption = display_phrase(settings.caption, "")
     title = Phrase(printed(caption), caption.parts)
     if any(run.dataset.generated for run in runs):
         title = phrase(title, GENERATED)

@@ -1,147 +1,128 @@
-"""The tables that hold no single figure for each row: curves, labels, tuned values and times."""
+"""The tables that hold more than one value for each row: curves, labels, tuned values and times."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from scsl_cli.common.settings import settings_text, value_text
 from scsl_cli.config.presentation import TableSettings
-from scsl_cli.report.csv_rows import context, identity
+from scsl_cli.report.csv_rows import CsvRow, method_columns, protocol_columns
 from scsl_cli.report.naming import Names
-from scsl_cli.report.tables.cells import Unit
-from scsl_cli.report.tables.notes import by_dataset, row_notes
-from scsl_cli.report.tables.table import Cell, Column, Heading, Number, Record, Table, columns
+from scsl_cli.report.reading import STAGES, Unit, rows_by_tuning
+from scsl_cli.report.tables.notes import by_dataset, origin_notes, row_notes
+from scsl_cli.report.tables.table import Cell, Column, Heading, Number, Table, columns, number_cell
 from scsl_cli.report.text import Words, joined, phrase
 from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import PER_LABEL, RADIUS_CURVE
-
-STAGES = {"tune": "tuning", "fit": "training", "rank": "testing"}
 
 
 def breakdown_tables(
     run: Results, metric: str, settings: TableSettings, names: Names
 ) -> Iterator[Table]:
-    """For each direction: a line for each label or level of recall, and a column for each row."""
+    """Yield a table for each direction: labels or levels of recall down, and the rows across."""
     key, title = (
         ("label", "MAP by label") if metric == PER_LABEL else ("recall", "Precision by recall")
     )
-    unit = Unit.of(metric, run, settings)
-    head = [key, *(_with_point(row, names) for row in run.finished), "chance"]
+    unit = Unit.from_metric(metric, run, settings)
+    head = [key, *(_name_with_point(row, names) for row in run.finished), "chance"]
+
+    def csv_rows(direction: str, lines: list[list[Any]]) -> Iterator[CsvRow]:
+        where = {"direction": direction, **protocol_columns(run, metric)}
+        for line in lines:
+            filled = ["" if value is None else value for value in line]
+            yield dict(zip(map(str, head), filled, strict=True)) | where
+
     for direction, chance in run.chance_metrics[metric].items():
-        series = [_keyed(row.values(metric)[direction]) for row in run.finished] + [_keyed(chance)]
-        where = {"direction": direction, **context(run, metric)}
-        rows: list[list[Cell]] = []
-        records: list[Record] = []
-        for level in series[-1]:
-            rows.append([level, *(unit.number(values.get(level)) for values in series)])
-            in_full = [level, *(values.get(level, "") for values in series)]
-            records.append(dict(zip(map(str, head), in_full, strict=True)) | where)
+        series = [_by_level(row.values(metric)[direction]) for row in run.finished]
+        series.append(_by_level(chance))
+        lines: list[list[Any]] = [
+            [level, *(values.get(level) for values in series)] for level in series[-1]
+        ]
+        subject = phrase(names.direction(direction), ", on ", names.datasets([run]))
         yield Table(
-            phrase(
-                title,
-                percent_sign([unit]),
-                ", ",
-                names.direction(direction),
-                ", on ",
-                names.subject([run]),
-            ),
+            phrase(title, unit.suffix, ", ", subject),
             columns(*head),
-            rows,
-            records=records,
+            [[level, *(number_cell(value, unit) for value in values)] for level, *values in lines],
+            list(origin_notes(run, names)),
+            csv_rows=partial(csv_rows, direction, lines),
             name=f"{metric}-{direction.replace('->', '-to-')}",
         )
 
 
+def _by_level(values: Any) -> Mapping[str, float]:
+    """Key a curve's values by their level of recall. Values by label have their keys already."""
+    if isinstance(values, dict):
+        return values
+    return {f"{index / (len(values) - 1):g}": value for index, value in enumerate(values)}
+
+
 def radius_table(run: Results, settings: TableSettings, names: Names) -> Table:
-    """The average over the directions, at radius 0 and the powers of two. The CSV has it all."""
+    """Return the table of recall and precision at Hamming radius 0 and at the powers of two.
+
+    It shows the average over the directions. Its CSV has every radius and direction.
+    """
     rows = [row for row in run.finished if row.values(RADIUS_CURVE)]
     curves = [row.values(RADIUS_CURVE)[AVERAGE] for row in rows]
     longest = max(map(len, curves)) - 1
     radii = [0, *(2**power for power in range(longest.bit_length()))]
-    unit = Unit.of(RADIUS_CURVE, run, settings)
+    unit = Unit.from_metric(RADIUS_CURVE, run, settings)
     head = columns(names.word("method"), names.word("database"))
     head += [Column(part, (f"radius {r}",)) for r in radii for part in ("recall", "prec.")]
     lines: list[list[Cell]] = []
     for row, curve in zip(rows, curves, strict=True):
-        line: list[Cell] = [_with_point(row, names), row.database or ""]
+        line: list[Cell] = [_name_with_point(row, names), row.database or ""]
         for radius in radii:
             finds_any = radius < len(curve) and curve[radius][0] > 0
-            line += map(unit.number, curve[radius] if finds_any else (None, None))
+            line += [number_cell(value, unit) for value in curve[radius]] if finds_any else ["", ""]
         lines.append(line)
-    records = [
-        identity(row)
-        | {"radius": radius, "recall": recall, "precision": precision, "direction": direction}
-        | context(run, RADIUS_CURVE)
-        for row in rows
-        for direction, curve in row.values(RADIUS_CURVE).items()
-        for radius, (recall, precision) in enumerate(curve)
-    ]
+
+    def csv_rows() -> Iterator[CsvRow]:
+        for row in rows:
+            for direction, curve in row.values(RADIUS_CURVE).items():
+                where = {"direction": direction, **protocol_columns(run, RADIUS_CURVE)}
+                for radius, (recall, precision) in enumerate(curve):
+                    point = {"radius": radius, "recall": recall, "precision": precision}
+                    yield method_columns(row) | point | where
+
     title = phrase(
-        "Recall and precision by Hamming radius", percent_sign([unit]), " on ", names.subject([run])
+        "Recall and precision by Hamming radius", unit.suffix, " on ", names.datasets([run])
     )
     how = "Pooled over the queries and averaged over the directions. The CSV has every point."
-    return Table(title, head, lines, [how], records=records, name=RADIUS_CURVE, stubs=2)
+    notes = [how, *origin_notes(run, names)]
+    return Table(title, head, lines, notes, csv_rows=csv_rows, name=RADIUS_CURVE, stubs=2)
 
 
-def tuned_table(runs: Sequence[Results], names: Names) -> Table | None:
-    """It is not in the CSV, which holds figures. The JSON has every value."""
-    tuned = [run for run in runs if any(row.tuned for row in run.finished)]
-    if not tuned:
-        return None
+def tuned_table(runs: Sequence[Results], names: Names, name_datasets: bool) -> Table:
+    """Return the table of the values that tuning chose, for runs that each have a tuned row.
+
+    It adds nothing to the CSV, which holds only metrics. The JSON has every value.
+    """
     rows: list[list[Cell]] = []
     headings = {}
-    for run in tuned:
-        if len(runs) > 1:
+    for run in runs:
+        if name_datasets:
             headings[len(rows)] = [Heading(names.dataset(run))]
         for row in (row for row in run.finished if row.tuned):
-            rows.append([_with_point(row, names), _chosen(row, names)])
+            rows.append([_name_with_point(row, names), _tuned_values(row, names)])
 
-    def notes_of(run: Results) -> Iterator[Words]:
-        rows_by_way: dict[str, dict[Words, None]] = {}
-        for row in (row for row in run.finished if row.tuned):
-            rows_by_way.setdefault(str(row.tuning or run.tuning), {})[names.row(row.name)] = None
-        for way, found in rows_by_way.items():
-            whose = phrase(": ", joined(", ", found)) if len(rows_by_way) > 1 else ""
-            yield phrase(f"Chosen on the training split, by {way}", whose, ".")
+    def run_notes(run: Results) -> Iterator[Words]:
+        by_tuning = rows_by_tuning(run)
+        for tuning, tuned in by_tuning.items():
+            whose = phrase(": ", joined(", ", map(names.row, tuned))) if len(by_tuning) > 1 else ""
+            yield phrase(f"Chosen on the training split, by {tuning}", whose, ".")
         if any(chosen != row.tuned for row in run.finished for chosen in row.tuned_runs or ()):
             yield "Where the repeats disagree, each one's value is listed in turn."
         yield from row_notes(run, names, about_tuning=True)
+        yield from origin_notes(run, names)
 
-    title = phrase("Tuned values on ", names.subject(tuned))
+    title = phrase("Tuned values on ", names.datasets(runs))
     head = columns(names.word("method"), names.word("values"))
-    notes = by_dataset(tuned, names, notes_of)
-    return Table(title, head, rows, notes, headings=headings, records=[], name="tuned")
+    notes = by_dataset(runs, names, run_notes)
+    return Table(title, head, rows, notes, headings=headings, csv_rows=list, name="tuned")
 
 
-def timing_table(run: Results, seconds: Mapping[str, Mapping[str, float]], names: Names) -> Table:
-    stages = [stage for stage in STAGES if any(stage in taken for taken in seconds.values())]
-    rows: list[list[Cell]] = []
-    for row in (row for row in run.finished if row.label in seconds):
-        taken = seconds[row.label]
-        times = [Number(taken[stage], 3) if stage in taken else "" for stage in stages]
-        rows.append([names.row(row.name, row.variant), *times])
-    head = columns(*map(names.word, ["method", *(STAGES[stage] for stage in stages)]))
-    how = "Training is one fit alone, preprocessing included. Tuning shares work between methods."
-    return Table(
-        phrase("Time in seconds on ", names.subject([run])), head, rows, [how], name="times"
-    )
-
-
-def percent_sign(units: Sequence[Unit]) -> str:
-    return " (%)" if any(unit.factor == 100 for unit in units) else ""
-
-
-def _with_point(row: Row, names: Names) -> Words:
-    name = names.row(row.name, row.variant)
-    return phrase(name, f" {settings_text(row.point)}") if row.point else name
-
-
-def _keyed(values: Any) -> Mapping[str, float]:
-    if isinstance(values, dict):
-        return values
-    return {f"{place / (len(values) - 1):g}": value for place, value in enumerate(values)}
-
-
-def _chosen(row: Row, names: Names) -> Words:
+def _tuned_values(row: Row, names: Names) -> Words:
+    """List each tuned parameter with its value, or with every repeat's if they disagree."""
     repeats = row.tuned_runs or [row.tuned or {}]
     settings = []
     for key in repeats[0]:
@@ -149,3 +130,23 @@ def _chosen(row: Row, names: Names) -> Words:
         values = texts[0] if len(set(texts)) == 1 else " / ".join(texts)
         settings.append(phrase(names.parameter(key), f" {values}"))
     return joined(", ", settings)
+
+
+def timing_table(run: Results, seconds: Mapping[str, Mapping[str, float]], names: Names) -> Table:
+    """Return the table of each row's seconds by stage. It adds nothing to the CSV."""
+    stages = [stage for stage in STAGES if any(stage in taken for taken in seconds.values())]
+    rows: list[list[Cell]] = []
+    for row in (row for row in run.finished if row.label in seconds):
+        taken = seconds[row.label]
+        times = [Number(taken[stage], 3) if stage in taken else "" for stage in stages]
+        rows.append([names.row(row.name, row.variant), *times])
+    title = phrase("Time in seconds on ", names.datasets([run]))
+    head = columns(*map(names.word, ["method", *(STAGES[stage] for stage in stages)]))
+    how = "Training is one fit alone, preprocessing included. Tuning shares work between methods."
+    return Table(title, head, rows, [how, *origin_notes(run, names)], csv_rows=list, name="times")
+
+
+def _name_with_point(row: Row, names: Names) -> Words:
+    """Return a row's name, followed in a sweep by the swept values."""
+    name = names.row(row.name, row.variant)
+    return phrase(name, f" {settings_text(row.point)}") if row.point else name

@@ -1,6 +1,9 @@
-"""One table, whatever the format."""
+"""A table, whatever its format, and its plainest form: aligned text for the terminal.
 
-from collections.abc import Iterator, Mapping, Sequence
+The text is never folded to the terminal's width, which would cut digits.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
@@ -8,17 +11,19 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from scsl_cli.report.csv_rows import CsvRow
+from scsl_cli.report.reading import Unit
 from scsl_cli.report.text import Words, one_line
-
-__all__ = ["Cell", "Column", "Heading", "Number", "Record", "Table", "columns", "one_line"]
 
 DAGGER = "†"
 CAPPED = "*"
+GAP = 2
+RULE = "─"
 
 
 @dataclass(frozen=True)
 class Number:
-    """`marks` follow it, and a note explains them."""
+    """A number in a cell, with its standard deviation (`spread`) and the `marks` that follow it."""
 
     value: float
     digits: int = 4
@@ -41,20 +46,28 @@ class Number:
 
 
 Cell = Number | Words
-Record = dict[str, str | float]
+
+
+def number_cell(value: float | None, unit: Unit, signed: bool = False) -> Cell:
+    """Return a cell with a value in its unit, or an empty cell for None."""
+    return "" if value is None else Number(value * unit.factor, unit.digits, signed)
 
 
 @dataclass(frozen=True)
 class Column:
-    """`over` are the headers that it shares with its neighbours, from the top."""
+    """A column's own header, and those `over` it that it shares with neighbours, from the top."""
 
     header: Words
     over: tuple[Words, ...] = ()
 
 
+def columns(*headers: Words) -> list[Column]:
+    return [Column(header) for header in headers]
+
+
 @dataclass(frozen=True)
 class Heading:
-    """Starts a block of rows or, if `minor`, a group within one. Without text it is a rule."""
+    """The start of a section of rows or, if `minor`, of a group in one. With no text, a rule."""
 
     text: Words = ""
     minor: bool = False
@@ -62,6 +75,8 @@ class Heading:
 
 @dataclass(frozen=True)
 class Span:
+    """A header over `count` columns, of which the first has the index `start`."""
+
     text: Words
     start: int
     count: int
@@ -73,10 +88,10 @@ class Table:
 
     Attributes:
         context: Repeats in every CSV row what the title and notes say in the other formats.
-        headings: Those above a row, by its place.
-        records: The rows of the CSV, if they are not those of the grid.
-        name: For its file.
-        label: For LaTeX's \\ref.
+        headings: Those above a row, by its index.
+        csv_rows: Returns the rows of the CSV, if they are not those of the grid.
+        name: The stem of its file's name.
+        label: The key for LaTeX's \\ref.
         width: In LaTeX: column, page, or auto for the narrower one that it fits.
         stubs: How many leading columns name the row. They repeat if LaTeX must fold the table.
     """
@@ -87,7 +102,7 @@ class Table:
     notes: Sequence[Words] = ()
     context: Mapping[str, str] = field(default_factory=dict)
     headings: Mapping[int, list[Heading]] = field(default_factory=dict)
-    records: list[Record] | None = None
+    csv_rows: Callable[[], Iterable[CsvRow]] | None = field(default=None, compare=False)
     name: str = ""
     label: str = ""
     width: str = "auto"
@@ -100,28 +115,30 @@ class Table:
     def is_numeric(self, column: int) -> bool:
         return any(isinstance(row[column], Number) for row in self.rows)
 
-    def spread_text(self, column: int) -> str:
-        """The longest in the column. A number without one leaves its room, so digits line up."""
+    def longest_spread(self, column: int) -> str:
+        """Return a column's longest ± text. Numbers without one leave its room, to line up."""
         cells = [row[column] for row in self.rows]
         return max((c.spread_text for c in cells if isinstance(c, Number)), key=len, default="")
 
     def spans(self) -> list[list[Span]]:
-        """The lines of shared headers, from the top. Each covers every column."""
+        """Return the lines of shared headers, from the top. Each line covers every column."""
         depth = max(len(column.over) for column in self.columns)
         paths = [column.over + ("",) * (depth - len(column.over)) for column in self.columns]
         return [list(_spans([path[: level + 1] for path in paths])) for level in range(depth)]
 
     def body(self) -> Iterator[Heading | list[Cell]]:
-        for place, row in enumerate(self.rows):
-            yield from self.headings.get(place, ())
+        """Yield the headings and rows, from the top."""
+        for index, row in enumerate(self.rows):
+            yield from self.headings.get(index, ())
             yield row
 
-    def with_columns(self, places: Sequence[int]) -> "Table":
-        rows = [[row[place] for place in places] for row in self.rows]
-        return replace(self, columns=[self.columns[place] for place in places], rows=rows)
+    def with_columns(self, indices: Sequence[int]) -> "Table":
+        rows = [[row[index] for index in indices] for row in self.rows]
+        return replace(self, columns=[self.columns[index] for index in indices], rows=rows)
 
 
 def _spans(paths: list[tuple[Words, ...]]) -> Iterator[Span]:
+    """Yield a span for each run of columns whose headers agree from the top down."""
     start = 0
     for path, alike in groupby(paths):
         count = len(list(alike))
@@ -129,12 +146,8 @@ def _spans(paths: list[tuple[Words, ...]]) -> Iterator[Span]:
         start += count
 
 
-def columns(*headers: Words) -> list[Column]:
-    return [Column(header) for header in headers]
-
-
 def without_repeated_notes(tables: Sequence[Table]) -> Iterator[Table]:
-    """For formats that are read from top to bottom."""
+    """Yield each table without the notes that an earlier table of results has given."""
     said: set[Words] = set()
     for table in tables:
         yield replace(table, notes=[line for line in table.notes if line not in said])
@@ -142,11 +155,11 @@ def without_repeated_notes(tables: Sequence[Table]) -> Iterator[Table]:
             said.update(table.notes)
 
 
-GAP = 2
-RULE = "─"
+# As aligned text.
 
 
 def print_tables(tables: Sequence[Table]) -> None:
+    """Print tables to standard output, with bold and underlining where it is a terminal."""
     console = Console(highlight=False)
     for line in _lines(tables):
         if console.options.ascii_only:
@@ -155,6 +168,7 @@ def print_tables(tables: Sequence[Table]) -> None:
 
 
 def to_text(tables: Sequence[Table]) -> str:
+    """Return tables as the terminal shows them, without styles."""
     return "".join(f"{line.plain}\n" for line in _lines(tables))
 
 
@@ -172,32 +186,35 @@ def _lines(tables: Sequence[Table]) -> Iterator[Text]:
 
 
 def _grid(table: Table) -> Iterator[Text]:
-    by_column = [_column(table, place) for place in range(len(table.columns))]
+    by_column = [_column(table, index) for index in range(len(table.columns))]
     widths = _widths(table, by_column)
     header, *rows = (_line(cells, widths) for cells in zip(*by_column, strict=True))
     for spans in table.spans():
-        rooms = [_room(span, widths) for span in spans]
-        yield _line(list(map(_spanning, spans, rooms)), rooms)
+        span_widths = [_span_width(span, widths) for span in spans]
+        yield _line(list(map(_span_text, spans, span_widths)), span_widths)
     header.stylize("bold")
     yield header
     yield Text(RULE * (sum(widths) + GAP * (len(widths) - 1)))
-    for place, row in enumerate(rows):
-        for heading in table.headings.get(place, ()):
-            yield from _heading(heading, is_first=place == 0)
+    for index, row in enumerate(rows):
+        for heading in table.headings.get(index, ()):
+            if index and not heading.minor:
+                yield Text()
+            if heading.text:
+                yield Text(f"{_typed(heading.text)}:", style="italic" if heading.minor else "bold")
         yield row
 
 
-def _column(table: Table, place: int) -> list[Text]:
-    """The header and the cells. Marks hang outside, so that the digits line up."""
-    cells = [table.headers[place], *(row[place] for row in table.rows)]
-    spread_width = len(table.spread_text(place))
+def _column(table: Table, index: int) -> list[Text]:
+    """Return a column's header and cells, aligned. Marks hang outside, so that digits line up."""
+    cells = [table.headers[index], *(row[index] for row in table.rows)]
+    spread_width = len(table.longest_spread(index))
     typed = [
         cell.value_text + cell.spread_text.ljust(spread_width)
         if isinstance(cell, Number)
         else _typed(cell)
         for cell in cells
     ]
-    width = max(map(cell_len, typed)) if table.is_numeric(place) else 0
+    width = max(map(cell_len, typed)) if table.is_numeric(index) else 0
     texts = []
     for cell, plain in zip(cells, typed, strict=True):
         text = Text(" " * (width - cell_len(plain)))
@@ -216,21 +233,23 @@ def _style(cell: Cell) -> str:
 
 
 def _widths(table: Table, by_column: list[list[Text]]) -> list[int]:
+    """Return each column's width. The last under a shared header grows until the header fits."""
     widths = [max(text.cell_len for text in texts) for texts in by_column]
     for spans in reversed(table.spans()):
         for span in spans:
-            lacking = cell_len(_typed(span.text)) - _room(span, widths)
+            lacking = cell_len(_typed(span.text)) - _span_width(span, widths)
             widths[span.start + span.count - 1] += max(lacking, 0)
     return widths
 
 
-def _room(span: Span, widths: list[int]) -> int:
+def _span_width(span: Span, widths: list[int]) -> int:
     return sum(widths[span.start : span.start + span.count]) + GAP * (span.count - 1)
 
 
-def _spanning(span: Span, room: int) -> Text:
+def _span_text(span: Span, width: int) -> Text:
+    """Return a shared header, centred between two rules if there is room for them."""
     text = _typed(span.text)
-    spare = room - cell_len(text) - 2
+    spare = width - cell_len(text) - 2
     if text and spare >= 2:
         text = f"{RULE * (spare // 2)} {text} {RULE * (spare - spare // 2)}"
     return Text(text, style="bold")
@@ -242,13 +261,6 @@ def _line(cells: Sequence[Text], widths: list[int]) -> Text:
         line.append(cell).append(" " * (width + GAP - cell.cell_len))
     line.rstrip()
     return line
-
-
-def _heading(heading: Heading, is_first: bool) -> Iterator[Text]:
-    if not is_first and not heading.minor:
-        yield Text()
-    if heading.text:
-        yield Text(f"{_typed(heading.text)}:", style="italic" if heading.minor else "bold")
 
 
 def _typed(cell: Cell) -> str:
