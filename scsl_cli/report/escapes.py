@@ -13,11 +13,13 @@ _OWN_COMMANDS = {
     **{"[": "{[}", "]": "{]}", "*": "{*}"},  # after \\ they would be its options
     **{"|": "$|$", "`": r"\`{}", "–": "--", "—": "---", "…": r"\dots"},
     **{"→": r"$\rightarrow$", "←": r"$\leftarrow$", "↑": r"$\uparrow$", "↓": r"$\downarrow$"},
-    **{"×": r"$\times$", "†": r"$\dagger$", "∅": r"$\emptyset$"},
-    **{"¹": "$^1$", "²": "$^2$", "³": "$^3$", "ᵀ": "$^T$"},
+    **{"×": r"$\times$", "÷": r"$\div$", "†": r"$\dagger$", "‡": r"$\ddagger$"},
+    **{"¹": "$^1$", "²": "$^2$", "³": "$^3$", "ᵀ": "$^T$", "∅": r"$\emptyset$", "√": r"$\surd$"},
 }
 # All but the characters that pdflatex sets with no package. The tests typeset each of those.
-_MAY_NEED_MORE = re.compile(r"[^ -žΑ-ώ‘’“”–—…†•€←→↑↓−≤≥≠≈∞ℓ⁰⁴-⁻₀-₉]|[«»ÐðÞþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų]")
+_MAY_NEED_MORE = re.compile(
+    r"[^ -žΑ-ώ‘’“”–—…†‡•€←→↑↓−≤≥≠≈∞∅√ℓᵀ⁰⁴-⁻₀-₉]|[«»ÐðÞþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲų]"
+)
 _SYNONYMS = {r"\le": "≤", r"\ge": "≥", r"\ne": "≠", r"\to": "→", r"\|": "‖", r"\,": " "}
 _FONT = re.compile(r"\\(math[a-z]+|text[a-z]*|boldsymbol|operatorname)(?![a-zA-Z])")
 
