@@ -9,7 +9,7 @@ from scsl_cli.common.feedback import note
 from scsl_cli.config.loading import ConfigFile, GivenConfig, Override
 from scsl_cli.experiments.job import Request, open_jobs
 from scsl_cli.experiments.runner import open_workers, train
-from scsl_cli.report.run_results import RunResults
+from scsl_cli.report.tables.run_results import RunResults
 
 
 def run(

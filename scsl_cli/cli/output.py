@@ -15,9 +15,10 @@ from scsl_cli.cli.options import BAD_INPUT, CHECK_FAILED, METHOD_FAILED, Format
 from scsl_cli.common import feedback
 from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import settings_text
-from scsl_cli.report.formats import TEXT_FORMATS, print_tables
-from scsl_cli.report.run_results import RunResults
-from scsl_cli.report.table import Table, one_line
+from scsl_cli.report.tables.formats import TEXT_FORMATS
+from scsl_cli.report.tables.run_results import RunResults
+from scsl_cli.report.tables.table import Table, print_tables
+from scsl_cli.report.text import one_line
 
 if TYPE_CHECKING:
     from scsl_cli.experiments.runner import Run

@@ -137,7 +137,7 @@ def sweep(
     from scsl_cli.experiments.job import open_job
     from scsl_cli.experiments.runner import open_workers
     from scsl_cli.experiments.store import Store
-    from scsl_cli.report.sweep_figure import save_sweep_figure
+    from scsl_cli.report.figures.sweep import save_sweep_figure
 
     wanted = _values_by_parameter(parameters, values or [])
     options = {"tune": tune, "data": data, "synthetic": synthetic, "allow_code": allow_code}

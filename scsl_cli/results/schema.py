@@ -28,6 +28,7 @@ class Row(BaseModel):
     `std`, `runs`, `published` and `difference` go with `map`; the other statistics are by metric.
     `params` and `tuned` are the first repeat's, and `tuned_runs` has every repeat's.
     `title` is how papers spell the method, if the row has its name.
+    `reuse` is the tag under which the fits of a user's class are reused, whatever its code now is.
     """
 
     model_config = ConfigDict(ser_json_inf_nan="strings")

@@ -1,7 +1,7 @@
 """Results written by hand, for tests of how they are shown."""
 
 from scsl_cli.config.presentation import TableSettings
-from scsl_cli.report.run_results import RunResults
+from scsl_cli.report.tables.run_results import RunResults
 from scsl_cli.results.schema import DatasetSummary, Results, Row
 
 
@@ -20,6 +20,7 @@ def run(rows, name="set", generated=False, **fields):
         name=name, train=90, test=30, labels=3, views=views, generated=generated
     )
     usual = {"relevance": "any", "ap": "full", "chance_metrics": {"map": both_ways(0.1)}}
+    usual |= {"gallery": "test", "folds": 5, "tuning": "5-fold cross-validation"}
     return Results(dataset=dataset, chance=0.1, skipped_queries=0, results=rows, **usual | fields)
 
 
