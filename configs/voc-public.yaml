@@ -34,3 +34,6 @@ methods:
   # The paper's values. The ridge, which it lacks, is tuned.
   scsl: {alpha: 1e-2, gamma: 100, dim: 20, tune: true}
 evaluation: {relevance: any}  # the paper states no rule: see docs/results.md
+figures:  # to name sweep is to have a report run it, for the paper's Fig. 5
+  draw: [sweep, precision-recall, precision-scope, radius-curve, recall-at-k, variants, per-label,
+         examples, objective, label-correlation, times]

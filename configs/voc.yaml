@@ -39,6 +39,9 @@ methods:
   # The paper's values. The ridge, which it lacks, is tuned.
   scsl: {alpha: 1e-2, gamma: 100, dim: 20, tune: true}
 evaluation: {relevance: any}  # the paper states no rule: see docs/results.md
+figures:  # to name sweep is to have a report run it, for the paper's Fig. 5
+  draw: [sweep, precision-recall, precision-scope, radius-curve, recall-at-k, variants, per-label,
+         examples, objective, label-correlation, times]
 published:
   source: Xu, Zhu and Zhao, Table 2
   map:

@@ -31,6 +31,8 @@ def upgrade_model(stored: dict[str, Any], state: dict[str, Array], version: int)
     provenance = stored["record"]
     if version == 1:
         provenance |= {"fit_id": provenance.get("key"), "study": {}}
+        if provenance.get("tuned"):
+            provenance["tuning"] = "cross-validation"
         _upgrade_state(stored, state)
     provenance["files"] = {}
     stored["note_kinds"] = [_note_kind(text) for text in stored["notes"]]

@@ -325,7 +325,7 @@ def _selected(trials: list[Trial], config: Config, labels: Sequence[str]) -> lis
         elif not named:
             is_known = name.lower() in (*names, *METHOD_NAMES)
             hint = suggestion(label, dict.fromkeys(trial.label for trial in trials))
-            advice = "Run scsl train first." if is_known else hint
+            advice = "Run scsl train, or name another run with --run." if is_known else hint
             raise InputError(f"--method {label}: the run has no saved model of it. {advice}")
         selected |= {(trial.label, trial.repeat): trial for trial in named}
     return list(selected.values()) or trials

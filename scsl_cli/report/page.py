@@ -3,18 +3,17 @@
 import re
 from base64 import b64encode
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.resources import files as package_files
 from pathlib import Path
 from textwrap import fill
 
-from filelock import FileLock
 from jinja2 import Environment
 
 from scsl_cli import __version__
 from scsl_cli.common.feedback import note
-from scsl_cli.common.files import file_name, replacing, temporary_beside
+from scsl_cli.common.files import file_name, replacing
 from scsl_cli.config.presentation import FigureSettings, TableSettings
 from scsl_cli.report.csv_rows import csv_text
 from scsl_cli.report.escapes import latex_label
@@ -126,16 +125,24 @@ def _figure_files(drawn: Illustration, canvas: Canvas, report: str) -> Files:
 def _replace_report(folder: Path, files: Files) -> None:
     """Write a report's files, and delete those of the earlier report that it lacks.
 
-    Jobs take turns, since no one rename can replace the files of a folder that the user shares.
+    No one rename can replace the files of a folder that the user shares. So the page is written
+    last, and the job whose page stands writes again if another has replaced one of its files.
     """
-    with temporary_beside(folder / PAGE), ExitStack() as held:  # the first checks the folder
-        with suppress(OSError, NotImplementedError):  # a cluster's drive may have no locks
-            held.enter_context(FileLock(folder / ".lock"))
-        for stale in _earlier_files(folder) - files.keys():
-            (folder / stale).unlink(missing_ok=True)
-        for name, content in files.items():
+
+    def stands(name: str) -> bool:
+        with suppress(FileNotFoundError):
+            return (folder / name).read_bytes() == files[name]
+        return False
+
+    while True:
+        stale = _earlier_files(folder) - files.keys()
+        for name in [*files, PAGE]:
             with replacing(folder / name) as temporary:
-                temporary.write_bytes(content)
+                temporary.write_bytes(files[name])
+        for name in stale:
+            (folder / name).unlink(missing_ok=True)
+        if not stands(PAGE) or all(map(stands, files)):
+            return
 
 
 def _earlier_files(folder: Path) -> set[str]:

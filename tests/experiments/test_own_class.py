@@ -1,8 +1,8 @@
 """A user's plain class as a row."""
 
+import os
 import re
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import h5py
@@ -30,8 +30,7 @@ def arrays(folder, monkeypatch):
     monkeypatch.delenv("SCSL_ALLOW_CODE", raising=False)
     Path("mine.py").write_text(documented_class())
     yield write_project(methods={"scsl": {"dim": 4}, "mine": MINE})
-    for name in [n for n in sys.modules if n.partition(".")[0] in ("knobs", "given", "pa", "pb")]:
-        del sys.modules[name]
+    sys.modules.pop("plugged", None)
 
 
 def edit(old, new, file="mine.py"):
@@ -86,25 +85,36 @@ def test_no_stored_file_causes_an_import(scsl, arrays):
     assert not Path("ran").exists()
 
 
-def test_an_edit_refits_that_row_alone(scsl, arrays):
+def test_every_run_has_the_code_that_is_on_disk(scsl, arrays):
     Path("helper.py").write_text("SCALE = 1")
-    edit("import numpy", "import helper\nimport numpy")
-    edit("self.ridge * np", "helper.SCALE * self.ridge * np")
-    scsl(TRAIN)
-    before = {name: fit_identity(name) for name in ("scsl", "mine")}
-    scsl(TRAIN)
-    assert fit_identity("mine") == before["mine"]
+    edit("self.ridge * np", "__import__('helper').SCALE * self.ridge * np")
+    assert "reuse: TAG" in scsl(TRAIN).err
+    before = fit_identity("scsl")
     for file, old, new, ridge in [
         ("helper.py", "1", "9", 9),
-        ("mine.py", "helper.SCALE", "50 * helper.SCALE", 450),
+        ("mine.py", ".SCALE", ".SCALE * 50", 450),
     ]:
         edit(old, new, file)
-        assert "its code or files have changed" in scsl("eval -c run.yaml --allow-code").err
         expected = pytest.approx(direct_map(arrays, ridge), abs=1e-6)
         swept = scsl.maps("sweep ridge -c run.yaml --allow-code -m mine --values 1")
         assert swept["mine"]["image->text"] == expected
         assert scsl.maps(TRAIN)["mine"]["image->text"] == expected
-    assert fit_identity("scsl") == before["scsl"]
+    assert fit_identity("scsl") == before
+    assert Path("runs/run/history/1/code/mine/mine.py").read_text().count("* 50") == 0
+    assert "mine.py has been edited since" in scsl("eval -c run --allow-code --run 1").err
+
+
+def test_a_tag_stands_for_the_code(scsl, arrays):
+    write_project(methods={"mine": MINE | {"reuse": "v1"}})
+    first = scsl.rows(TRAIN)["mine"]
+    edit("self.ridge * np", "900 * np")
+    outcome = scsl(TRAIN)
+    assert f"{first['map']['average']:.4f}" in outcome.out and "v1" in outcome.out
+    assert first["reuse"] == "v1" and "reuse: TAG" not in outcome.err
+    found = scsl.maps(TRAIN, "--set methods.mine.reuse=v2")["mine"]["image->text"]
+    assert found == pytest.approx(direct_map(arrays, 900), abs=1e-6)
+    assert "give a tag" in scsl.error(TRAIN, "--set methods.mine.reuse=false")
+    assert "always reused" in scsl.error("train -c demo --set methods.cca.reuse=v1")
 
 
 def test_its_exception_fails_its_row_with_its_own_traceback(scsl, arrays):
@@ -184,9 +194,11 @@ def test_an_installed_entry_point_needs_no_flag(scsl, arrays, folder):
     (site / "plugin-1.dist-info/METADATA").write_text("Name: plugin\nVersion: 1\n")
     (site / "plugin-1.dist-info/entry_points.txt").write_text("[scsl.methods]\nplug = plugged:Mine")
     (site / "plugged.py").write_text(documented_class() + STATE)
-    sys.path.append(str(site))
+    Path("plugged.py").write_text("open('ran', 'w')")
+    sys.path.insert(0, str(site))
     write_project()
     found = scsl.maps("train -c run.yaml -m plug")["plug"]["image->text"]
+    assert not Path("ran").exists()
     assert found == pytest.approx(direct_map(arrays, 1), abs=1e-6)
     assert load_model("runs/run/models/plug.h5").transform_view(1, arrays["t_test"]).shape == (
         50,
@@ -194,78 +206,65 @@ def test_an_installed_entry_point_needs_no_flag(scsl, arrays, folder):
     )
 
 
-def test_a_class_that_is_passed_in_is_known_by_what_it_refers_to(arrays):
-    def with_columns(count):
-        class FirstColumns:
-            def fit(self, views, labels):
-                pass
-
-            def transform_view(self, view, rows, role):
-                return rows[:, :count] * (1 if role == "query" else -1)
-
-        return FirstColumns
-
-    def measured(count):
-        results = scsl_cli.run("run.yaml", {"methods": {"mine": {"method": with_columns(count)}}})
-        return results.to_dict()["results"][0]["map"]["image->text"], fit_identity("mine")
-
-    first, again, other = measured(2), measured(2), measured(3)
-    sides, labels = (arrays["x_test"][:, :3], -arrays["t_test"][:, :3]), arrays["y_test"]
-    assert first == again and other[0] == mean_average_precision(*sides, labels, labels)
+def passed(own, **keys):
+    row = {"method": own} | keys.pop("row", {})
+    return scsl_cli.run("run.yaml", {"methods": {"mine": row}} | keys).to_dict()["results"][0]
 
 
-@pytest.mark.parametrize(
-    ("reading", "change"),
-    [
-        ("knobs.KEEP", "knobs.KEEP = 3"),
-        ("knobs.options.keep", "knobs.options.keep = 3"),
-        ("self.keep", "knobs.Base.keep = 3"),
-        ("len(knobs.COLUMNS)", "knobs.COLUMNS = {0, 1, 2}"),
-        ("int(os.environ.get('KEEP', 2))", "patch.setenv('KEEP', '3')"),
-    ],
-)
-def test_no_change_in_memory_goes_unnoticed(arrays, monkeypatch, reading, change):
-    Path("knobs.py").write_text(
-        "import types\nKEEP, COLUMNS, options = 2, {0, 1}, types.SimpleNamespace(keep=2)\n"
-        "class Base:\n    keep = 2\n    def fit(self, views, labels): pass"
-    )
-    Path("given.py").write_text(
-        "import os, knobs\nclass Given(knobs.Base):\n"
-        f"    def transform_view(self, view, rows): return rows[:, :{reading}]"
-    )
-    monkeypatch.syspath_prepend(Path.cwd())
-    given, labels = import_module("given"), arrays["y_test"]
+def test_a_class_that_is_passed_in_runs_here_as_it_is_now(scsl, arrays):
+    settings, labels = {"columns": 2}, arrays["y_test"]
+
+    class FirstColumns:
+        def fit(self, views, labels):
+            settings["process"] = os.getpid()
+
+        def transform_view(self, view, rows, role):
+            return rows[:, : settings["columns"]] * (1 if role == "query" else -1)
+
     for count in (2, 3):
-        found = scsl_cli.run("run.yaml", {"methods": [given.Given]}).to_dict()["results"][0]["map"]
-        sides = arrays["x_test"][:, :count], arrays["t_test"][:, :count]
+        settings["columns"] = count
+        results = scsl_cli.run("run.yaml", {"methods": [FirstColumns]}, jobs=count - 1)
+        found = results.to_dict()["results"][0]["map"]
+        sides = arrays["x_test"][:, :count], -arrays["t_test"][:, :count]
         assert found["image->text"] == mean_average_precision(*sides, labels, labels)
-        exec(change, {"knobs": given.knobs, "patch": monkeypatch})
+        assert settings["process"] == os.getpid()
+    assert scsl.maps("eval -c run.yaml") == {"FirstColumns": found}
+
+
+def test_a_class_that_is_passed_in_is_seeded_and_leaves_the_caller_as_it_was(arrays, folder):
+    class Drawing:
+        def fit(self, views, labels):
+            os.chdir("data")
+            self.maps = {view: np.random.randn(rows.shape[1], 3) for view, rows in views.items()}
+
+        def transform_view(self, view, rows):
+            return rows @ self.maps[view]
+
+    np.random.seed(7)
+    first, again = (passed(Drawing, repeats=3)["runs"] for _ in range(2))
+    assert first == again and len({run["average"] for run in first}) == 3
+    assert np.random.rand() == np.random.RandomState(7).rand() and Path.cwd() == folder
 
 
 @pytest.mark.parametrize(
     ("imports", "helper"),
     [
         ("import utils", "{}/utils.py"),
-        ("import {}.sub.utils, {}.sub as utils", "{}/sub/__init__.py"),
-        ("import sys; sys.path.insert(0, '{}/src'); import own_{} as utils", "{}/src/own_{}.py"),
+        ("import sys; sys.path.append('{}/src'); import model as utils", "{}/src/model.py"),
     ],
 )
-def test_each_row_gets_its_own_helper_as_it_is_now(scsl, arrays, imports, helper):
+def test_each_row_gets_its_own_helper(scsl, arrays, imports, helper):
     rows = {name: {"method": f"{name}/mine.py:Mine"} for name in ("pa", "pb")}
     write_project(methods=rows)
     for name in rows:
-        for part in ("sub", "src"):
-            Path(name, part).mkdir(parents=True)
-        Path(name, "sub/utils.py").touch()
+        Path(name, "src").mkdir(parents=True)
         source = documented_class().replace("self.ridge * np", "utils.RIDGE * np")
-        Path(name, "mine.py").write_text(f"{imports.format(name, name)}\nprint('hi')\n{source}")
-    for ridges in ({"pa": 1, "pb": 900}, {"pa": 500, "pb": 900}):
-        for name, ridge in ridges.items():
-            Path(helper.format(name, name)).write_text(f"RIDGE = {ridge}")
-        found = {name: figures["image->text"] for name, figures in scsl.maps(TRAIN).items()}
-        assert found == pytest.approx(
-            {n: direct_map(arrays, r) for n, r in ridges.items()}, abs=1e-6
-        )
+        Path(name, "mine.py").write_text(f"{imports.format(name)}\nprint('hi')\n{source}")
+    ridges = {"pa": 1, "pb": 900}
+    for name, ridge in ridges.items():
+        Path(helper.format(name)).write_text(f"RIDGE = {ridge}")
+    found = {name: figures["image->text"] for name, figures in scsl.maps(TRAIN).items()}
+    assert found == pytest.approx({n: direct_map(arrays, r) for n, r in ridges.items()}, abs=1e-6)
 
 
 def test_a_subclass_keeps_its_bases_grids_and_seed(scsl, arrays):
@@ -288,22 +287,13 @@ def test_edited_code_never_embeds_beside_the_saved_embeddings(scsl, arrays):
     assert "gives other embeddings than it did" in found["mine"]["error"]
 
 
-def test_a_class_without_source_is_always_refitted(arrays):
-    scope, identities = {"__name__": "notebook"}, set()
-    exec(documented_class(), scope)
-    for _ in range(2):
-        scsl_cli.run("run.yaml", {"methods": {"mine": {"method": scope["Mine"]}}})
-        identities.add(fit_identity("mine"))
-    assert len(identities) == 2
-
-
 @pytest.mark.parametrize("row", ["ridge", "network"])
 def test_the_examples_learn_and_search_from_another_folder(scsl, row):
     if row == "network":
         pytest.importorskip("torch", reason="needs the [deep] extra")
     config = ["--config", PROJECT / "examples/own-methods.yaml", "--allow-code", "-m", row]
     config += ["--set", "methods.network.steps=30"]
-    if "torch" not in sys.modules:
+    if row == "ridge":
         config += ["--set", "methods.network.method=cca", "--set", "methods.network.steps="]
     found = scsl.json("train", config)
     assert found["results"][0]["map"]["average"] > found["chance"] + 0.2

@@ -162,5 +162,5 @@ def test_embeddings_of_pairs_go_out_and_come_back(scsl, captions):
     }
     (row,) = scsl_cli.run("run", {"methods": {"mine": mine}}).to_dict()["results"]
     assert row["metrics"] == trained["metrics"]
-    scsl("eval -c run -m pls --trec trec")
+    scsl("eval -c run -m pls --run 1 --trec trec")
     assert len(Path("trec/text-to-image.qrels").read_text().splitlines()) == 88

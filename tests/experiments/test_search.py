@@ -24,7 +24,7 @@ def test_an_item_gets_the_nearest_of_the_other_view(scsl, project):
 
 def test_free_text_with_ppr_shows_probabilities(scsl):
     scsl("train -m scsl -m ppr --set methods.ppr.landmarks=100 --set dataset.subset=single-label")
-    found = scsl.json("search --set dataset.subset=single-label --text Sieben")
+    found = scsl.json("search --text Sieben")
     assert found["score"] == "probability"
     assert all(
         hit["labels"] == ["seven"] and 0.5 < hit["score"] <= 1 for hit in found["results"][:5]

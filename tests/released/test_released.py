@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from scsl_cli.experiments.store import read_scores
 from tests.released.user_program import assert_holds
@@ -65,3 +66,38 @@ def test_released_rows_that_were_added_one_at_a_time_score_alike(scsl, jobs):
     table = json.loads(Path("runs/added/results.json").read_text())
     assert_holds(scsl.json("eval -c added"), table)
     assert [row["map"] for row in table["results"]] == [j["results"][0]["map"] for j in jobs[2:]]
+
+
+def test_the_first_of_them_is_found_in_the_released_store(scsl, jobs):
+    first = "eval -c jobs --allow-code --set methods.scsl.dim=2 --set dataset.source.split.seed=1"
+    assert_holds(scsl.json(first), jobs[0])
+    assert "scsl train" in scsl.error("eval -c jobs --allow-code --set methods.scsl.dim=1")
+
+
+def test_a_released_job_outlives_the_next_and_adds_up_with_it(scsl, jobs):
+    table = json.loads(Path("runs/added/results.json").read_text())
+    scsl("train -c added -m pls")
+    assert list(scsl.rows("eval -c added")) == ["cca", "scsl", "pls"]
+    scsl("train -c added --set seed=1")
+    assert_holds(scsl.json("eval -c added --run 0"), table)
+    Path("added.yaml").write_text(
+        Path("added.yaml").read_text().replace("scsl: {dim: 3", "scsl: {dim: 2")
+    )
+    assert "Run scsl train" in scsl.error("eval -c added --run 0")
+
+
+def test_the_first_release_kept_models_that_its_last_job_did_not_name(scsl, released):
+    folder = Path("runs/every")
+    config = yaml.safe_load((folder / "config.yaml").read_text())
+    config["methods"] = {"pls": config["methods"]["pls"]}
+    (folder / "config.yaml").write_text(yaml.safe_dump(config))
+    rows = {row["name"]: row for row in released["results"]}
+    (folder / "results.json").write_text(json.dumps(released | {"results": [rows["pls"]]}))
+    found = scsl.maps("eval -c every -m scsl,cca,pls,dscmr")
+    assert_holds(found, {name: rows[name]["map"] for name in ("scsl", "cca", "pls", "dscmr")})
+
+
+def test_a_row_is_added_to_a_table_of_the_first_release(scsl, released):
+    scsl("train -c repeated -m pls")
+    assert list(scsl.rows("eval -c repeated")) == ["cca", "pls"]
+    scsl("report -c gallery --run latest --set figures.draw=objective")

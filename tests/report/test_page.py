@@ -16,7 +16,7 @@ from tests.support.results import row, run
 
 FOLDER = Path("runs/run/report")
 FIGURES = """precision-recall precision-scope precision-scope-within per-label examples
-sweep-scsl-alpha-test objective-scsl label-correlation times"""
+objective-scsl label-correlation times"""
 
 
 @pytest.fixture
@@ -164,5 +164,5 @@ def test_jobs_at_once_leave_one_whole_report(folder):
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(write, range(6)))
-    contents = [path.read_text() for path in folder.glob("*.csv")]
+    contents = [(folder / name).read_text() for name in page._earlier_files(folder)]
     assert len(contents) == 11 and len(set(contents)) == 1

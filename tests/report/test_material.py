@@ -1,0 +1,74 @@
+"""A report draws only what belongs to its table, and under --run it never fits."""
+
+import csv
+from pathlib import Path
+
+import pytest
+
+from scsl_cli import SCSL
+from scsl_cli.report.figures import canvas
+from tests.support.projects import load_config, write_project
+
+SWEEP = "sweep alpha -c run.yaml --values 1,100"
+FIGURE = Path("runs/run/report/sweep-scsl-alpha-test.csv")
+
+
+@pytest.fixture(autouse=True)
+def undrawn(monkeypatch):
+    """Saving is what takes the time."""
+    monkeypatch.setattr(canvas.Canvas, "files", lambda *_: {"pdf": b"", "png": b""})
+
+
+def write_scsl(dim, **keys):
+    write_project(methods={"scsl": {"dim": dim}, "cca": {}}, **keys)
+
+
+def drawn():
+    with FIGURE.open(encoding="utf-8") as file:
+        lines = [line for line in csv.DictReader(file) if line["method"] == "scsl"]
+    return {float(line["alpha"]): float(line["MAP"]) for line in lines}
+
+
+def test_a_sweep_is_drawn_only_beside_a_table_of_its_settings(scsl):
+    write_scsl(2)
+    scsl("report -c run.yaml")
+    assert not FIGURE.exists()
+    scsl(SWEEP)
+    table = scsl.maps("report -c run.yaml")["scsl"]["average"]
+    assert list(drawn()) == [1, 100] and drawn()[1] == pytest.approx(table)
+    assert "the table has none of its rows" in scsl("report -c run.yaml -m cca").err
+    write_scsl(4)
+    assert "not of the table's settings" in scsl("report -c run.yaml").err and not FIGURE.exists()
+
+
+def test_where_draw_names_it_a_sweep_is_run_under_the_tables_settings(scsl):
+    write_scsl(2, figures={"draw": ["sweep"]})
+    scsl("report -c run.yaml")
+    assert len(drawn()) == 9
+    scsl(SWEEP)
+    write_scsl(4, figures={"draw": ["sweep"]})
+    table = scsl.maps("report -c run.yaml")["scsl"]["average"]
+    assert list(drawn()) == [1, 100] and drawn()[1] == pytest.approx(table)
+
+
+@pytest.mark.parametrize("name", ["voc", "nuswide"])
+def test_the_papers_configs_name_its_sweep(folder, name):
+    assert load_config(name).figures.runs_sweeps and not load_config("demo").figures.runs_sweeps
+
+
+def test_a_report_of_a_run_never_fits(scsl, monkeypatch):
+    write_scsl(2)
+    trained = scsl.maps("train -c run.yaml")
+    scsl(SWEEP)
+    scsl("train -c run.yaml -m cca")
+    with monkeypatch.context() as patch:
+        patch.setattr(SCSL, "learn", lambda *_: pytest.fail("it fitted"))
+        assert scsl.maps("report -c run.yaml --run latest") == trained
+    assert list(drawn()) == [1, 100] and FIGURE.with_name("precision-recall.csv").exists()
+    times = FIGURE.with_name("times.csv")
+    assert not times.exists()
+    scsl("report -c run.yaml")
+    measured = times.read_text()
+    scsl("report -c run.yaml --run latest")
+    assert times.read_text() == measured
+    assert "never fits" in scsl.error("report -c run.yaml --run latest --tune")
