@@ -18,8 +18,8 @@ from scsl_cli import PPR, load_dataset, mean_average_precision
 from scsl_cli.common.arrays import Labels, Matrix
 from scsl_cli.common.labels import Relevance
 from scsl_cli.methods.ppr.calibration import probabilities
+from scsl_cli.methods.ppr.kernel_ridge import scaled
 from scsl_cli.methods.ppr.posteriors import Posteriors, Recipe, fit_posteriors
-from scsl_cli.methods.ppr.scalings import scaled
 from scsl_cli.numerics.steps import Mapped, UnitLength
 from scsl_cli.numerics.training import TrainingSet
 

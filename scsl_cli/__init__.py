@@ -30,44 +30,44 @@ if TYPE_CHECKING:
     from scsl_cli.methods.deep.dscmr import DSCMR as DSCMR
     from scsl_cli.methods.hashing.batch import BATCH as BATCH
     from scsl_cli.methods.hashing.cmfh import CMFH as CMFH
-    from scsl_cli.methods.hashing.cvh import CVH as CVH
+    from scsl_cli.methods.hashing.cmfh import LCMFH as LCMFH
     from scsl_cli.methods.hashing.dch import DCH as DCH
     from scsl_cli.methods.hashing.dlfh import DLFH as DLFH
     from scsl_cli.methods.hashing.dlfh import KDLFH as KDLFH
-    from scsl_cli.methods.hashing.lcmfh import LCMFH as LCMFH
     from scsl_cli.methods.hashing.lssh import LSSH as LSSH
-    from scsl_cli.methods.hashing.scm import SCMOrth as SCMOrth
-    from scsl_cli.methods.hashing.scm import SCMSeq as SCMSeq
     from scsl_cli.methods.hashing.scratch import SCRATCH as SCRATCH
     from scsl_cli.methods.hashing.seph import SePH as SePH
+    from scsl_cli.methods.hashing.spectral import CVH as CVH
+    from scsl_cli.methods.hashing.spectral import SCMOrth as SCMOrth
+    from scsl_cli.methods.hashing.spectral import SCMSeq as SCMSeq
     from scsl_cli.methods.model_files import load_model as load_model
-    from scsl_cli.methods.ppr import PPR as PPR
     from scsl_cli.methods.ppr.hashing import PPRHash as PPRHash
+    from scsl_cli.methods.ppr.model import PPR as PPR
     from scsl_cli.methods.precomputed import Precomputed as Precomputed
-    from scsl_cli.methods.scsl import SCSL as SCSL
-    from scsl_cli.methods.subspace.blm import BLM as BLM
+    from scsl_cli.methods.scsl.model import SCSL as SCSL
     from scsl_cli.methods.subspace.cca import CCA as CCA
-    from scsl_cli.methods.subspace.cca_3v import CCA3V as CCA3V
-    from scsl_cli.methods.subspace.cdfe import CDFE as CDFE
-    from scsl_cli.methods.subspace.gmblm import GMBLM as GMBLM
-    from scsl_cli.methods.subspace.gmlda import GMLDA as GMLDA
-    from scsl_cli.methods.subspace.gmmfa import GMMFA as GMMFA
+    from scsl_cli.methods.subspace.cca import CCA3V as CCA3V
+    from scsl_cli.methods.subspace.cca import MCCA as MCCA
+    from scsl_cli.methods.subspace.clustered import UCDFE as UCDFE
+    from scsl_cli.methods.subspace.clustered import UGMLDA as UGMLDA
+    from scsl_cli.methods.subspace.clustered import UGMMFA as UGMMFA
+    from scsl_cli.methods.subspace.covariance import BLM as BLM
+    from scsl_cli.methods.subspace.covariance import GMBLM as GMBLM
+    from scsl_cli.methods.subspace.covariance import PLS as PLS
+    from scsl_cli.methods.subspace.discriminant import CDFE as CDFE
+    from scsl_cli.methods.subspace.discriminant import GMLDA as GMLDA
+    from scsl_cli.methods.subspace.discriminant import GMMFA as GMMFA
+    from scsl_cli.methods.subspace.discriminant import MvDA as MvDA
     from scsl_cli.methods.subspace.identity import Identity as Identity
-    from scsl_cli.methods.subspace.jfssl import JFSSL as JFSSL
-    from scsl_cli.methods.subspace.kcca import KCCA as KCCA
-    from scsl_cli.methods.subspace.kpls import KPLS as KPLS
-    from scsl_cli.methods.subspace.lcfs import LCFS as LCFS
-    from scsl_cli.methods.subspace.mcca import MCCA as MCCA
+    from scsl_cli.methods.subspace.kernel import KCCA as KCCA
+    from scsl_cli.methods.subspace.kernel import KPLS as KPLS
+    from scsl_cli.methods.subspace.least_squares import JFSSL as JFSSL
+    from scsl_cli.methods.subspace.least_squares import LCFS as LCFS
+    from scsl_cli.methods.subspace.least_squares import Regression as Regression
     from scsl_cli.methods.subspace.ml_cca import MLCCA as MLCCA
-    from scsl_cli.methods.subspace.mvda import MvDA as MvDA
-    from scsl_cli.methods.subspace.pls import PLS as PLS
-    from scsl_cli.methods.subspace.regression import Regression as Regression
-    from scsl_cli.methods.subspace.scm import SCM as SCM
     from scsl_cli.methods.subspace.scsm import SCSM as SCSM
-    from scsl_cli.methods.subspace.sm import SM as SM
-    from scsl_cli.methods.subspace.ucdfe import UCDFE as UCDFE
-    from scsl_cli.methods.subspace.ugmlda import UGMLDA as UGMLDA
-    from scsl_cli.methods.subspace.ugmmfa import UGMMFA as UGMMFA
+    from scsl_cli.methods.subspace.semantic import SCM as SCM
+    from scsl_cli.methods.subspace.semantic import SM as SM
     from scsl_cli.retrieval.evaluation import evaluate_embeddings as evaluate_embeddings
     from scsl_cli.retrieval.evaluation import mean_average_precision as mean_average_precision
 else:

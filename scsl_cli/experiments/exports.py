@@ -19,7 +19,7 @@ from scsl_cli.experiments.running.run_folder import row_stem
 from scsl_cli.experiments.running.scoring import Sides
 from scsl_cli.experiments.running.workspace import dataset_of
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides
-from scsl_cli.retrieval.listing import best_items
+from scsl_cli.retrieval.similarity import best_items
 
 
 def export_every_split(experiment: Experiment, path: Path) -> None:

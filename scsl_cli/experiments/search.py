@@ -12,7 +12,7 @@ from scsl_cli.datasets.encoders.queries import encode_image, encode_text
 from scsl_cli.experiments.embedding import Embedder
 from scsl_cli.methods.base import Items, Method
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides
-from scsl_cli.retrieval.listing import best_items
+from scsl_cli.retrieval.similarity import best_items
 from scsl_cli.retrieval.truth import Truth
 
 SCORE_NAMES = {"cosine": "cosine", "dot": "dot product"}

@@ -14,10 +14,10 @@ from scsl_cli.methods.base import Items, Method, Role
 from scsl_cli.methods.parameters import Parameter
 from scsl_cli.methods.source_code import files_digest
 from scsl_cli.methods.spec import MethodSpec
-from scsl_cli.numerics.signs import signs
 from scsl_cli.numerics.steps import Mapped
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
+from scsl_cli.retrieval.codes import signs
 
 Binarization = Literal["sign", "itq"]
 

@@ -11,7 +11,7 @@ from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, row_blocks
 from scsl_cli.common.feedback import track
 from scsl_cli.common.labels import LabelSets, Relevance
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.numerics.nearest import empty_heaps, keep_closest_pairs, keep_nearest
+from scsl_cli.numerics.heaps import empty_heaps, keep_closest_pairs, keep_nearest
 from scsl_cli.numerics.room import NUMBERS_AN_EDGE, require_room, require_room_for_neighbors
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View

@@ -4,12 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scsl_cli.common.arrays import Array
+from scsl_cli.common.arrays import Array, Matrix
 from scsl_cli.common.errors import InputError
 
 HAMMING, PACKED_HAMMING = "hamming", "packed-hamming"
 CODE_SIMILARITIES = (HAMMING, PACKED_HAMMING)
 BYTES_AT_ONCE = 4  # of a code, in the compiled loop
+
+
+def signs(values: Array) -> Matrix:
+    """-1 or +1 for each entry, and +1 for zero. Floats keep their precision."""
+    one = np.ones((), np.result_type(values.dtype, np.float32))
+    return np.where(values >= 0, one, -one)
 
 
 def pack_codes(codes: Array) -> Array:

@@ -6,11 +6,9 @@ import numpy as np
 
 from scsl_cli.common.arrays import Array, Indices, Matrix
 from scsl_cli.retrieval.codes import BYTES_AT_ONCE, PackedSides
-from scsl_cli.retrieval.expectations import Expectations
-from scsl_cli.retrieval.judging import Judge, Judgements
 from scsl_cli.retrieval.metrics import RADIUS_CURVE, Measurement, Metric
-from scsl_cli.retrieval.parts import Part
-from scsl_cli.retrieval.ties import Ties
+from scsl_cli.retrieval.ties import Expectations, Part, Ties
+from scsl_cli.retrieval.truth import Judge, Judgements
 
 CACHED_PAIRS = 1 << 18
 COMPILED_BLOCK = 64  # queries

@@ -1,82 +1,43 @@
 """Ranking a gallery for every query, a block of queries at a time."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from scsl_cli.common.arrays import Array, Indices
+from scsl_cli.common.arrays import Array, Indices, Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note, track
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, HAMMING, are_signs, packed_sides
 from scsl_cli.retrieval.distinct import Distinct
 from scsl_cli.retrieval.hamming import HammingRanker
-from scsl_cli.retrieval.judging import Judge
-from scsl_cli.retrieval.metrics import Measurement
-from scsl_cli.retrieval.parts import Part, QueryScores
-from scsl_cli.retrieval.real_valued import CompiledRanker, NumpyRanker
-from scsl_cli.retrieval.similarity import ScaledEmbeddings, checked_sides, note_rounding
-from scsl_cli.retrieval.truth import Truth
+from scsl_cli.retrieval.metrics import CURVE, Measurement, Metric
+from scsl_cli.retrieval.similarity import (
+    BlasProduct,
+    ScaledEmbeddings,
+    checked_sides,
+    note_rounding,
+)
+from scsl_cli.retrieval.ties import Expectations, Part, QueryScores, Ties, locate_ties
+from scsl_cli.retrieval.truth import Judge, Truth
+
+if TYPE_CHECKING:
+    from scsl_cli.retrieval.compiled.kernel import Gallery
+    from scsl_cli.retrieval.compiled.product import Panels
 
 # Up to this many pairs of a query and an item, NumPy ends a run before numba would have loaded.
 MOST_UNCOMPILED_PAIRS = 1 << 26
 RANKINGS_IN_A_RUN = 16
 
+CACHED_SCORES = 1 << 20  # per thread: 4 MB, which stays in cache between product and ranking
+MOST_SCORES = 1 << 23
 
-class Ranker(Protocol):
-    """One way to rank the gallery for the queries at some indices."""
-
-    @property
-    def judge(self) -> Judge: ...
-
-    @property
-    def queries(self) -> Array: ...
-
-    @property
-    def block_size(self) -> int: ...
-
-    def measure(self, queries: Indices) -> Part: ...
-
-
-@dataclass(frozen=True, eq=False)
-class Ranking:
-    """The work of one direction. Queries with equal embeddings and labels are ranked once."""
-
-    ranker: Ranker
-    distinct: Indices  # the queries that are ranked
-    distinct_of_query: Indices
-
-    @classmethod
-    def by(cls, ranker: Ranker, gallery: Array) -> "Ranking":
-        judge = ranker.judge
-        columns = [judge.group_of_query, Distinct.of(ranker.queries).of_row]
-        if judge.own_places[0] >= 0:  # what a query leaves out matters too
-            columns.append(Distinct.of(gallery).of_row)
-        # In this order, neighbours share their relevance.
-        order = np.lexsort(columns[::-1])
-        is_new = np.diff(np.column_stack(columns)[order], axis=0, prepend=-1).any(axis=1)
-        distinct_of_query = np.empty_like(order)
-        distinct_of_query[order] = is_new.cumsum() - 1
-        return cls(ranker, order[is_new], distinct_of_query)
-
-    @property
-    def blocks(self) -> list[slice]:
-        step = self.ranker.block_size
-        return [slice(start, start + step) for start in range(0, len(self.distinct), step)]
-
-    def measure(self, blocks: Sequence[slice]) -> Part:
-        """The scores of some of `self.blocks`. Any process may do any part."""
-        parts = map_blocks(self.ranker.measure, [self.distinct[block] for block in blocks])
-        return Part.joined(track(parts, "ranking", len(blocks)))
-
-    def scores(self, parts: Iterable[Part] | None = None) -> QueryScores:
-        """Per-query scores from the `measure` of all blocks, in order; done here by default."""
-        scores, has_relevant = self.measure(self.blocks) if parts is None else Part.joined(parts)
-        if not has_relevant.any():
-            raise self.ranker.judge.nothing_relevant()
-        return {name: values[self.distinct_of_query] for name, values in scores.items()}
+RANDOM_DIM = 16
+MOST_DRAWS, PAIRS_TO_DRAW = 100, 10**8
 
 
 def ranking_of(
@@ -114,3 +75,193 @@ def _note_recall_of_pairs(judge: Judge, measurement: Measurement) -> None:
     has_recall = any(metric.kind == "recall" for metric in measurement.metrics)
     if has_recall and not judge.rule.needs_labels and judge.largest_group > 1:
         note("recall@K is the share of an item's rows in the top K. The R@K of papers is hit@K")
+
+
+def chance_of(truth: Truth, measurement: Measurement) -> QueryScores:
+    """Tying every score gives the exact mean, but for interpolated precision. That is a maximum,
+    which luck raises, so its mean is taken over random orders."""
+    sizes = len(truth.query_labels), len(truth.gallery_labels)
+    queries, gallery = (np.zeros((size, 1)) for size in sizes)
+    ranker = _AllTied(measurement, Judge.of(truth, measurement), queries)
+    tied = Ranking.by(ranker, gallery).scores()
+    if not measurement.interpolated:
+        return tied
+
+    random = np.random.default_rng(0)
+    random.normal(size=(sum(sizes), RANDOM_DIM))  # stored figures rest on the draws after these
+    count = int(np.clip(PAIRS_TO_DRAW // (sizes[0] * sizes[1]), 1, MOST_DRAWS))
+    curve_only = replace(measurement, metrics=(Metric(CURVE),), with_map=False)
+    curves = np.zeros(())
+    for _ in range(count):
+        queries, gallery = (random.normal(size=(size, RANDOM_DIM)) for size in sizes)
+        curves = curves + ranking_of(queries, gallery, "cosine", truth, curve_only).scores()[CURVE]
+    curves /= count
+    drawn = {CURVE: curves, "map": curves.mean(axis=1)}
+    return tied | {name: drawn[name] for name in measurement.interpolated}
+
+
+class Ranker(Protocol):
+    """One way to rank the gallery for the queries at some indices."""
+
+    @property
+    def judge(self) -> Judge: ...
+
+    @property
+    def queries(self) -> Array: ...
+
+    @property
+    def block_size(self) -> int: ...
+
+    def measure(self, queries: Indices) -> Part: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """The work of one direction. Queries with equal embeddings and labels are ranked once."""
+
+    ranker: Ranker
+    distinct: Indices  # the queries that are ranked
+    distinct_of_query: Indices
+
+    @classmethod
+    def by(cls, ranker: Ranker, gallery: Array) -> Ranking:
+        judge = ranker.judge
+        columns = [judge.group_of_query, Distinct.of(ranker.queries).of_row]
+        if judge.own_places[0] >= 0:  # what a query leaves out matters too
+            columns.append(Distinct.of(gallery).of_row)
+        # In this order, neighbours share their relevance.
+        order = np.lexsort(columns[::-1])
+        is_new = np.diff(np.column_stack(columns)[order], axis=0, prepend=-1).any(axis=1)
+        distinct_of_query = np.empty_like(order)
+        distinct_of_query[order] = is_new.cumsum() - 1
+        return cls(ranker, order[is_new], distinct_of_query)
+
+    @property
+    def blocks(self) -> list[slice]:
+        step = self.ranker.block_size
+        return [slice(start, start + step) for start in range(0, len(self.distinct), step)]
+
+    def measure(self, blocks: Sequence[slice]) -> Part:
+        """The scores of some of `self.blocks`. Any process may do any part."""
+        parts = map_blocks(self.ranker.measure, [self.distinct[block] for block in blocks])
+        return Part.joined(track(parts, "ranking", len(blocks)))
+
+    def scores(self, parts: Iterable[Part] | None = None) -> QueryScores:
+        """Per-query scores from the `measure` of all blocks, in order; done here by default."""
+        scores, has_relevant = self.measure(self.blocks) if parts is None else Part.joined(parts)
+        if not has_relevant.any():
+            raise self.ranker.judge.nothing_relevant()
+        return {name: values[self.distinct_of_query] for name, values in scores.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class NumpyRanker:
+    """Needs no compiler. It serves the rule `pair` at any size, where the product is the work."""
+
+    measurement: Measurement
+    judge: Judge
+    queries: Matrix
+    product: BlasProduct
+
+    @classmethod
+    def of(
+        cls, embeddings: ScaledEmbeddings, judge: Judge, measurement: Measurement
+    ) -> NumpyRanker:
+        product = BlasProduct.of(embeddings.gallery, embeddings.gallery_scale, judge.order)
+        return cls(measurement, judge, embeddings.queries, product)
+
+    @property
+    def block_size(self) -> int:
+        # BLAS needs many queries to be worth reading long rows for.
+        size, dimensions = self.judge.gallery_size, self.queries.shape[1]
+        return max(1, CACHED_SCORES // 8 // size, min(dimensions, MOST_SCORES // size))
+
+    def measure(self, queries: Indices) -> Part:
+        judgements, metrics = self.judge.judge(queries), self.measurement.per_query()
+        ties = locate_ties(self.product.scores(self.queries[queries]), judgements, metrics)
+        return Expectations(ties, judgements.counts(), self.measurement).part()
+
+
+@dataclass(frozen=True, eq=False)
+class CompiledRanker:
+    """Follows the whole list in compiled loops, and sorts only the items that lead it."""
+
+    measurement: Measurement
+    judge: Judge
+    queries: Matrix
+    panels: Panels
+    gallery: Gallery
+
+    @classmethod
+    def of(
+        cls, embeddings: ScaledEmbeddings, judge: Judge, measurement: Measurement
+    ) -> CompiledRanker:
+        from scsl_cli.retrieval.compiled.kernel import Gallery
+        from scsl_cli.retrieval.compiled.product import Panels
+
+        # Rows without a copy come first, in the order of their places.
+        distinct = Distinct.of(embeddings.gallery)
+        by_place = distinct.of_row[judge.order]
+        last_places = np.empty_like(distinct.counts)
+        last_places[by_place] = np.arange(len(by_place))
+        order = np.lexsort([last_places, distinct.counts])
+        rows = distinct.examples[order]
+        panels = Panels.of(embeddings.gallery[rows], embeddings.gallery_scale[rows])
+        gallery = Gallery.of(judge.group_starts, np.argsort(order)[by_place])
+        return cls(measurement, judge, embeddings.queries, panels, gallery)
+
+    @property
+    def block_size(self) -> int:
+        return int(np.clip(48 * CACHED_SCORES // self.judge.gallery_size, 128, 2048))
+
+    def measure(self, queries: Indices) -> Part:
+        from scsl_cli.retrieval.compiled.kernel import WholeLists
+        from scsl_cli.retrieval.compiled.product import multiply
+
+        metrics = self.measurement.per_query()
+        leading = [metric for metric in metrics if not metric.needs_whole_list]
+        judgements, size = self.judge.judge(queries), len(self.gallery.copies)
+        counts = judgements.counts()
+        lists = WholeLists(self.gallery, with_curve=bool(self.measurement.interpolated))
+        # Long rows need more reuse of the gallery than the cache would allow.
+        step = max(CACHED_SCORES // size, min(self.queries.shape[1], 128))
+        if leading:  # and NumPy's calls need more queries to repay their cost
+            step = max(step, MOST_SCORES // 2 // self.judge.gallery_size)
+        room = self.panels.room(min(step, len(queries)))
+        parts = []
+        for start in range(0, len(queries), len(room)):
+            part = slice(start, start + len(room))
+            rows, judged = self.queries[queries[part]], judgements.select(part)
+            multiply(rows, self.panels, room)
+            found = {}
+            if len(leading) < len(metrics):
+                precisions, found[CURVE] = lists.measure(room, judged)
+                is_full = self.measurement.ap == "full"
+                found["map"] = precisions if is_full else found[CURVE].mean(axis=1)
+            if leading:
+                ties = locate_ties(self._by_place(room[: len(rows), :size]), judged, leading)
+                found |= Expectations(ties, counts[part], self.measurement).of_each(leading)
+            parts.append(Part.of({name: found[name] for name in map(str, metrics)}, counts[part]))
+        return Part.joined(parts)
+
+    def _by_place(self, scores: Matrix) -> Matrix:
+        if scores.shape[1] == self.judge.gallery_size:
+            return scores
+        return scores.take(self.gallery.row_of_place, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class _AllTied:
+    """A ranker under which the whole gallery is one tie."""
+
+    measurement: Measurement
+    judge: Judge
+    queries: Array
+    block_size: int = 128
+
+    def measure(self, queries: Indices) -> Part:
+        counts = self.judge.judge(queries).counts()
+        items, hits = counts.sum(axis=1), counts[:, 1:].sum(axis=1)
+        gain = counts @ np.arange(counts.shape[1])
+        ties = Ties.of_histogram(items[:, None], hits[:, None], gain[:, None])
+        return Expectations(ties, counts, self.measurement).part()

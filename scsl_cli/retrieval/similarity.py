@@ -1,18 +1,22 @@
 """Each similarity as a float32 inner product that keeps true ties tied."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from scsl_cli.common.arrays import Array, Matrix, Vector, first_bad_row
+from scsl_cli.common.arrays import Array, Indices, Matrix, Vector, first_bad_row, row_blocks
 from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.feedback import note
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides, unpack_codes
+from scsl_cli.retrieval.distinct import Distinct
 
 SIMILARITIES = ("cosine", "dot", *CODE_SIMILARITIES)
 SAMPLED_QUERIES, SAMPLED_ITEMS = 32, 256
 MOST_MISORDERED = 0.01  # of the pairs of items
 DOUBLE_ROUNDING = 1e-14
+
+MOST_VALUES_IN_ORDER = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,3 +123,58 @@ def _lengths(rows: Matrix) -> Vector:
 def _power_of_two_within(sizes: Array) -> Array:
     """The largest power of two that is at most each size."""
     return np.ldexp(0.5, np.frexp(sizes)[1])
+
+
+@dataclass(frozen=True, eq=False)
+class BlasProduct:
+    """BLAS rounds a row by where it stands, so it gets each distinct row once, in a fixed order."""
+
+    rows: Matrix
+    scales: Vector
+    row_of_place: Indices
+
+    @classmethod
+    def of(cls, gallery: Matrix, scales: Vector, order: Indices) -> "BlasProduct":
+        examples, row_of_item, _ = Distinct.of(gallery)
+        return cls(gallery[examples], scales[examples], row_of_item[order])
+
+    def scores(self, queries: Matrix) -> Matrix:
+        """Queries × places."""
+        if self.rows.size <= MOST_VALUES_IN_ORDER:
+            products = _summed_in_order(queries, self.rows)
+        else:
+            products = queries @ self.rows.T
+        products *= self.scales
+        return products.take(self.row_of_place, axis=1)
+
+
+def _summed_in_order(queries: Matrix, rows: Matrix) -> Matrix:
+    """Rounds as the compiled product does, and alike under any BLAS. Among a few items, one pair
+    that rounding swaps would show in the figures."""
+    sums = np.zeros((len(queries), len(rows)), np.float32)
+    for query_column, row_column in zip(queries.T, rows.T, strict=True):
+        sums += np.multiply.outer(query_column, row_column, dtype=np.float64)
+    return sums
+
+
+def best_items(
+    queries: Array, gallery: Array, similarity: str, depth: int, left_out: Indices | None = None
+) -> Iterator[tuple[Indices, Vector]]:
+    """For each query, its `depth` best items and their similarities. Ties keep gallery order.
+
+    `left_out[q]` is an item that query q must not retrieve: itself.
+    """
+    queries, gallery = checked_sides(queries, gallery, similarity)
+    embeddings = ScaledEmbeddings.of(queries, gallery, similarity)
+    size = len(embeddings.gallery)
+    product = BlasProduct.of(embeddings.gallery, embeddings.gallery_scale, np.arange(size))
+    depth = min(depth, size - (left_out is not None))
+    for block in row_blocks(len(embeddings.queries), size):
+        scores = product.scores(embeddings.queries[block])
+        similarities = scores * embeddings.query_scale[block, None]
+        if left_out is not None:
+            similarities[np.arange(len(similarities)), left_out[block]] = -np.inf
+        for row in similarities:
+            leading = np.flatnonzero(row >= np.partition(row, -depth)[-depth])
+            items = leading[np.argsort(-row[leading], kind="stable")[:depth]]
+            yield items, row[items]

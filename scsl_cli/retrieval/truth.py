@@ -7,6 +7,9 @@ import numpy as np
 from scsl_cli.common.arrays import Array, Indices, Labels
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.labels import FULL_GRADE, Relevance
+from scsl_cli.retrieval.codes import pack_bits
+from scsl_cli.retrieval.distinct import Distinct
+from scsl_cli.retrieval.metrics import Measurement
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,3 +49,116 @@ class Truth:
         if self.leave_self_out:
             grades[np.arange(len(rows)), rows] = 0
         return grades
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """The gallery is ranked in `order`, group after group, so its relevant rows come in runs.
+
+    A row's *place* is its position in that order.
+    """
+
+    rule: Relevance
+    is_graded: bool
+    group_of_query: Indices
+    order: Indices
+    group_of_place: Indices
+    group_starts: Indices  # and the gallery's end
+    own_places: Indices  # for each query, the row that it must not retrieve, or -1
+    label_sets: tuple[Labels, Labels] | None  # of the queries' groups and the gallery's
+
+    @classmethod
+    def of(cls, truth: Truth, measurement: Measurement) -> "Judge":
+        rule = measurement.relevance
+        label_sets = None
+        if rule.needs_labels:
+            if not truth.query_labels.shape[1]:
+                raise InputError(f"the rule {rule} needs labels, and there are none. Choose pair.")
+            query_sets, of_query = _label_sets(truth.query_labels)
+            gallery_sets, of_row = _label_sets(truth.gallery_labels)
+            label_sets, group_count = (query_sets, gallery_sets), len(gallery_sets)
+        else:
+            items, groups = np.unique(np.concatenate(truth.items()), return_inverse=True)
+            of_query, of_row = np.split(groups, [len(truth.query_labels)])
+            group_count = len(items)
+
+        order = np.argsort(of_row.astype(np.min_scalar_type(group_count)), kind="stable")
+        own_places = np.argsort(order) if truth.leave_self_out else np.full(len(of_query), -1)
+        starts = np.append(0, np.bincount(of_row, minlength=group_count).cumsum())
+        is_graded = measurement.is_graded and rule.needs_labels
+        return cls(rule, is_graded, of_query, order, of_row[order], starts, own_places, label_sets)
+
+    @property
+    def gallery_size(self) -> int:
+        return len(self.order)
+
+    @property
+    def largest_group(self) -> int:
+        return int(np.diff(self.group_starts).max())
+
+    def judge(self, queries: Indices) -> "Judgements":
+        groups, of_query = np.unique(self.group_of_query[queries], return_inverse=True)
+        if self.label_sets is None:
+            grades = groups[:, None] == np.arange(len(self.group_starts) - 1)
+        else:
+            compare = self.rule.grades if self.is_graded else self.rule.holds
+            grades = compare(self.label_sets[0][groups], self.label_sets[1])
+        return Judgements(self, grades.view(np.uint8), of_query, self.own_places[queries])
+
+    def nothing_relevant(self) -> InputError:
+        remedy = "Choose a looser relevance rule, or check the labels."
+        if not self.rule.needs_labels:
+            remedy = "The gallery must hold other rows of the queries' own items."
+        return InputError(f"no query has a relevant item under the rule {self.rule}. {remedy}")
+
+
+def _label_sets(labels: Labels) -> tuple[Labels, Indices]:
+    """The distinct sets, and the set of each row."""
+    distinct = Distinct.of(pack_bits(labels)).rarest_first()
+    return labels[distinct.examples], distinct.of_row
+
+
+@dataclass(frozen=True, eq=False)
+class Judgements:
+    """For a block of queries. `grades[of_query[q], g]` is above 0 where group g is relevant."""
+
+    judge: Judge
+    grades: Array
+    of_query: Indices
+    own_places: Indices
+
+    @property
+    def levels(self) -> int:
+        """How many grades there are, from 0."""
+        return int(self.grades.max(initial=1)) + 1
+
+    def select(self, queries: slice) -> "Judgements":
+        return Judgements(self.judge, self.grades, self.of_query[queries], self.own_places[queries])
+
+    def leaving_out(self) -> tuple[Indices, Indices]:
+        """The queries that must not retrieve themselves, and their places."""
+        queries = np.flatnonzero(self.own_places >= 0)
+        return queries, self.own_places[queries]
+
+    def at(self, queries: Indices, places: Indices) -> Array:
+        """The grade of each place for the query beside it, even if that is its own place."""
+        return self.grades[self.of_query[queries], self.judge.group_of_place[places]]
+
+    def by_place(self) -> Array:
+        """Queries × places, own places too."""
+        used, of_query = np.unique(self.of_query, return_inverse=True)
+        return self.grades[used].take(self.judge.group_of_place, axis=1)[of_query]
+
+    def counts(self) -> Array:
+        """Queries × grades from 0: how many rows of the gallery have each."""
+        sizes = np.diff(self.judge.group_starts)
+        if self.judge.is_graded:
+            levels = self.levels
+            by_group = np.array([np.bincount(row, sizes, levels) for row in self.grades], np.int64)
+        else:
+            relevant = np.einsum("ij,j->i", self.grades, sizes)
+            by_group = np.column_stack([self.judge.gallery_size - relevant, relevant])
+        counts = by_group[self.of_query]
+        queries, places = self.leaving_out()
+        counts[queries, self.at(queries, places)] -= 1
+        return counts

@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from scsl_cli import CDFE, GMLDA, GMMFA, UCDFE, UGMLDA, UGMMFA
-from scsl_cli.methods.subspace.cdfe import mean_distance_forms
+from scsl_cli.methods.subspace.discriminant import mean_distance_forms
 from scsl_cli.numerics.graphs import gaussian_graph, laplacian_form, margin_graphs
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View

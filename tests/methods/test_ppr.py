@@ -10,10 +10,9 @@ from scipy.special import log_softmax
 from scsl_cli import PPR, SCSL, load_model, mean_average_precision
 from scsl_cli.common.labels import Relevance
 from scsl_cli.methods.model_files import save_model
-from scsl_cli.methods.ppr import calibration, closeness, label_sets
-from scsl_cli.methods.ppr.cues import fit_cues
-from scsl_cli.methods.ppr.held_out import HeldOut
-from scsl_cli.methods.ppr.kernel_ridge import kernel_ridge
+from scsl_cli.methods.ppr import calibration, posteriors
+from scsl_cli.methods.ppr.kernel_ridge import HeldOut, kernel_ridge
+from scsl_cli.methods.ppr.posteriors import fit_cues
 from scsl_cli.numerics.preprocessing import Preprocessing
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
@@ -60,7 +59,7 @@ def test_held_out_predictions_equal_refits_without_the_item(landmarks, groups):
 
 def test_the_calibration_loss_equals_a_literal_one_and_its_gradient_finite_differences():
     random = np.random.default_rng(0)
-    known = label_sets.KnownSets.of(TrainingSet.from_arrays([], LABELS[:20]))
+    known = calibration.KnownSets.of(TrainingSet.from_arrays([], LABELS[:20]))
     terms, blended = random.random((20, 5, 6)), random.random((20, 5))
     loss = calibration.Likelihood(terms, blended, known.of_row, known)
     point = random.normal(0, 0.3, 3 + 6 + 30 + 5 + 25)
@@ -97,7 +96,7 @@ def test_cues_equal_literal_counts_without_the_fold():
 
 def test_the_shared_space_of_two_views_is_that_of_a_singular_value_decomposition():
     a, b = TRAIN
-    space = closeness.SharedSpace.of([a, b], HeldOut.drawn(np.arange(400), 400, 0))
+    space = posteriors.SharedSpace.of([a, b], HeldOut.drawn(np.arange(400), 400, 0))
     left, values, right = np.linalg.svd(a.T @ b, full_matrices=False)
     expected = left * values**2 @ right / 2
     assert space.directions[0] @ space.directions[1].T == pytest.approx(expected)
@@ -186,7 +185,7 @@ def test_features_that_say_nothing_give_no_confidence(size, copies):
 
 
 def test_rows_of_rare_sets_are_left_out_of_the_calibration(monkeypatch):
-    monkeypatch.setattr(label_sets, "MOST_SETS", 8)
+    monkeypatch.setattr(calibration, "MOST_SETS", 8)
     model = PPR().fit(TRAIN, LABELS[:400])
     assert len(model.label_sets_) == 8 and map_of(model, TEST, LABELS[400:]) > 0.8
 

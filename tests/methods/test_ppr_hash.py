@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scsl_cli import PPR, SCRATCH, PPRHash, load_model, mean_average_precision
 from scsl_cli.methods.base import Items
 from scsl_cli.methods.model_files import save_model
-from scsl_cli.methods.ppr import codebook, label_sets, polishing, posteriors
+from scsl_cli.methods.ppr import calibration, posteriors
+from scsl_cli.methods.ppr import codes as coding
 from scsl_cli.numerics.training import TrainingSet
 from tests.support.samples import sample
 
@@ -41,10 +42,10 @@ def random_signs(random, *shape):
 
 
 def test_no_single_flip_brings_a_querys_code_closer_to_its_targets(monkeypatch):
-    monkeypatch.setattr(codebook, "MOST_SWEEPS", 100)
+    monkeypatch.setattr(coding, "MOST_SWEEPS", 100)
     random = np.random.default_rng(0)
     items, item_codes = random.dirichlet(np.ones(6) / 3, 50), random_signs(random, 50, 8)
-    targets, coder = random.random((10, 6)), codebook.QueryCoder.facing(items, item_codes)
+    targets, coder = random.random((10, 6)), coding.QueryCoder.facing(items, item_codes)
     for code, wanted in zip(coder(targets), coder.scales(targets) * targets @ items.T, strict=True):
         candidates = code * np.vstack([np.ones(8), 1 - 2 * np.eye(8)])
         assert np.var(candidates @ item_codes.T - wanted, axis=1).argmin() == 0
@@ -54,7 +55,7 @@ def test_uncorrelated_bits_get_the_best_of_all_codes():
     pulls, gram = np.random.default_rng(0).normal(size=(20, 5)), np.diag([1.0, 2, 3, 4, 5])
     every = np.array(list(product([-1.0, 1.0], repeat=5)))
     losses = np.sum(every @ gram * every, axis=1) - 2 * pulls @ every.T
-    assert np.array_equal(codebook.best_signs(pulls, gram), every[losses.argmin(axis=1)])
+    assert np.array_equal(coding.best_signs(pulls, gram), every[losses.argmin(axis=1)])
 
 
 def literal_precision_sum(code, item_codes, relevant):
@@ -69,7 +70,7 @@ def test_polishing_follows_the_literal_average_precision(bits, size, seed):
     random = np.random.default_rng(seed)
     items, item_codes = random.dirichlet(np.ones(4), size), random_signs(random, size, bits)
     queries, chances = random_signs(random, 3, bits), random.random((3, 4))
-    gallery = polishing.SampleGallery.of(items, item_codes, 0)
+    gallery = coding.SampleGallery.of(items, item_codes, 0)
     gains = gallery.gains_of_flips(queries, chances @ gallery.contents.T)
     polished = gallery.polished(queries, chances)
     for row, relevant in enumerate(chances @ items.T):
@@ -120,7 +121,7 @@ def test_code_lengths_modes_and_ppr_share_one_fit_of_the_posteriors(monkeypatch)
 
 
 def test_a_rare_label_set_gets_the_code_of_the_most_similar_common_one(monkeypatch):
-    monkeypatch.setattr(label_sets, "MOST_SETS", 3)
+    monkeypatch.setattr(calibration, "MOST_SETS", 3)
     kinds = np.array([[1, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 0], [1, 1, 0, 1]], np.uint8)
     data = TrainingSet.from_arrays(DATA.views, kinds[np.r_[np.arange(249) % 3, 3]])
     _, found = codes(PPRHash(database="learnt").fit_shared(data, NAMES), TRAIN)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import linalg
 
 from scsl_cli import SCSM
-from scsl_cli.methods.subspace.clusters import k_means
+from scsl_cli.methods.subspace.clustered import k_means
 from scsl_cli.numerics.training import TrainingSet
 from tests.support import literal_graphs as literal
 from tests.support.samples import centred, never_rises, sample, weights_of

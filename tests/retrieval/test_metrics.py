@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from scsl_cli import evaluate_embeddings
 from scsl_cli.retrieval import metrics
-from scsl_cli.retrieval.listing import best_items
 from scsl_cli.retrieval.metrics import Metric
+from scsl_cli.retrieval.similarity import best_items
 from tests.support import literal_metrics as literal
 from tests.support.samples import sample, unit
 

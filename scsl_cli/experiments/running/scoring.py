@@ -12,8 +12,7 @@ from scsl_cli.experiments.planning.trial import DataKey, Study
 from scsl_cli.experiments.running.workers import Workers
 from scsl_cli.experiments.running.workspace import dataset_of, fresh_workspace
 from scsl_cli.methods.base import Method, Role
-from scsl_cli.retrieval.chance import chance_of
-from scsl_cli.retrieval.ranking import QueryScores, ranking_of
+from scsl_cli.retrieval.ranking import QueryScores, chance_of, ranking_of
 from scsl_cli.retrieval.truth import Truth
 
 Scores = dict[str, QueryScores]

@@ -13,7 +13,7 @@ from scsl_cli.methods.deep.base import (
 from scsl_cli.methods.deep.pairs import Pairs
 from scsl_cli.methods.hashing.base import Bits
 from scsl_cli.methods.parameters import estimator, parameter
-from scsl_cli.numerics.signs import signs
+from scsl_cli.retrieval.codes import signs
 
 if TYPE_CHECKING:
     from scsl_cli.methods.deep.learners.learner import Learner

@@ -13,10 +13,10 @@ from scsl_cli.common.errors import InputError
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.methods.base import Items, Method, Role
 from scsl_cli.methods.parameters import estimator, parameter
-from scsl_cli.numerics.signs import signs
 from scsl_cli.numerics.steps import Mapped
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
+from scsl_cli.retrieval.codes import signs
 
 MOST_BITS = 1024
 

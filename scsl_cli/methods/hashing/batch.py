@@ -7,7 +7,6 @@ from pydantic import Field
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
-from scsl_cli.methods.hashing.anchors import AnchorFeatures
 from scsl_cli.methods.hashing.base import Hashing, HashingMethod, database_parameter
 from scsl_cli.methods.hashing.fitting import (
     draw_sample,
@@ -18,9 +17,10 @@ from scsl_cli.methods.hashing.fitting import (
     ridge_from_moments,
     unit_labels,
 )
+from scsl_cli.methods.hashing.kernels import AnchorFeatures
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
-from scsl_cli.numerics.signs import signs
 from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.retrieval.codes import signs
 
 BASIS_PENALTY = 1e-3
 SMALLEST_SINGULAR_VALUE = 1e-3

@@ -16,8 +16,8 @@ from scsl_cli.methods.hashing.fitting import (
     view_ridge,
 )
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
-from scsl_cli.numerics.signs import signs
 from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.retrieval.codes import signs
 
 MOST_SWEEPS = 10
 

@@ -15,10 +15,10 @@ from scsl_cli.methods.hashing.fitting import (
     require_room,
     require_varied_labels,
 )
-from scsl_cli.methods.hashing.kernel_logistic import kernel_hashes, values_per_row
+from scsl_cli.methods.hashing.kernels import kernel_hashes, values_per_row
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
-from scsl_cli.numerics.signs import signs
 from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.retrieval.codes import signs
 
 
 @estimator

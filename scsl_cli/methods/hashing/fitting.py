@@ -8,10 +8,10 @@ from scsl_cli.common.memory import require_memory
 from scsl_cli.numerics.linalg import plus_diagonal, solve_symmetric
 from scsl_cli.numerics.moments import scatter
 from scsl_cli.numerics.regression import principal_axes
-from scsl_cli.numerics.signs import signs
 from scsl_cli.numerics.steps import UnitLength
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
+from scsl_cli.retrieval.codes import signs
 
 
 def require_room(method: str, rows: int, values_per_row: int) -> None:

@@ -8,9 +8,8 @@ from scipy.linalg import orthogonal_procrustes
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.settings import Count, Iterations, Positive, Seed
 from scsl_cli.methods.base import Diagnostics
-from scsl_cli.methods.hashing.anchors import AnchorFeatures
 from scsl_cli.methods.hashing.base import Hashing, HashingMethod, database_parameter
-from scsl_cli.methods.hashing.factorisation import Balance
+from scsl_cli.methods.hashing.cmfh import Balance
 from scsl_cli.methods.hashing.fitting import (
     draw_sample,
     require_room,
@@ -20,9 +19,10 @@ from scsl_cli.methods.hashing.fitting import (
     squared_norm,
     view_ridge,
 )
+from scsl_cli.methods.hashing.kernels import AnchorFeatures
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
-from scsl_cli.numerics.signs import signs
 from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.retrieval.codes import signs
 
 
 @estimator

@@ -19,11 +19,11 @@ from scsl_cli.methods.hashing.fitting import (
     squared_norm,
     unit_labels,
 )
-from scsl_cli.methods.hashing.kernel_logistic import kernel_hashes, values_per_row
+from scsl_cli.methods.hashing.kernels import kernel_hashes, values_per_row
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
-from scsl_cli.numerics.signs import signs
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
+from scsl_cli.retrieval.codes import signs
 
 LARGEST_SAMPLE = 20_000
 STRIP_ROWS = 128

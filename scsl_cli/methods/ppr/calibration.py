@@ -14,7 +14,9 @@ from scipy.optimize import Bounds, minimize, nnls
 
 from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, Vector, row_blocks
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.methods.ppr.label_sets import KnownSets
+from scsl_cli.numerics.training import TrainingSet
+
+MOST_SETS = 3000
 
 KNOTS = (-np.inf, 0.1, 0.3, 0.6, np.inf)
 PIECES = len(KNOTS) - 1
@@ -23,18 +25,6 @@ SMOOTHING = 0.5
 MOST_ITERATIONS = 80
 TOLERANCE = 1e-6
 LEAST_LOGIT = -35.0  # below the largest. Smaller probabilities are subnormal in products, and slow
-
-
-class Weights(NamedTuple):
-    """The calibration's unknowns. Those with a labels axis belong to single labels."""
-
-    traits: Array  # of a set's log count, size and squared size
-    slopes: Array  # of the blend's pieces
-    corrections: Array  # of each prediction's difference from the blend
-    own_slopes: Array  # labels × (pieces + predictions), added to the two above
-    bias: Array  # labels
-    mixing: Array  # labels × labels
-
 
 # Gaussian priors: weak on the few shared weights, firmer on those of single labels.
 PENALTIES = {
@@ -54,6 +44,42 @@ CURVATURES = {
     "bias": 0.03,
     "mixing": 0.002,
 }
+
+
+@dataclass(frozen=True, eq=False)
+class KnownSets:
+    """The commonest label sets of the training items.
+
+    Attributes:
+        sets: A 0/1 row for each.
+        counts: How many items have it.
+        of_row: Each training row's place among them, or -1.
+    """
+
+    sets: Labels
+    counts: Vector
+    of_row: Indices
+
+    @classmethod
+    def of(cls, data: TrainingSet) -> "KnownSets":
+        every = data.label_sets
+        _, item, sizes = np.unique(data.item_groups, return_inverse=True, return_counts=True)
+        counts = np.bincount(every.set_of_item, weights=1 / sizes[item]).astype(np.float64)
+        commonest = np.argsort(-counts, kind="stable")[:MOST_SETS]
+        place = np.full(len(counts), -1)
+        place[commonest] = np.arange(len(commonest))
+        return cls(every.sets[commonest], counts[commonest], place[every.set_of_item])
+
+
+class Weights(NamedTuple):
+    """The calibration's unknowns. Those with a labels axis belong to single labels."""
+
+    traits: Array  # of a set's log count, size and squared size
+    slopes: Array  # of the blend's pieces
+    corrections: Array  # of each prediction's difference from the blend
+    own_slopes: Array  # labels × (pieces + predictions), added to the two above
+    bias: Array  # labels
+    mixing: Array  # labels × labels
 
 
 @dataclass(frozen=True, eq=False)

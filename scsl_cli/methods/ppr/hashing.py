@@ -12,9 +12,8 @@ from scsl_cli.methods.base import Role
 from scsl_cli.methods.hashing.base import Hashing, HashingMethod
 from scsl_cli.methods.parameters import estimator, seed_parameter
 from scsl_cli.methods.ppr.calibration import probabilities
-from scsl_cli.methods.ppr.codebook import fit_coders, query_targets
-from scsl_cli.methods.ppr.parameters import Rule, label_rule, landmarks_parameter, rule_parameter
-from scsl_cli.methods.ppr.polishing import SampleGallery
+from scsl_cli.methods.ppr.codes import SampleGallery, fit_coders, query_targets
+from scsl_cli.methods.ppr.model import Rule, label_rule, landmarks_parameter, rule_parameter
 from scsl_cli.methods.ppr.posteriors import Posteriors, shared_posteriors
 from scsl_cli.methods.ppr.storage import as_arrays, from_arrays, plain_arrays
 from scsl_cli.numerics.kernels import draw_rows

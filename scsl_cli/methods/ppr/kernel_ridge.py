@@ -2,20 +2,63 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg
 
 from scsl_cli.common.arrays import Indices, Matrix, row_blocks
 from scsl_cli.common.feedback import track
-from scsl_cli.methods.ppr.held_out import HeldOut
 from scsl_cli.numerics.kernels import kernel_on
 from scsl_cli.numerics.linalg import plus_diagonal
-from scsl_cli.numerics.steps import Affine, Step
+from scsl_cli.numerics.preprocessing import Preprocessing, preprocessed, standardized
+from scsl_cli.numerics.steps import Affine, SignedRoot, Step, UnitLength
 from scsl_cli.numerics.view import View
 
 LEAST_VARIANCE = 1e-3  # of a kernel: a constant view must still get a ridge
 JITTER = 1e-12  # of a scatter's trace, and so above its rounding
+
+SCALINGS = (("sqrt", "l2"), ("l2",), ("standardize",), ("sqrt",))
+TRIAL_RIDGES = (0.1, 1.0)
+TRIAL_ROWS = 800
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Rows of the training set, in ascending order, and the item that each belongs to.
+
+    An item's rows are left out together: a picture with five captions would otherwise be
+    predicted from its own four copies.
+    """
+
+    rows: Indices
+    items: Indices  # numbered from 0, in random order
+
+    @classmethod
+    def drawn(cls, groups: Indices, most_rows: int, seed: int) -> "HeldOut":
+        """Random whole items that have at most `most_rows` rows in all; two at the least."""
+        distinct, item_of_row = np.unique(groups, return_inverse=True)
+        item_of_row = np.random.default_rng(seed).permutation(len(distinct))[item_of_row]
+        rows_so_far = np.cumsum(np.bincount(item_of_row))
+        count = max(2, int(np.searchsorted(rows_so_far, most_rows, side="right")))
+        rows = np.flatnonzero(item_of_row < count)
+        return cls(rows, item_of_row[rows])
+
+    @cached_property
+    def item_sizes(self) -> Indices:
+        """For each row, how many rows its item has."""
+        return np.bincount(self.items)[self.items]
+
+    @cached_property
+    def larger_items(self) -> list[Indices]:
+        """The places in `rows` of each item that has several."""
+        order = np.argsort(self.items, kind="stable")
+        places = np.split(order, np.cumsum(np.bincount(self.items))[:-1])
+        return [item for item in places if len(item) > 1]
+
+    def folds(self, count: int) -> Indices:
+        """Each row's fold. An item's rows share one."""
+        return self.items % count
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,3 +193,31 @@ def _on_landmarks(
 def _cholesky(symmetric: Matrix) -> Matrix:
     """The lower factor, in the matrix's own memory."""
     return linalg.cholesky(symmetric.T, lower=True, overwrite_a=True, check_finite=False)
+
+
+def scaled(view: View, scaling: tuple[str, ...]) -> View:
+    return preprocessed(view, [Preprocessing(name) for name in scaling])
+
+
+def half_standardized(view: View) -> View:
+    """Square roots, centred, divided by the root of their deviation, and of unit length.
+
+    Rare features count for more than they do as given, and for less than when standardised.
+    """
+    roots = view.then(SignedRoot())
+    inverse_deviations = standardized(roots).affine.weights
+    return roots.project(np.sqrt(inverse_deviations)).then(UnitLength())
+
+
+def choose_scaling(view: View, labels: Matrix, groups: Indices, seed: int) -> tuple[str, ...]:
+    """The scaling whose kernel regression has the least held-out error, on a sample of the rows."""
+    drawn = HeldOut.drawn(groups, TRIAL_ROWS, seed)
+    sample, targets = View(view.sample(drawn.rows)), labels[drawn.rows]
+    held = HeldOut(np.arange(sample.size), drawn.items)
+
+    def error(scaling: tuple[str, ...]) -> float:
+        fit = kernel_ridge(scaled(sample, scaling), targets, TRIAL_RIDGES, held.rows, held)
+        by_ridge = np.hsplit(fit.held_out, len(TRIAL_RIDGES))
+        return min(float(np.mean((predictions - targets) ** 2)) for predictions in by_ridge)
+
+    return min(SCALINGS, key=error)

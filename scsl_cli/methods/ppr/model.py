@@ -1,29 +1,55 @@
 """Ranking by the probability of relevance."""
 
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
+from scipy import linalg
 from scipy.linalg import block_diag
 
 from scsl_cli.common.arrays import Array, Matrix
+from scsl_cli.common.errors import InputError
+from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import Count, Seed
 from scsl_cli.methods.base import Method, Role
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
 from scsl_cli.methods.ppr.calibration import probabilities
-from scsl_cli.methods.ppr.embedding import Embedding
-from scsl_cli.methods.ppr.factors import factorise
-from scsl_cli.methods.ppr.parameters import Rule, label_rule, landmarks_parameter, rule_parameter
-from scsl_cli.methods.ppr.posteriors import Posteriors, shared_posteriors
+from scsl_cli.methods.ppr.posteriors import Embedding, Posteriors, shared_posteriors
 from scsl_cli.methods.ppr.storage import as_arrays, from_arrays, plain_arrays
+from scsl_cli.numerics.linalg import leading_eigenpairs, ridged
 from scsl_cli.numerics.steps import Affine, Mapped
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
+Rule = Annotated[Any, AfterValidator(lambda rule: Relevance.parse(rule).as_written())]
+
 CLOSENESS_PART = 8  # where `dim` is short, closeness gets one dimension in this many
 
 Share = Annotated[float, Field(ge=0, le=1)]
+
+RIDGE = 1e-2
+
+
+def rule_parameter() -> Any:
+    meaning = "the rule to rank for; by default the run's"
+    return parameter("any", meaning, sweep=("any", "exact", "contains"))
+
+
+def landmarks_parameter() -> Any:
+    return parameter(3000, "Nyström landmarks", sweep=(500, 1000, 2000, 3000))
+
+
+def label_rule(method: str, written: Any) -> Relevance:
+    """The rule, which must be one on labels."""
+    rule = Relevance.parse(written)
+    if rule.kind == "pair":
+        raise InputError(
+            f"{method} predicts labels, and under relevance: pair they do not count. Choose a "
+            f"method that learns from pairs, such as cca, or give the {method} row its own rule "
+            "to rank for, such as relevance: any."
+        )
+    return rule
 
 
 @estimator
@@ -128,3 +154,17 @@ def _second_moment(posteriors: Posteriors) -> Matrix:
         held_out = probabilities(posteriors.held_out_logits(view))
         total += held_out.T @ held_out
     return total
+
+
+def factorise(relevant: Matrix, second_moment: Matrix, dim: int) -> tuple[Matrix, Matrix]:
+    """B and Λ with pᵀMq ≈ (pᵀB) Λ (qᵀB)ᵀ, closest where the probabilities p and q tend to lie.
+
+    `second_moment` is the sum of ppᵀ over some items.
+    """
+    root = np.linalg.cholesky(ridged(second_moment, RIDGE))
+    weighted = root.T @ relevant @ root
+    # M need not be symmetric, and one basis has to serve both its rows and its columns.
+    both_sides = weighted @ weighted.T + weighted.T @ weighted
+    _, directions = leading_eigenpairs(both_sides, dim)
+    basis = linalg.solve_triangular(root, directions, lower=True, trans="T")
+    return basis, directions.T @ weighted @ directions

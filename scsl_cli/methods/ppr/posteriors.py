@@ -2,27 +2,43 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
+from scipy import linalg
+from scipy.special import logit
+from sklearn.utils.extmath import randomized_svd
 
-from scsl_cli.common.arrays import Indices, Matrix
+from scsl_cli.common.arrays import Indices, Matrix, Vector, take
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.memory import require_memory
-from scsl_cli.methods.ppr.calibration import Calibration, calibrate
-from scsl_cli.methods.ppr.closeness import SharedSpace, kernel_components
-from scsl_cli.methods.ppr.cues import fit_cues
-from scsl_cli.methods.ppr.held_out import HeldOut
-from scsl_cli.methods.ppr.kernel_ridge import kernel_ridge
-from scsl_cli.methods.ppr.label_sets import KnownSets
-from scsl_cli.methods.ppr.scalings import choose_scaling, half_standardized, scaled
+from scsl_cli.methods.ppr.calibration import Calibration, KnownSets, calibrate, probabilities
+from scsl_cli.methods.ppr.kernel_ridge import (
+    HeldOut,
+    choose_scaling,
+    half_standardized,
+    kernel_ridge,
+    scaled,
+)
 from scsl_cli.numerics.kernels import draw_rows
-from scsl_cli.numerics.steps import Affine, Step
+from scsl_cli.numerics.steps import Affine, Step, UnitLength
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
 HELD_OUT_ROWS = 5000
 SECOND_WIDTH = 0.3
 TEACHING_RIDGE = 1.0
+
+SPARSE_DENSITY = 0.1
+PRIOR_ROWS = 2  # a feature's rates are drawn towards the labels' own by this many imagined rows
+SHARPNESS = 8  # the power whose mean stands for the largest rate
+ODDS_SCALE = 0.25  # brings summed log odds to about the range of the other predictions
+CUE_FOLDS = 10
+
+COMPONENTS = 128
+MOST_DIRECTIONS = 32
+CLOSENESS_FOLDS = 5
+NEGLIGIBLE = 1e-8  # of a kernel, whose values are at most 1
 
 
 @dataclass(frozen=True)
@@ -66,6 +82,51 @@ class Predictor:
         values = _through(self.kernel, rows)
         predictions = [self.regression(values), *(_through(chain, rows) for chain in self.others)]
         return self.calibration(np.hstack(predictions)), self.components(values)
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """The step from a view's rows to their set probabilities, then their unit closeness vectors.
+
+    Attributes:
+        predictor: The view's model.
+        basis: Shortens the probabilities. A vector stands for a diagonal matrix.
+        directions: From the kernel components to the space that the views share.
+    """
+
+    predictor: Predictor
+    basis: Matrix
+    directions: Matrix
+
+    def __call__(self, rows: Matrix) -> Matrix:
+        logits, components = self.predictor(rows)
+        shortening = Affine(np.zeros(len(self.basis)), self.basis)
+        shortened = shortening.linear(probabilities(logits))
+        return np.hstack([shortened, UnitLength()(components @ self.directions)])
+
+
+@dataclass(frozen=True, eq=False)
+class SharedSpace:
+    """Where the views of one item lie close together.
+
+    Attributes:
+        directions: For each view, from its kernel components to the space; the best come first.
+        reliability: The mean cosine between the views of an item that the fit did not see.
+    """
+
+    directions: list[Matrix]
+    reliability: float
+
+    @classmethod
+    def of(cls, components: Sequence[Matrix], held: HeldOut) -> "SharedSpace":
+        unseen = held.folds(CLOSENESS_FOLDS) == 0
+        trial = _canonical_directions([rows[~unseen] for rows in components])
+        places = [
+            UnitLength()(rows[unseen] @ directions)
+            for rows, directions in zip(components, trial, strict=True)
+        ]
+        cosines = [np.sum(a * b, axis=1) for a, b in combinations(places, 2)]
+        return cls(_canonical_directions(components), max(float(np.mean(cosines)), 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +181,36 @@ def fit_posteriors(data: TrainingSet, landmarks: int, seed: int, recipe: Recipe)
     return Posteriors(known, predictors, scalings, held, list(predictions), space)
 
 
+def _require_a_fit(data: TrainingSet, known: KnownSets, landmarks: Indices, held: HeldOut) -> None:
+    if len(known.sets) < 2 or held.items.max() < 1:
+        raise InputError("nothing can be learnt: the labels are the same for all items.")
+    count, rows, labels = len(landmarks), len(held.rows), data.label_view.width
+    widths = [view.width for view in data.views]
+    kernel_values = count * (3 * count + 2 * rows + 2 * sum(widths)) + 2 * rows * max(widths)
+    require_memory(
+        f"PPR with {count:,} landmarks",
+        8 * kernel_values,
+        "Lower landmarks, or add pca to preprocess.",
+    )
+    label_values = labels * (data.size + 40 * rows + 40 * labels)
+    require_memory(f"PPR with {labels:,} labels", 8 * label_values, "Keep fewer labels.")
+
+
+def _taught_targets(
+    views: Sequence[View], labels: Matrix, held: HeldOut, teaching: float
+) -> list[Matrix]:
+    """Each view's targets: the labels, softened by what the other views predict for the row.
+
+    Those predictions say how typical of a label the row is, which makes the targets less noisy.
+    """
+    opinions = [
+        kernel_ridge(view, labels, [TEACHING_RIDGE], held.rows, held).held_out for view in views
+    ]
+    total = np.sum(opinions, axis=0)
+    of_others = [(total - own) / (len(opinions) - 1) for own in opinions]
+    return [(1 - teaching) * labels + teaching * opinion for opinion in of_others]
+
+
 @dataclass(frozen=True, eq=False)
 class _Fitting:
     """What the fits of all views have in common."""
@@ -164,34 +255,74 @@ class _Fitting:
         return tuple(chains), predictions
 
 
-def _taught_targets(
-    views: Sequence[View], labels: Matrix, held: HeldOut, teaching: float
-) -> list[Matrix]:
-    """Each view's targets: the labels, softened by what the other views predict for the row.
+@dataclass(frozen=True, eq=False)
+class Cues:
+    """Predicts each label twice: by the strongest feature present, and by all, as naive Bayes does.
 
-    Those predictions say how typical of a label the row is, which makes the targets less noisy.
+    Attributes:
+        rates: Features × labels: the share of the rows with the feature that have the label.
+        prior: The share of all rows that have each label.
     """
-    opinions = [
-        kernel_ridge(view, labels, [TEACHING_RIDGE], held.rows, held).held_out for view in views
-    ]
-    total = np.sum(opinions, axis=0)
-    of_others = [(total - own) / (len(opinions) - 1) for own in opinions]
-    return [(1 - teaching) * labels + teaching * opinion for opinion in of_others]
+
+    rates: Matrix
+    prior: Vector
+
+    @classmethod
+    def counted(cls, together: Matrix, occurrences: Vector, prior: Vector) -> "Cues":
+        return cls((together + PRIOR_ROWS * prior) / (occurrences[:, None] + PRIOR_ROWS), prior)
+
+    def __call__(self, rows: Matrix) -> Matrix:
+        present = (rows != 0).astype(np.float64)
+        gains = np.maximum(self.rates - self.prior, 0)
+        strongest = (present @ gains**SHARPNESS) ** (1 / SHARPNESS)
+        log_odds = present @ (logit(self.rates) - logit(self.prior))
+        counts = np.maximum(present.sum(axis=1, keepdims=True), 1)
+        return np.hstack([strongest, ODDS_SCALE * log_odds / np.sqrt(counts)])
 
 
-def _require_a_fit(data: TrainingSet, known: KnownSets, landmarks: Indices, held: HeldOut) -> None:
-    if len(known.sets) < 2 or held.items.max() < 1:
-        raise InputError("nothing can be learnt: the labels are the same for all items.")
-    count, rows, labels = len(landmarks), len(held.rows), data.label_view.width
-    widths = [view.width for view in data.views]
-    kernel_values = count * (3 * count + 2 * rows + 2 * sum(widths)) + 2 * rows * max(widths)
-    require_memory(
-        f"PPR with {count:,} landmarks",
-        8 * kernel_values,
-        "Lower landmarks, or add pca to preprocess.",
+def fit_cues(view: View, labels: Matrix, held: HeldOut) -> tuple[Cues, Matrix] | None:
+    """The cues, and their cross-validated predictions for the held-out rows. None if dense."""
+    present = view.apply(take(view.raw, held.rows)) != 0
+    if present.mean() > SPARSE_DENSITY:
+        return None
+    prior = (labels.sum(axis=0) + 0.5) / (len(labels) + 1)
+    together, occurrences = np.zeros((view.width, labels.shape[1])), np.zeros(view.width)
+    for block in view.blocks:
+        in_block = view[block] != 0
+        together += in_block.T @ labels[block]
+        occurrences += in_block.sum(axis=0)
+
+    predictions = np.empty((len(held.rows), 2 * labels.shape[1]))
+    for fold in range(CUE_FOLDS):
+        in_fold = held.folds(CUE_FOLDS) == fold
+        rows, their_labels = present[in_fold], labels[held.rows[in_fold]]
+        others = together - rows.T @ their_labels, occurrences - rows.sum(axis=0)
+        predictions[in_fold] = Cues.counted(*others, prior)(rows)
+    return Cues.counted(together, occurrences, prior), predictions
+
+
+def kernel_components(sample: Matrix, seed: int) -> tuple[Affine, Matrix]:
+    """The map from a kernel's values to its leading components, and the sample's components.
+
+    They are whitened under a ridge, which keeps the weak ones from correlating by chance.
+    """
+    mean = sample.mean(axis=0)
+    centred = sample - mean
+    _, strengths, axes = randomized_svd(
+        centred, min(COMPONENTS, *sample.shape), n_iter=1, random_state=seed
     )
-    label_values = labels * (data.size + 40 * rows + 40 * labels)
-    require_memory(f"PPR with {labels:,} labels", 8 * label_values, "Keep fewer labels.")
+    strengths = np.maximum(strengths, NEGLIGIBLE)
+    weights = axes.T / np.sqrt(strengths * (strengths + strengths.mean()))
+    return Affine(mean, weights), centred @ weights
+
+
+def _canonical_directions(components: Sequence[Matrix]) -> list[Matrix]:
+    """Those of the largest summed covariance between views, each weighted by that covariance."""
+    joined = np.hstack(components)
+    between = joined.T @ joined - linalg.block_diag(*(rows.T @ rows for rows in components))
+    covariances, vectors = np.linalg.eigh(between)
+    weighted = (vectors * np.maximum(covariances, 0))[:, ::-1][:, :MOST_DIRECTIONS]
+    return np.split(weighted, np.cumsum([rows.shape[1] for rows in components])[:-1])
 
 
 def _through(steps: Sequence[Step], rows: Matrix) -> Matrix:

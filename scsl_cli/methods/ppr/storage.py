@@ -9,11 +9,8 @@ import numpy as np
 from scsl_cli.common.arrays import Array
 from scsl_cli.common.errors import InputError
 from scsl_cli.methods.ppr.calibration import Calibration
-from scsl_cli.methods.ppr.codebook import ItemCoder, QueryCoder
-from scsl_cli.methods.ppr.cues import Cues
-from scsl_cli.methods.ppr.embedding import Embedding
-from scsl_cli.methods.ppr.polishing import SampleGallery
-from scsl_cli.methods.ppr.posteriors import Predictor
+from scsl_cli.methods.ppr.codes import ItemCoder, QueryCoder, SampleGallery
+from scsl_cli.methods.ppr.posteriors import Cues, Embedding, Predictor
 from scsl_cli.numerics.steps import STEP_TYPES
 
 # The names of these classes and of their fields are part of the model file format.

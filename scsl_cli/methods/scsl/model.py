@@ -5,8 +5,16 @@ import numpy as np
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
 from scsl_cli.methods.base import Diagnostics
 from scsl_cli.methods.parameters import estimator, parameter, ridge_parameter, seed_parameter
-from scsl_cli.methods.scsl import solvers
-from scsl_cli.methods.scsl.problem import LabelSpace, printed_system, repaired_system
+from scsl_cli.methods.scsl.solvers import (
+    Iteration,
+    LabelSpace,
+    Solution,
+    printed_system,
+    repaired_system,
+    solve_alternating,
+    solve_as_printed,
+    solve_directly,
+)
 from scsl_cli.methods.subspace.base import DEFAULT_DIM, ClassicalMethod
 from scsl_cli.numerics.regression import numbers_for_ridge
 from scsl_cli.numerics.steps import Affine
@@ -137,7 +145,7 @@ class SCSL(ClassicalMethod):
             idle |= dict.fromkeys(("ridge", "tol"), "the solver is paper")
         return idle
 
-    def _solve_repaired(self, data: TrainingSet, space: LabelSpace) -> solvers.Solution:
+    def _solve_repaired(self, data: TrainingSet, space: LabelSpace) -> Solution:
         dim = self._capped("dim", self.dim, space.rank)
         hsic = self.alpha / (1 + self.alpha) * space.bounded
         gamma = self._active_gamma(dim)
@@ -145,15 +153,15 @@ class SCSL(ClassicalMethod):
             repaired_system(view, data.label_view, hsic, self.ridge, gamma) for view in data.views
         ]
         if self._has_closed_form(dim):
-            return solvers.solve_directly(systems, space.basis, dim)
+            return solve_directly(systems, space.basis, dim)
         if self.solver == "direct":
             self.notes_.append("embedding_dim is below dim, which takes the alternating solver")
             self.effective_params_["solver"] = "alternating"
         start = np.random.default_rng(self.seed).standard_normal((space.rank, dim))
         iteration = self._iteration(dim, default_max_iter=1000)
-        return solvers.solve_alternating(systems, space.basis, start, iteration)
+        return solve_alternating(systems, space.basis, start, iteration)
 
-    def _solve_printed(self, data: TrainingSet, space: LabelSpace) -> solvers.Solution:
+    def _solve_printed(self, data: TrainingSet, space: LabelSpace) -> Solution:
         labels = data.labels.astype(np.float64)
         dim = self._capped("dim", self.dim, labels.shape[1])
         hsic = self.alpha * space.correlation
@@ -161,7 +169,7 @@ class SCSL(ClassicalMethod):
         systems = [printed_system(view, data.label_view, hsic, gamma) for view in data.views]
         start = np.random.default_rng(self.seed).standard_normal((labels.shape[1], dim))
         iteration = self._iteration(dim, default_max_iter=50)
-        return solvers.solve_as_printed(systems, labels.T @ labels, start, iteration)
+        return solve_as_printed(systems, labels.T @ labels, start, iteration)
 
     def _has_closed_form(self, dim: int) -> bool:
         return self.solver == "direct" and self._active_gamma(dim) is None
@@ -173,6 +181,6 @@ class SCSL(ClassicalMethod):
         """None when P is wide enough for PQ to equal W, which makes that term 0."""
         return self.gamma if self._embedding_dim(dim) < dim else None
 
-    def _iteration(self, dim: int, default_max_iter: int) -> solvers.Iteration:
+    def _iteration(self, dim: int, default_max_iter: int) -> Iteration:
         max_iter = default_max_iter if self.max_iter is None else self.max_iter
-        return solvers.Iteration(self._embedding_dim(dim), max_iter, self.tol)
+        return Iteration(self._embedding_dim(dim), max_iter, self.tol)

@@ -8,8 +8,8 @@ from numba import int64, uint32, uint64
 from scsl_cli.common.arrays import Array, Indices, Matrix, Vector
 from scsl_cli.common.compiling import compiled, compiled_within
 from scsl_cli.retrieval.compiled.placing import Places, Rows, leave_out, place
-from scsl_cli.retrieval.judging import Judgements
 from scsl_cli.retrieval.metrics import RECALL_LEVELS
+from scsl_cli.retrieval.truth import Judgements
 
 SPARSE = 10  # rows for each item of the rarer kind
 

@@ -6,7 +6,7 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import Lasso
 
 from scsl_cli import LSSH
-from scsl_cli.methods.hashing.sparse_coding import fit_atoms, lasso
+from scsl_cli.methods.hashing.lssh import fit_atoms, lasso
 from tests.support.hashing import gallery_codes, ridge, sgn
 from tests.support.samples import centred, sample, unit
 

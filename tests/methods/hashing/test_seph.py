@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from scsl_cli import SePH
 from scsl_cli.common.errors import InputError
 from scsl_cli.methods.hashing import seph
-from scsl_cli.methods.hashing.kernel_logistic import kernel_hashes
+from scsl_cli.methods.hashing.kernels import kernel_hashes
 from scsl_cli.numerics.view import View
 from tests.support.hashing import gallery_codes, quick, sgn
 from tests.support.samples import sample, unit

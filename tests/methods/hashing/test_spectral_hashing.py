@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import fractional_matrix_power
 
 from scsl_cli import CCA, CVH, SCMOrth, SCMSeq
-from scsl_cli.methods.hashing.scm import similarity_factors
+from scsl_cli.methods.hashing.spectral import similarity_factors
 from scsl_cli.numerics.training import TrainingSet
 from tests.support.hashing import sgn
 from tests.support.samples import centred, sample, unit

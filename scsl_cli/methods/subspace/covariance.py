@@ -5,10 +5,11 @@ import numpy as np
 from scipy.sparse.linalg import svds
 
 from scsl_cli.common.arrays import Matrix
+from scsl_cli.common.settings import NonNegative
 from scsl_cli.methods.parameters import estimator, parameter
-from scsl_cli.methods.subspace.base import SubspaceMethod
-from scsl_cli.numerics.linalg import RANK_TOLERANCE, leading_singular_vectors
-from scsl_cli.numerics.moments import scatter, scatters
+from scsl_cli.methods.subspace.base import SubspaceMethod, project_stacked
+from scsl_cli.numerics.linalg import RANK_TOLERANCE, leading_eigenpairs, leading_singular_vectors
+from scsl_cli.numerics.moments import joint_scatter, scatter, scatters
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -57,6 +58,77 @@ class PLS(SubspaceMethod):
         return [a.project(left), b.project(right)]
 
 
+@estimator
+class BLM(SubspaceMethod):
+    """The bilinear model of two views. It needs no labels.
+
+    Takes the principal components of the views side by side: it maximises the variance of X_a u_a +
+    X_b u_b for a unit vector u.
+    `transform` returns an items × `dim` array for each view.
+
+    J. B. Tenenbaum and W. T. Freeman, "Separating style and content with bilinear models", Neural
+    Computation 12(6), 2000.
+
+    Args:
+        dim: Dimensions of the shared space.
+
+    Example:
+        >>> import numpy as np
+        >>> from scsl_cli import BLM
+        >>> image, text = np.random.default_rng(0).normal(size=(2, 60, 8))
+        >>> model = BLM(dim=3).fit([image, text])
+        >>> [rows.shape for rows in model.transform([image, text])]
+        [(60, 3), (60, 3)]
+    """
+
+    name = "blm"
+    title = "BLM"
+    reference = "Tenenbaum and Freeman, 2000"
+    cites = ("tenenbaum2000separating",)
+    joint_matrices = 4
+    supervised = False
+
+    def directions(self, data: TrainingSet, count: int) -> list[View]:
+        return bilinear_views(data, 1.0, count)
+
+
+@estimator
+class GMBLM(SubspaceMethod):
+    """The bilinear model with a weighted cross term. It needs no labels.
+
+    Maximises uᵀ[S_aa, αS_ab; αS_ba, S_bb]u for a unit vector u, where S holds the scatters of the
+    two views.
+    `transform` returns an items × `dim` array for each view.
+
+    A. Sharma, A. Kumar, H. Daumé III and D. W. Jacobs, "Generalized multiview analysis: a
+    discriminative latent space", IEEE Conference on Computer Vision and Pattern Recognition, 2012.
+
+    Args:
+        dim: Dimensions of the shared space.
+        alpha: Weight of the cross-view term.
+
+    Example:
+        >>> import numpy as np
+        >>> from scsl_cli import GMBLM
+        >>> image, text = np.random.default_rng(0).normal(size=(2, 60, 8))
+        >>> model = GMBLM(dim=3).fit([image, text])
+        >>> [rows.shape for rows in model.transform([image, text])]
+        [(60, 3), (60, 3)]
+    """
+
+    name = "gmblm"
+    title = "GMBLM"
+    reference = "Sharma et al., CVPR 2012"
+    cites = ("sharma2012generalized",)
+    joint_matrices = 4
+    supervised = False
+
+    alpha: NonNegative = parameter(100.0, "weight of the cross-view term", (1.0, 10.0, 100.0, 1e3))
+
+    def directions(self, data: TrainingSet, count: int) -> list[View]:
+        return bilinear_views(data, self.alpha, count)
+
+
 def predictive_views(views: Sequence[View], count: int) -> list[View]:
     """Two views on up to `count` directions, the first view predicting the second."""
     a, b = views
@@ -85,3 +157,11 @@ def _leading_left_vector(matrix: Matrix) -> Matrix:
     if min(matrix.shape) < LANCZOS_FROM or not matrix.any():
         return leading_singular_vectors(matrix, 1)[0][:, 0]
     return svds(matrix, k=1, rng=0)[0][:, 0]
+
+
+def bilinear_views(data: TrainingSet, coupling: float, count: int) -> list[View]:
+    """The principal components of the views side by side, with their cross product weighted."""
+    (first, cross), (_, second) = joint_scatter(data.views)
+    objective = np.block([[first, coupling * cross], [coupling * cross.T, second]])
+    _, weights = leading_eigenpairs(objective, count)
+    return project_stacked(data.views, weights)

@@ -1,4 +1,4 @@
-"""Hash functions by kernel logistic regression, as SePH and KDLFH learn them."""
+"""Gaussian kernels on a sample of training rows, which hashing papers call anchors."""
 
 from collections.abc import Sequence
 
@@ -6,14 +6,48 @@ import numpy as np
 from scipy.optimize import minimize
 
 from scsl_cli.common.arrays import Indices, Matrix, Vector
-from scsl_cli.methods.hashing.anchors import spread
+from scsl_cli.common.errors import InputError
+from scsl_cli.methods.hashing.fitting import centred, squared_norm
 from scsl_cli.numerics.linalg import positive_spectrum, whitener
 from scsl_cli.numerics.steps import Kernel
 from scsl_cli.numerics.view import View
 
+FLAT_VIEW = 1e-24  # of the mean's squared length: a spread below it is rounding
+
 ANCHOR_TOLERANCE = 1e-8
 USUAL_CURVATURE = 0.1  # of the log loss, whose largest is 0.25; it affects only the speed
 _STOPPING = {"maxiter": 500, "ftol": 1e-6, "gtol": 0.0}
+
+
+def spread(view: View) -> float:
+    """The mean squared distance of the rows from their mean."""
+    mean = view.mean
+    total = sum(squared_norm(view[block] - mean) for block in view.blocks)
+    if total <= FLAT_VIEW * view.size * squared_norm(mean):
+        raise InputError("nothing can be learnt: a view is the same for all items.")
+    return total / view.size
+
+
+class AnchorFeatures:
+    """φⱼ(x) = exp(−‖x − aⱼ‖² / 2s), centred, with s the mean squared distance of rows to anchors.
+
+    Attributes:
+        mapped: The view through the steps that give φ, for the model to keep.
+        rows: φ of the training rows.
+        in_memory: Those rows as a view, which remembers their principal axes.
+    """
+
+    def __init__(self, view: View, anchor_rows: Indices) -> None:
+        anchors = view.sample(anchor_rows)
+        mean_distance = spread(view) + squared_norm(anchors - view.mean) / len(anchors)
+        kernel = view.then(Kernel(anchors, 2 * mean_distance, "rbf"))
+        self.rows: Matrix = np.empty(kernel.shape)
+        for block in kernel.blocks:
+            self.rows[block] = kernel[block]
+        kernel.known_mean = self.rows.mean(axis=0)
+        self.rows -= kernel.known_mean
+        self.mapped = centred(kernel)
+        self.in_memory = View(self.rows)
 
 
 def values_per_row(anchors: int, bits: int) -> int:

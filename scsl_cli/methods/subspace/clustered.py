@@ -1,0 +1,171 @@
+"""Groups found by k-means, in place of labels."""
+
+from typing import Any
+
+import numpy as np
+
+from scsl_cli.common.arrays import Indices
+from scsl_cli.common.errors import InputError
+from scsl_cli.common.labels import MOST_LABELS
+from scsl_cli.common.settings import Count, Seed
+from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
+from scsl_cli.methods.subspace.base import SubspaceMethod
+from scsl_cli.methods.subspace.discriminant import CDFE, GMLDA, GMMFA
+from scsl_cli.numerics.room import require_room
+from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.numerics.view import View
+
+NUMBERS_AN_ITEM_AND_GROUP = 5  # the targets, and two views' embeddings and errors
+
+
+def clusters_parameter() -> Any:
+    return parameter(
+        None, "number of groups; by default the number of labels", sweep=(5, 10, 20, 40)
+    )
+
+
+@estimator
+class OnClusters(SubspaceMethod):
+    """Placed before a supervised method, it runs that method on cluster labels."""
+
+    reference = "Liang et al., SIGIR 2016"
+    supervised = False
+
+    clusters: Count | None = clusters_parameter()
+    seed: Seed = seed_parameter("k-means")
+
+    def directions(self, data: TrainingSet, count: int) -> list[View]:
+        clusters = cluster_count(data, self.clusters)
+
+        def relabelled() -> TrainingSet:
+            one_hot = np.eye(clusters, dtype=np.uint8)[k_means(data, clusters, self.seed)]
+            return TrainingSet(data.views, View(one_hot))
+
+        clustered = data.shared("clusters", (clusters, self.seed), relabelled)
+        return super().directions(clustered, count)
+
+
+@estimator
+class UCDFE(OnClusters, CDFE):
+    """CDFE with k-means clusters in place of the labels.
+
+    Clusters the last view, which is usually the text, and fits `CDFE` as if the clusters were
+    classes.
+    `transform` returns an items × `dim` array for each view.
+
+    D. Lin and X. Tang, "Inter-modality face recognition", European Conference on Computer Vision,
+    2006.
+    Liang et al., "Self-paced cross-modal subspace matching", ACM SIGIR, 2016.
+
+    Args:
+        dim: Dimensions of the shared space.
+        beta: Weight of local smoothness.
+        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
+        neighbors: Neighbours in each view's graph.
+        clusters: Number of groups; by default the number of labels.
+        seed: Seeds k-means.
+
+    Example:
+        >>> import numpy as np
+        >>> from scsl_cli import UCDFE
+        >>> image, text = np.random.default_rng(0).normal(size=(2, 60, 8))
+        >>> model = UCDFE(dim=3, clusters=4).fit([image, text])
+        >>> [rows.shape for rows in model.transform([image, text])]
+        [(60, 3), (60, 3)]
+    """
+
+    name = "ucdfe"
+    title = "UCDFE"
+    cites = ("lin2006intermodality", "liang2016selfpaced")
+
+
+@estimator
+class UGMLDA(OnClusters, GMLDA):
+    """GMLDA with k-means clusters in place of the labels.
+
+    Clusters the last view, which is usually the text, and fits `GMLDA` as if the clusters were
+    classes.
+    `transform` returns an items × `dim` array for each view.
+
+    A. Sharma, A. Kumar, H. Daumé III and D. W. Jacobs, "Generalized multiview analysis: a
+    discriminative latent space", IEEE Conference on Computer Vision and Pattern Recognition, 2012.
+    Liang et al., "Self-paced cross-modal subspace matching", ACM SIGIR, 2016.
+
+    Args:
+        dim: Dimensions of the shared space.
+        alpha: Weight of the cross-view term.
+        mu: Weight of the second view's term.
+        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
+        clusters: Number of groups; by default the number of labels.
+        seed: Seeds k-means.
+
+    Example:
+        >>> import numpy as np
+        >>> from scsl_cli import UGMLDA
+        >>> image, text = np.random.default_rng(0).normal(size=(2, 60, 8))
+        >>> model = UGMLDA(dim=3, clusters=4).fit([image, text])
+        >>> [rows.shape for rows in model.transform([image, text])]
+        [(60, 3), (60, 3)]
+    """
+
+    name = "ugmlda"
+    title = "UGMLDA"
+    cites = ("sharma2012generalized", "liang2016selfpaced")
+
+
+@estimator
+class UGMMFA(OnClusters, GMMFA):
+    """GMMFA with k-means clusters in place of the labels.
+
+    Clusters the last view, which is usually the text, and fits `GMMFA` as if the clusters were
+    classes.
+    `transform` returns an items × `dim` array for each view.
+
+    A. Sharma, A. Kumar, H. Daumé III and D. W. Jacobs, "Generalized multiview analysis: a
+    discriminative latent space", IEEE Conference on Computer Vision and Pattern Recognition, 2012.
+    Liang et al., "Self-paced cross-modal subspace matching", ACM SIGIR, 2016.
+
+    Args:
+        dim: Dimensions of the shared space.
+        alpha: Weight of the cross-view term.
+        mu: Weight of the second view's term.
+        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
+        neighbors: Intrinsic neighbours of an item; by default 500, or 50 past 10,000 items.
+        pairs: Penalty pairs of a label.
+        clusters: Number of groups; by default the number of labels.
+        seed: Seeds k-means.
+
+    Example:
+        >>> import numpy as np
+        >>> from scsl_cli import UGMMFA
+        >>> image, text = np.random.default_rng(0).normal(size=(2, 60, 8))
+        >>> model = UGMMFA(dim=3, clusters=4).fit([image, text])
+        >>> [rows.shape for rows in model.transform([image, text])]
+        [(60, 3), (60, 3)]
+    """
+
+    name = "ugmmfa"
+    title = "UGMMFA"
+    cites = ("sharma2012generalized", "liang2016selfpaced")
+
+
+def cluster_count(data: TrainingSet, clusters: int | None) -> int:
+    """Reads how many label columns there are, never what is in them."""
+    wanted = data.label_view.width if clusters is None else clusters
+    if not wanted:
+        raise InputError("give clusters, or labels whose number it can take.")
+    count = min(wanted, data.size)
+    if count > MOST_LABELS:
+        raise InputError(f"clusters is {count:,}; the limit is {MOST_LABELS:,}.")
+    subject = f"dividing {data.size:,} items into {count:,} groups"
+    require_room(subject, NUMBERS_AN_ITEM_AND_GROUP * data.size * count, "Lower clusters.")
+    return count
+
+
+def k_means(data: TrainingSet, count: int, seed: int) -> Indices:
+    """Each item's cluster in the last view, which is usually the text."""
+    from sklearn.cluster import KMeans
+
+    view = data.views[-1]
+    model = KMeans(count, n_init=4, random_state=seed, copy_x=False)
+    return view.remember(("k-means", count, seed), lambda: model.fit_predict(view.centred()))

@@ -1,0 +1,323 @@
+"""Generalised multiview analysis (Sharma et al., CVPR 2012), the frame of GMLDA and GMMFA.
+
+Maximise uᵀ[A_a, αC; αCᵀ, μA_b]u subject to u_aᵀB_a u_a + γ u_bᵀB_b u_b = 1,
+with γ = tr B_a / tr B_b.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy import linalg
+
+from scsl_cli.common.arrays import Matrix, Vector
+from scsl_cli.common.errors import InputError
+from scsl_cli.common.settings import Count, NonNegative
+from scsl_cli.methods.parameters import estimator, parameter, ridge_parameter
+from scsl_cli.methods.subspace.base import SubspaceMethod, neighbors_parameter, project_stacked
+from scsl_cli.numerics.graphs import laplacian_form, margin_graphs, smoothness_form
+from scsl_cli.numerics.label_pairs import shared_label_pairs
+from scsl_cli.numerics.linalg import RANK_TOLERANCE, leading_eigenpairs, ridged, solve_symmetric
+from scsl_cli.numerics.moments import scatter, weighted_scatter
+from scsl_cli.numerics.steps import Affine
+from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.numerics.view import View
+
+MANY_ITEMS = 10_000  # past this, 500 neighbours an item would fill the memory
+
+
+@dataclass(frozen=True, eq=False)
+class Scatters:
+    """A and B of each view, and the cross block C."""
+
+    spread: Sequence[Matrix]
+    compactness: Sequence[Matrix]
+    cross: Matrix
+
+
+@estimator
+class GMA(SubspaceMethod):
+    """A subclass says what A, B and C are."""
+
+    joint_matrices = 7
+
+    alpha: NonNegative = parameter(100.0, "weight of the cross-view term", (0.1, 1.0, 10.0, 100.0))
+    mu: NonNegative = parameter(1.0, "weight of the second view's term", sweep=(0.1, 1.0, 10.0))
+    ridge: NonNegative = ridge_parameter(1e-4, (1e-4, 1e-2, 1.0, 10.0, 100.0))
+
+    def scatters(self, data: TrainingSet) -> Scatters:
+        raise NotImplementedError
+
+    def directions(self, data: TrainingSet, count: int) -> list[View]:
+        scatters = self.scatters(data)
+        spread_a, spread_b = scatters.spread
+        cross = self.alpha * scatters.cross
+        objective = np.block([[spread_a, cross], [cross.T, self.mu * spread_b]])
+
+        compact_a = _usable(scatters.compactness[0], spread_a)
+        compact_b = _usable(scatters.compactness[1], spread_b)
+        gamma = np.trace(compact_a) / np.trace(compact_b)
+        constraint = linalg.block_diag(
+            ridged(compact_a, self.ridge), gamma * ridged(compact_b, self.ridge)
+        )
+        _, weights = leading_eigenpairs(objective, count, constraint)
+        return project_stacked(data.views, weights)
+
+
+@estimator
+class GMLDA(GMA):
+    """Generalised multiview linear discriminant analysis of two views.
+
+    Maximises uᵀ[A_a, αC; αCᵀ, μA_b]u subject to u_aᵀB_a u_a + γ u_bᵀB_b u_b = 1, where C is the
+    views' cross product and γ = tr B_a / tr B_b. A is the between-class scatter and B the
+    within-class one. An item counts once for each label that it carries.
+    `transform` returns an items × `dim` array for each view.
+
+    A. Sharma, A. Kumar, H. Daumé III and D. W. Jacobs, "Generalized multiview analysis: a
+    discriminative latent space", IEEE Conference on Computer Vision and Pattern Recognition, 2012.
+
+    Args:
+        dim: Dimensions of the shared space.
+        alpha: Weight of the cross-view term.
+        mu: Weight of the second view's term.
+        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
+
+    Example:
+        >>> import numpy as np
+        >>> from scsl_cli import GMLDA
+        >>> image, text = np.random.default_rng(0).normal(size=(2, 60, 8))
+        >>> model = GMLDA(dim=3).fit([image, text], labels=np.arange(60) % 4)
+        >>> [rows.shape for rows in model.transform([image, text])]
+        [(60, 3), (60, 3)]
+    """
+
+    name = "gmlda"
+    title = "GMLDA"
+    reference = "Sharma et al., CVPR 2012"
+    cites: ClassVar[tuple[str, ...]] = ("sharma2012generalized",)
+
+    def scatters(self, data: TrainingSet) -> Scatters:
+        return data.shared("class scatters", (), lambda: _class_scatters(data))
+
+    def directions(self, data: TrainingSet, count: int) -> list[View]:
+        return [centred_on_copies(data, view) for view in super().directions(data, count)]
+
+
+@estimator
+class GMMFA(GMA):
+    """Generalised multiview marginal Fisher analysis of two views.
+
+    Maximises uᵀ[A_a, αC; αCᵀ, μA_b]u subject to u_aᵀB_a u_a + γ u_bᵀB_b u_b = 1, where C is the
+    views' cross product and γ = tr B_a / tr B_b. A is the Laplacian form of a penalty graph, which
+    joins close items that share no label, and B that of an intrinsic graph, which joins close items
+    that share one.
+    `transform` returns an items × `dim` array for each view.
+
+    A. Sharma, A. Kumar, H. Daumé III and D. W. Jacobs, "Generalized multiview analysis: a
+    discriminative latent space", IEEE Conference on Computer Vision and Pattern Recognition, 2012.
+
+    Args:
+        dim: Dimensions of the shared space.
+        alpha: Weight of the cross-view term.
+        mu: Weight of the second view's term.
+        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
+        neighbors: Intrinsic neighbours of an item; by default 500, or 50 past 10,000 items.
+        pairs: Penalty pairs of a label.
+
+    Example:
+        >>> import numpy as np
+        >>> from scsl_cli import GMMFA
+        >>> image, text = np.random.default_rng(0).normal(size=(2, 60, 8))
+        >>> model = GMMFA(dim=3, neighbors=5).fit([image, text], labels=np.arange(60) % 4)
+        >>> [rows.shape for rows in model.transform([image, text])]
+        [(60, 3), (60, 3)]
+    """
+
+    name = "gmmfa"
+    title = "GMMFA"
+    reference = "Sharma et al., CVPR 2012"
+    cites: ClassVar[tuple[str, ...]] = ("sharma2012generalized",)
+
+    neighbors: Count | None = parameter(
+        None,
+        f"intrinsic neighbours of an item; by default 500, or 50 past {MANY_ITEMS:,} items",
+        sweep=(5, 50, 500),
+    )
+    pairs: Count = parameter(2200, "penalty pairs of a label", sweep=(20, 400, 2200))
+
+    def scatters(self, data: TrainingSet) -> Scatters:
+        neighbors = self._neighbor_count(data.size)
+
+        def compute() -> Scatters:
+            intrinsic, penalty = [], []
+            for view in data.views:
+                inside, across = margin_graphs(view, data.labels, neighbors, self.pairs)
+                intrinsic.append(laplacian_form(view, inside))
+                penalty.append(laplacian_form(view, across))
+            return Scatters(penalty, intrinsic, scatter(*data.views))
+
+        return data.shared("margins", (neighbors, self.pairs), compute)
+
+    def _neighbor_count(self, size: int) -> int:
+        if self.neighbors is not None:
+            return self.neighbors
+        return 500 if size <= MANY_ITEMS else 50
+
+
+@estimator
+class MvDA(SubspaceMethod):
+    """Multi-view discriminant analysis, for any number of views.
+
+    Pools the projections of all views, and maximises their between-class scatter over their
+    ridged within-class scatter. An item counts once for each label that it carries.
+    `transform` returns an items × `dim` array for each view.
+
+    M. Kan, S. Shan, H. Zhang, S. Lao and X. Chen, "Multi-view discriminant analysis",
+    IEEE Transactions on Pattern Analysis and Machine Intelligence 38(1), 2016.
+
+    Args:
+        dim: Dimensions of the shared space; at most one fewer than there are labels.
+        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
+
+    Example:
+        >>> import numpy as np
+        >>> from scsl_cli import MvDA
+        >>> views = np.random.default_rng(0).normal(size=(3, 60, 8))
+        >>> [rows.shape for rows in MvDA(dim=3).fit_transform(views, np.arange(60) % 4)]
+        [(60, 3), (60, 3), (60, 3)]
+    """
+
+    name = "mvda"
+    title = "MvDA"
+    reference = "Kan et al., TPAMI 2016"
+    cites = ("kan2016multiview",)
+    two_views_only = False
+
+    ridge: NonNegative = ridge_parameter(1.0)
+
+    def numbers_held(self, data: TrainingSet) -> int:
+        return sum(4 * view.width**2 for view in data.views)
+
+    def directions(self, data: TrainingSet, count: int) -> list[View]:
+        # The between-class scatter is GGᵀ and the within-class one T - GGᵀ, with T block-diagonal.
+        # So the directions are T⁻¹Gv, for the eigenvectors v of the small matrix GᵀT⁻¹G.
+        totals = data.shared(
+            "scatter of copies", (), lambda: [scatter_of_copies(data, v, v) for v in data.views]
+        )
+        pooling = np.sqrt(len(data.views))
+        factors = [between_class_factor(data, view) / pooling for view in data.views]
+        solved = [
+            solve_symmetric(ridged(total, self.ridge), factor)
+            for total, factor in zip(totals, factors, strict=True)
+        ]
+        between_shares, mixing = leading_eigenpairs(np.vstack(factors).T @ np.vstack(solved), count)
+        within_scatters = between_shares * np.maximum(1 - between_shares, RANK_TOLERANCE)
+        mixing = mixing * np.sqrt(data.size / within_scatters)
+        return [
+            centred_on_copies(data, view.project(weights @ mixing))
+            for view, weights in zip(data.views, solved, strict=True)
+        ]
+
+
+@estimator
+class CDFE(SubspaceMethod):
+    """Common discriminant feature extraction of two views, reconstructed as a ratio.
+
+    Maximises the mean squared distance of cross-view pairs that share no label, over that of pairs
+    that share one plus beta times the local smoothness of each view.
+    `transform` returns an items × `dim` array for each view.
+
+    D. Lin and X. Tang, "Inter-modality face recognition", European Conference on Computer Vision,
+    2006.
+
+    Args:
+        dim: Dimensions of the shared space.
+        beta: Weight of local smoothness.
+        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
+        neighbors: Neighbours in each view's graph.
+
+    Example:
+        >>> import numpy as np
+        >>> from scsl_cli import CDFE
+        >>> image, text = np.random.default_rng(0).normal(size=(2, 60, 8))
+        >>> model = CDFE(dim=3).fit([image, text], labels=np.arange(60) % 4)
+        >>> [rows.shape for rows in model.transform([image, text])]
+        [(60, 3), (60, 3)]
+    """
+
+    name = "cdfe"
+    title = "CDFE"
+    reference = "Lin and Tang, ECCV 2006"
+    cites: ClassVar[tuple[str, ...]] = ("lin2006intermodality",)
+    joint_matrices = 8
+
+    beta: NonNegative = parameter(0.1, "weight of local smoothness", (0.0, 0.1, 1.0, 10.0))
+    ridge: NonNegative = ridge_parameter(1e-3, (1e-3, 0.1, 1.0, 10.0))
+    neighbors: Count = neighbors_parameter()
+
+    def directions(self, data: TrainingSet, count: int) -> list[View]:
+        within, between = mean_distance_forms(data)
+        if self.beta:
+            edge_count = data.size * min(self.neighbors, data.size - 1)
+            weight = 2 * self.beta / edge_count
+            within = within + weight * smoothness_form(data, self.neighbors)
+        _, weights = leading_eigenpairs(between, count, ridged(within, self.ridge))
+        return project_stacked(data.views, weights)
+
+    def idle_parameters(self) -> dict[str, str]:
+        return {} if self.beta else {"neighbors": "beta is 0"}
+
+
+def _usable(compactness: Matrix, spread: Matrix) -> Matrix:
+    """A view that is constant within each class has B = 0, and is measured plainly instead."""
+    if np.trace(compactness) > RANK_TOLERANCE * np.trace(spread):
+        return compactness
+    return np.eye(len(compactness))
+
+
+def _class_scatters(data: TrainingSet) -> Scatters:
+    between, within = [], []
+    for view in data.views:
+        factor = between_class_factor(data, view)
+        between.append(factor @ factor.T)
+        within.append(scatter_of_copies(data, view, view) - between[-1])
+    return Scatters(between, within, scatter_of_copies(data, *data.views))
+
+
+def mean_distance_forms(data: TrainingSet) -> tuple[Matrix, Matrix]:
+    """Over the cross-view pairs that share a label, and over those that do not."""
+    sharing = shared_label_pairs(data)
+    others = data.size**2 - sharing.total
+    if not others:
+        raise InputError("cdfe needs items that share no label, and here every pair shares one.")
+    everything = data.size * linalg.block_diag(*(scatter(view) for view in data.views))
+    within = sharing.distance_form()
+    return within / sharing.total, (everything - within) / others
+
+
+def scatter_of_copies(data: TrainingSet, a: View, b: View) -> Matrix:
+    """The cross product of two views over all copies, about the copies' mean."""
+    copies = data.labels.sum(axis=1, dtype=float)
+    if (copies == 1).all():
+        return scatter(a, b)
+    correction = copies.sum() * np.outer(_drift(data, a), _drift(data, b))
+    return weighted_scatter(a, b, copies) - correction
+
+
+def between_class_factor(data: TrainingSet, view: View) -> Matrix:
+    """G, for which GGᵀ is the between-class scatter: a column √nₗ (meanₗ - mean) for each label."""
+    sizes = data.labels.sum(axis=0, dtype=float)
+    present = sizes > 0
+    class_means = scatter(view, data.label_view)[:, present] / sizes[present]
+    return (class_means - _drift(data, view)[:, None]) * np.sqrt(sizes[present])
+
+
+def centred_on_copies(data: TrainingSet, projected: View) -> View:
+    """A view that is centred on its plain mean, moved to the mean of the copies."""
+    return projected.then(Affine(_drift(data, projected), np.ones(projected.width)))
+
+
+def _drift(data: TrainingSet, view: View) -> Vector:
+    """The copies' mean, less the plain mean."""
+    return scatter(view, data.label_view).sum(axis=1) / data.labels.sum(dtype=float)

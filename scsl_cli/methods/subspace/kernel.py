@@ -1,0 +1,130 @@
+"""Kernel methods as linear ones, on Nyström features."""
+
+from typing import Literal
+
+from scsl_cli.common.settings import Count, Positive, Seed
+from scsl_cli.methods.parameters import estimator, parameter, ridge_parameter, seed_parameter
+from scsl_cli.methods.subspace.base import SubspaceMethod, total_width
+from scsl_cli.methods.subspace.covariance import predictive_views
+from scsl_cli.numerics.canonical import canonical_views
+from scsl_cli.numerics.kernels import FEWER_LANDMARKS, draw_rows, nystrom_features
+from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.numerics.view import View
+
+KERNEL_MATRICES = 14  # landmarks × landmarks: the whitenings, and the moments before and after
+
+
+@estimator
+class KernelMethod(SubspaceMethod):
+    """A subclass runs a linear method on `_kernel_features`."""
+
+    supervised = False
+
+    kernel: Literal["rbf", "chi2", "linear"] = parameter("rbf", "the kernel of both views")
+    width: Positive = parameter(
+        1.0, "bandwidth, as a multiple of the median distance", (0.5, 1.0, 2.0)
+    )
+    landmarks: Count = parameter(2000, "Nyström landmarks", sweep=(250, 500, 1000, 2000))
+    seed: Seed = seed_parameter("the landmarks")
+
+    def numbers_held(self, data: TrainingSet) -> int:
+        if self.kernel == "linear":
+            return 0  # CCA and PLS check for themselves
+        count = min(self.landmarks, data.size)
+        return KERNEL_MATRICES * count**2 + 2 * count * total_width(data)
+
+    def idle_parameters(self) -> dict[str, str]:
+        if self.kernel == "linear":
+            return dict.fromkeys(("width", "landmarks", "seed"), "the kernel is linear")
+        return {}
+
+    def _kernel_features(self, data: TrainingSet) -> list[View]:
+        if self.kernel == "linear":
+            return data.views
+
+        def compute() -> list[View]:
+            drawn = draw_rows(data.size, self.landmarks, self.seed)
+            return [
+                nystrom_features(view, view.sample(drawn), self.kernel, self.width)
+                for view in data.views
+            ]
+
+        key = (self.kernel, self.width, self.landmarks, self.seed)
+        return data.shared("kernel", key, compute)
+
+    def _memory_remedy(self) -> str:
+        return FEWER_LANDMARKS
+
+
+@estimator
+class KCCA(KernelMethod):
+    """Kernel canonical correlation analysis of two views. It needs no labels.
+
+    Runs regularised `CCA` on the Nyström features of both views.
+    `transform` returns an items × `dim` array for each view.
+
+    S. Akaho, "A kernel method for canonical correlation analysis", International Meeting of the
+    Psychometric Society, 2001.
+
+    Args:
+        dim: Dimensions of the shared space.
+        kernel: The kernel of both views: "rbf", "chi2" or "linear".
+        width: Bandwidth, as a multiple of the median distance.
+        landmarks: Training rows on which the Nyström features are built.
+        seed: Seeds the landmarks.
+        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
+
+    Example:
+        >>> import numpy as np
+        >>> from scsl_cli import KCCA
+        >>> image, text = np.random.default_rng(0).normal(size=(2, 60, 8))
+        >>> model = KCCA(dim=3, landmarks=20).fit([image, text])
+        >>> [rows.shape for rows in model.transform([image, text])]
+        [(60, 3), (60, 3)]
+    """
+
+    name = "kcca"
+    title = "KCCA"
+    reference = "Akaho, 2001"
+    cites = ("akaho2001kernel",)
+
+    ridge: Positive = ridge_parameter(1.0, (0.1, 1.0, 10.0, 100.0))
+
+    def directions(self, data: TrainingSet, count: int) -> list[View]:
+        return canonical_views(self._kernel_features(data), self.ridge, count)
+
+
+@estimator
+class KPLS(KernelMethod):
+    """Kernel partial least squares of two views. It needs no labels.
+
+    Runs `PLS` on the Nyström features of both views. The original has a kernel on the predictor
+    alone, and no embedding for the second view.
+    `transform` returns an items × `dim` array for each view.
+
+    R. Rosipal and L. J. Trejo, "Kernel partial least squares regression in reproducing kernel
+    Hilbert space", Journal of Machine Learning Research 2, 2001.
+
+    Args:
+        dim: Dimensions of the shared space.
+        kernel: The kernel of both views: "rbf", "chi2" or "linear".
+        width: Bandwidth, as a multiple of the median distance.
+        landmarks: Training rows on which the Nyström features are built.
+        seed: Seeds the landmarks.
+
+    Example:
+        >>> import numpy as np
+        >>> from scsl_cli import KPLS
+        >>> image, text = np.random.default_rng(0).normal(size=(2, 60, 8))
+        >>> model = KPLS(dim=3, landmarks=20).fit([image, text])
+        >>> [rows.shape for rows in model.transform([image, text])]
+        [(60, 3), (60, 3)]
+    """
+
+    name = "kpls"
+    title = "KPLS"
+    reference = "Rosipal and Trejo, 2001"
+    cites = ("rosipal2001kernel",)
+
+    def directions(self, data: TrainingSet, count: int) -> list[View]:
+        return predictive_views(self._kernel_features(data), count)

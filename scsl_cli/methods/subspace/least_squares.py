@@ -1,0 +1,235 @@
+"""The ℓ2,1 norm, which selects features, smoothed and minimised by reweighting."""
+
+import numpy as np
+from scipy import linalg
+
+from scsl_cli.common.arrays import Matrix, Vector
+from scsl_cli.common.settings import Count, Iterations, NonNegative
+from scsl_cli.methods.parameters import estimator, parameter, ridge_parameter
+from scsl_cli.methods.subspace.base import (
+    ClassicalMethod,
+    has_settled,
+    neighbors_parameter,
+    project_stacked,
+)
+from scsl_cli.numerics.graphs import smoothness_form
+from scsl_cli.numerics.label_pairs import shared_label_pairs
+from scsl_cli.numerics.linalg import plus_diagonal, solve_symmetric
+from scsl_cli.numerics.moments import joint_scatter, scatter, sum_moments
+from scsl_cli.numerics.regression import label_cross, numbers_for_ridge, ridge_shift, ridge_weights
+from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.numerics.view import View
+
+LCFS_SMOOTHING = 1e-7
+
+JFSSL_SMOOTHING = 1e-8
+JFSSL_TOLERANCE = 1e-5
+
+
+@estimator
+class Regression(ClassicalMethod):
+    """Ridge regression of each view onto the centred labels, for any number of views.
+
+    Minimises ‖XᵥWᵥ - Y‖² + ridge ‖Wᵥ‖² in each view.
+    `transform` returns an items × labels array for each view.
+
+    A. E. Hoerl and R. W. Kennard, "Ridge regression: biased estimation for nonorthogonal problems",
+    Technometrics 12(1), 1970.
+
+    Args:
+        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
+
+    Example:
+        >>> import numpy as np
+        >>> from scsl_cli import Regression
+        >>> image, text = np.random.default_rng(0).normal(size=(2, 60, 8))
+        >>> model = Regression().fit([image, text], labels=np.arange(60) % 4)
+        >>> [rows.shape for rows in model.transform([image, text])]
+        [(60, 4), (60, 4)]
+    """
+
+    name = "regression"
+    title = "Ridge regression"
+    reference = "ridge regression; in neither paper"
+    cites = ("hoerl1970ridge",)
+    two_views_only = False
+
+    ridge: NonNegative = ridge_parameter(1.0)
+
+    def embedded_views(self, data: TrainingSet) -> list[View]:
+        return [self._regress(view, data.label_view) for view in data.views]
+
+    def numbers_held(self, data: TrainingSet) -> int:
+        return max(numbers_for_ridge(view, self.ridge) for view in data.views)
+
+    def _regress(self, view: View, labels: View) -> View:
+        label_cross(view, labels)  # both moments in one pass over the rows
+        return view.project(ridge_weights(view, labels, ridge_shift(view, self.ridge)))
+
+
+@estimator
+class LCFS(ClassicalMethod):
+    """Learning coupled feature spaces of two views.
+
+    Minimises ½ Σᵥ ‖XᵥUᵥ - Y‖² + (λ₁/2) Σᵥ ‖Uᵥ‖₂,₁ + λ₂ ‖[X_aU_a, X_bU_b]‖_*, from moments alone.
+    `transform` returns an items × labels array for each view.
+
+    K. Wang, R. He, W. Wang, L. Wang and T. Tan, "Learning coupled feature spaces for cross-modal
+    matching", IEEE International Conference on Computer Vision, 2013.
+
+    Args:
+        lambda1: Weight of the ℓ2,1 norm.
+        lambda2: Weight of the trace norm.
+        max_iter: Iterations.
+
+    Attributes:
+        history_: The objective after each iteration.
+
+    Example:
+        >>> import numpy as np
+        >>> from scsl_cli import LCFS
+        >>> image, text = np.random.default_rng(0).normal(size=(2, 60, 8))
+        >>> model = LCFS().fit([image, text], labels=np.arange(60) % 4)
+        >>> [rows.shape for rows in model.transform([image, text])]
+        [(60, 4), (60, 4)]
+    """
+
+    name = "lcfs"
+    title = "LCFS"
+    reference = "Wang et al., ICCV 2013"
+    cites = ("wang2013learning",)
+    joint_matrices = 5
+
+    lambda1: NonNegative = parameter(0.1, "weight of the ℓ2,1 norm", (0.01, 0.1, 1.0, 10.0, 100.0))
+    lambda2: NonNegative = parameter(1e-3, "weight of the trace norm", (1e-4, 1e-3, 1e-2, 1e-1))
+    max_iter: Iterations = parameter(5, "iterations", sweep=(1, 2, 5, 10, 20))
+
+    def embedded_views(self, data: TrainingSet) -> list[View]:
+        sum_moments([*data.views, data.label_view])
+        joint = np.block(joint_scatter(data.views))
+        crosses = [scatter(view, data.label_view) for view in data.views]
+        label_squares = np.trace(scatter(data.label_view))
+
+        weights: list[Matrix] = [np.eye(*cross.shape) for cross in crosses]
+        penalties: list[Vector] = [np.ones(view.width) for view in data.views]
+        history = []
+        for _ in range(self.max_iter):
+            couplings = trace_norm_forms(joint, weights)
+            for index, view in enumerate(data.views):
+                coupled = scatter(view) + self.lambda2 * couplings[index]
+                system = plus_diagonal(coupled, self.lambda1 * penalties[index])
+                weights[index] = solve_symmetric(system, crosses[index])
+                penalties[index] = row_penalties(weights[index], LCFS_SMOOTHING)
+            history.append(label_squares + self._objective(joint, crosses, weights))
+        self.history_ = np.array(history)
+        return [view.project(weight) for view, weight in zip(data.views, weights, strict=True)]
+
+    def _objective(self, joint: Matrix, crosses: list[Matrix], weights: list[Matrix]) -> float:
+        """Without the constant ‖Y‖²."""
+        stacked, apart = np.vstack(weights), linalg.block_diag(*weights)
+        squares = np.maximum(np.linalg.eigvalsh(apart.T @ joint @ apart), 0)
+        fit = squares.sum() / 2 - np.vdot(stacked, np.vstack(crosses))
+        selection = self.lambda1 / 2 * row_lengths(stacked, LCFS_SMOOTHING).sum()
+        trace_norm = np.sqrt(squares + LCFS_SMOOTHING).sum()
+        return fit + selection + self.lambda2 * trace_norm
+
+
+def trace_norm_forms(joint: Matrix, weights: list[Matrix]) -> list[Matrix]:
+    """Xᵥᵀ(FFᵀ + εI)⁻½Xᵥ for each view, where F = [X_aU_a, X_bU_b], with no n × n matrix."""
+    apart = linalg.block_diag(*weights)
+    against = joint @ apart  # XᵀF
+    squares, rotation = np.linalg.eigh(apart.T @ against)
+    floor = np.sqrt(LCFS_SMOOTHING)
+    roots = np.sqrt(np.maximum(squares, 0) + LCFS_SMOOTHING)
+    # (1/root - 1/floor) / square, rearranged so that it holds as a square goes to 0.
+    relief = against @ rotation / np.sqrt(floor * roots * (floor + roots))
+    split = len(weights[0])
+    parts = slice(split), slice(split, None)
+    return [joint[part, part] / floor - relief[part] @ relief[part].T for part in parts]
+
+
+@estimator
+class JFSSL(ClassicalMethod):
+    """Joint feature selection and subspace learning of two views.
+
+    Minimises Σᵥ ‖XᵥUᵥ - Y‖² + λ₁ Σᵥ ‖Uᵥ‖₂,₁ + λ₂ tr(FᵀLF), where F stacks the embeddings. The graph
+    of L joins cross-view pairs that share a label and, with weight beta, each view's nearest
+    neighbours.
+    `transform` returns an items × labels array for each view.
+
+    K. Wang, R. He, L. Wang, W. Wang and T. Tan, "Joint feature selection and subspace learning for
+    cross-modal retrieval", IEEE Transactions on Pattern Analysis and Machine Intelligence 38(10),
+    2016.
+
+    Args:
+        lambda1: Weight of the ℓ2,1 norm.
+        lambda2: Weight of the graph, relative to its mean cross-view degree.
+        beta: Weight of the within-view edges.
+        neighbors: Neighbours in each view's graph.
+        max_iter: Most iterations.
+
+    Attributes:
+        history_: The objective after each iteration.
+
+    Example:
+        >>> import numpy as np
+        >>> from scsl_cli import JFSSL
+        >>> image, text = np.random.default_rng(0).normal(size=(2, 60, 8))
+        >>> model = JFSSL().fit([image, text], labels=np.arange(60) % 4)
+        >>> [rows.shape for rows in model.transform([image, text])]
+        [(60, 4), (60, 4)]
+    """
+
+    name = "jfssl"
+    title = "JFSSL"
+    reference = "Wang et al., TPAMI 2016"
+    cites = ("wang2016joint",)
+    joint_matrices = 6
+
+    lambda1: NonNegative = parameter(1.0, "weight of the ℓ2,1 norm", (0.1, 1.0, 10.0, 100.0))
+    lambda2: NonNegative = parameter(
+        0.1, "weight of the graph, times its mean cross-view degree", (0.01, 0.1, 1.0, 10.0)
+    )
+    beta: NonNegative = parameter(1.0, "weight of the within-view edges", sweep=(0.1, 1.0, 10.0))
+    neighbors: Count = neighbors_parameter()
+    max_iter: Iterations = parameter(20, "most iterations", sweep=(1, 5, 20, 50))
+
+    def embedded_views(self, data: TrainingSet) -> list[View]:
+        cross = np.vstack([label_cross(view, data.label_view) for view in data.views])
+        quadratic = linalg.block_diag(*(scatter(view) for view in data.views))
+        if self.lambda2:
+            quadratic += self._graph_form(data)
+        label_squares = 2 * np.trace(scatter(data.label_view))
+
+        penalties: Vector = np.ones(len(cross))
+        history: list[float] = []
+        while len(history) < self.max_iter and not has_settled(history, JFSSL_TOLERANCE):
+            weights = solve_symmetric(plus_diagonal(quadratic, self.lambda1 * penalties), cross)
+            penalties = row_penalties(weights, JFSSL_SMOOTHING)
+            fit_and_graph = label_squares + np.vdot(weights, quadratic @ weights - 2 * cross)
+            selection = self.lambda1 * row_lengths(weights, JFSSL_SMOOTHING).sum()
+            history.append(fit_and_graph + selection)
+        self.history_ = np.array(history)
+        return project_stacked(data.views, weights)
+
+    def _graph_form(self, data: TrainingSet) -> Matrix:
+        pairs = shared_label_pairs(data)
+        form = pairs.distance_form()
+        if self.beta:
+            form += self.beta * smoothness_form(data, self.neighbors)
+        mean_degree = pairs.total / data.size
+        return self.lambda2 / mean_degree * form
+
+    def idle_parameters(self) -> dict[str, str]:
+        if not self.lambda2:
+            return dict.fromkeys(("beta", "neighbors"), "lambda2 is 0")
+        return {} if self.beta else {"neighbors": "beta is 0"}
+
+
+def row_lengths(weights: Matrix, smoothing: float) -> Vector:
+    return np.sqrt(np.einsum("ij,ij->i", weights, weights) + smoothing)
+
+
+def row_penalties(weights: Matrix, smoothing: float) -> Vector:
+    """The diagonal R for which tr(UᵀRU), plus a constant, bounds the norm and touches it here."""
+    return 1 / (2 * row_lengths(weights, smoothing))

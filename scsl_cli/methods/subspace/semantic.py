@@ -1,0 +1,173 @@
+"""Softmax regression on 0/1 targets. scikit-learn's would need a copy of a row for each label."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from scsl_cli.common.arrays import Labels, Matrix, Vector
+from scsl_cli.common.settings import Count, NonNegative, Positive
+from scsl_cli.methods.parameters import estimator, parameter, ridge_parameter
+from scsl_cli.methods.subspace.base import DEFAULT_DIM, ClassicalMethod
+from scsl_cli.numerics.canonical import canonical_views
+from scsl_cli.numerics.regression import numbers_for_axes, principal_axes
+from scsl_cli.numerics.room import require_room
+from scsl_cli.numerics.steps import Affine, Softmax
+from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.numerics.view import View
+
+_STOPPING = {"maxiter": 2000, "ftol": 1e-11, "gtol": 1e-7}
+_SOLVER_COPIES = 30  # of the weights, in L-BFGS's memory of past steps
+
+
+@estimator
+class SM(ClassicalMethod):
+    """Semantic matching: an item's embedding is its vector of class posteriors.
+
+    In each view, minimises ½‖W‖² - C Σᵢ Σₗ Yᵢₗ log softmax(xᵢW + b)ₗ, so an item counts once for
+    each label that it carries.
+    `transform` returns an items × labels array for each view.
+
+    N. Rasiwasia, J. Costa Pereira, E. Coviello, G. Doyle, G. Lanckriet, R. Levy and N. Vasconcelos,
+    "A new approach to cross-modal multimedia retrieval", ACM Multimedia, 2010.
+
+    Args:
+        C: Weight of the log loss.
+        measure: "cosine" compares the posteriors as they are, and "correlation" after centring
+            them. "centred-dot", the authors' centred correlation, is their dot product after
+            centring.
+
+    Example:
+        >>> import numpy as np
+        >>> from scsl_cli import SM
+        >>> image, text = np.random.default_rng(0).normal(size=(2, 60, 8))
+        >>> model = SM().fit([image, text], labels=np.arange(60) % 4)
+        >>> [rows.shape for rows in model.transform([image, text])]
+        [(60, 4), (60, 4)]
+    """
+
+    name = "sm"
+    title = "SM"
+    reference = "Rasiwasia et al., ACM MM 2010"
+    cites: ClassVar[tuple[str, ...]] = ("rasiwasia2010new",)
+    two_views_only = False
+
+    C: Positive = parameter(30.0, "weight of the log loss", (0.01, 0.1, 1.0, 10.0, 100.0))
+    measure: Literal["cosine", "correlation", "centred-dot"] = parameter(
+        "cosine",
+        "correlation centres the posteriors; centred-dot also leaves them unnormalised",
+        grid=("cosine", "correlation"),
+        sweep=("cosine", "correlation", "centred-dot"),
+    )
+
+    @property
+    def similarity(self) -> str:  # type: ignore[override]
+        return "dot" if self.measure == "centred-dot" else "cosine"
+
+    def embedded_views(self, data: TrainingSet) -> list[View]:
+        features = self._features(data)
+        labels = data.labels[:, data.labels.any(axis=0)]
+        posteriors = data.shared(
+            "posteriors",
+            (self.name, repr(self.get_params() | {"measure": None})),
+            lambda: [softmax_regression(view, labels, self.C) for view in features],
+        )
+        if self.measure == "cosine":
+            return posteriors
+        ones = np.ones(labels.shape[1])
+        centring = Affine(ones / len(ones), ones)  # posteriors sum to 1, so this is their mean
+        return [view.then(centring) for view in posteriors]
+
+    def numbers_held(self, data: TrainingSet) -> int:
+        return max(numbers_for_axes(view) for view in data.views)
+
+    def _features(self, data: TrainingSet) -> list[View]:
+        return data.views
+
+
+@estimator
+class SCM(SM):
+    """Semantic correlation matching of two views.
+
+    Runs `SM` on the output of `CCA`, so an item's embedding is its vector of class posteriors.
+    `transform` returns an items × labels array for each view.
+
+    N. Rasiwasia, J. Costa Pereira, E. Coviello, G. Doyle, G. Lanckriet, R. Levy and N. Vasconcelos,
+    "A new approach to cross-modal multimedia retrieval", ACM Multimedia, 2010.
+    J. Costa Pereira, E. Coviello, G. Doyle, N. Rasiwasia, G. Lanckriet, R. Levy and N. Vasconcelos,
+    "On the role of correlation and abstraction in cross-modal multimedia retrieval", IEEE
+    Transactions on Pattern Analysis and Machine Intelligence 36(3), 2014.
+
+    Args:
+        C: Weight of the log loss.
+        measure: "cosine" compares the posteriors as they are, and "correlation" after centring
+            them. "centred-dot", the authors' centred correlation, is their dot product after
+            centring.
+        dim: Dimensions of CCA's space.
+        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
+
+    Example:
+        >>> import numpy as np
+        >>> from scsl_cli import SCM
+        >>> image, text = np.random.default_rng(0).normal(size=(2, 60, 8))
+        >>> model = SCM(dim=3).fit([image, text], labels=np.arange(60) % 4)
+        >>> [rows.shape for rows in model.transform([image, text])]
+        [(60, 4), (60, 4)]
+    """
+
+    name = "scm"
+    title = "SCM"
+    reference = "Rasiwasia et al., ACM MM 2010; Costa Pereira et al., TPAMI 2014"
+    cites = ("rasiwasia2010new", "costa2014role")
+    two_views_only = True
+
+    dim: Count = parameter(DEFAULT_DIM, "dimensions of CCA's space", sweep=(5, 10, 15, 20))
+    ridge: NonNegative = ridge_parameter(1.0, (1e-4, 1e-2, 1.0, 10.0, 100.0))
+
+    def numbers_held(self, data: TrainingSet) -> int:
+        return 0  # CCA checks for itself
+
+    def _features(self, data: TrainingSet) -> list[View]:
+        def compute() -> list[View]:
+            return canonical_views(data.views, self.ridge, self.dim)
+
+        views = data.shared("canonical", (self.ridge, self.dim), compute)
+        self._capped("dim", self.dim, views[0].width)
+        return views
+
+
+def softmax_regression(view: View, labels: Labels, loss_weight: float) -> View:
+    """The view's class posteriors. Minimises ½‖W‖² + loss_weight × the summed log loss."""
+    class_count, rank = labels.shape[1], min(view.size, view.width)
+    require_room(
+        f"a classifier of {view.size:,} × {view.width:,} features into {class_count:,} labels",
+        view.size * (rank + 5 * class_count) + _SOLVER_COPIES * rank * class_count,
+    )
+    targets = labels.astype(np.float64)
+    copies = targets.sum(axis=1, keepdims=True)
+    copy_count = targets.sum()
+
+    # On axes scaled by the loss's rough curvature, L-BFGS needs far fewer steps.
+    variances, axes = principal_axes(view)
+    scales = 1 / np.sqrt(variances / view.size + class_count / (loss_weight * copy_count))
+    scaled_axes = axes * scales
+    rows = view.project(scaled_axes).centred()
+    penalties = scales[:, None] ** 2 / loss_weight
+
+    def unpacked(flat: Vector) -> tuple[Matrix, Vector]:
+        return flat[:-class_count].reshape(-1, class_count), flat[-class_count:]
+
+    def loss_and_gradient(flat: Vector) -> tuple[float, Vector]:
+        weights, bias = unpacked(flat)
+        logs = log_softmax(rows @ weights + bias, axis=1)
+        loss = np.sum(penalties * weights**2) / 2 - np.vdot(targets, logs)
+        errors = copies * np.exp(logs) - targets
+        weight_gradient = (errors.T @ rows).T + penalties * weights
+        gradient = np.vstack([weight_gradient, errors.sum(axis=0)])
+        return loss / copy_count, gradient.ravel() / copy_count
+
+    start = np.zeros((len(variances) + 1) * class_count)
+    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=_STOPPING)
+    weights, bias = unpacked(best.x)
+    return view.then(Affine(view.mean, scaled_axes @ weights, bias)).then(Softmax())
