@@ -13,7 +13,7 @@ from benchmarks.ranking import generated_case
 from benchmarks.timing import line
 from scsl_cli.common.arrays import Indices
 from scsl_cli.common.labels import Relevance
-from scsl_cli.retrieval.compiled import buckets, kernel, placing, product
+from scsl_cli.retrieval.compiled import buckets, interleaving, kernel, product
 from scsl_cli.retrieval.metrics import Measurement
 from scsl_cli.retrieval.ranking import ranking_of
 from scsl_cli.retrieval.truth import Truth
@@ -44,27 +44,41 @@ def _seconds_by_stage(ranker: Any, queries: Indices) -> dict[str, float]:
         seconds[stage] += perf_counter() - started
         return result
 
-    gallery, room = ranker.gallery, ranker.panels.room(AT_A_TIME)
+    gallery, buffer = ranker.gallery, ranker.panels.buffer(AT_A_TIME)
     size = len(gallery.copies)
-    places = placing.Places(*np.zeros((4, size + 2), np.int32))
+    counts = interleaving.Interleaving(*np.zeros((4, size + 2), np.int32))
     of_row, opposed, left = np.empty((3, size + 1), np.uint32)
     for query in queries:
         grades = ranker.judge.judge(np.array([query])).grades[0]
         rows, relevant = kernel._divide(grades, gallery)
         alike = ranker.queries[[query] * AT_A_TIME]
-        timed("the product", product.multiply, alike, ranker.panels, room)
-        for scores in room[:, :size]:
-            spread = scores, rows.marked, placing.bucket_count(rows), of_row
+        timed("the product", product.multiply, alike, ranker.panels, buffer)
+        for scores in buffer[:, :size]:
+            spread = scores, rows.marked, interleaving.bucket_count(rows), of_row
             filled = timed("filling the buckets", _entry(buckets.spread), *spread)
             singles = rows.unmarked_singles
             if rows.is_sparse:
-                counting = _entry(placing._place_unopposed), rows.singles, filled, places.gap
+                counting = _entry(interleaving._count_unopposed), rows.singles, filled, counts.gap
                 singles = timed("counting the items in empty buckets", *counting, opposed)
-            comparing = _entry(placing._place_untied), scores, singles, filled, places.gap, left
+            comparing = (
+                _entry(interleaving._count_untied),
+                scores,
+                singles,
+                filled,
+                counts.gap,
+                left,
+            )
             count = timed("comparing items with their bucket", *comparing)
-            comparing_rest = _entry(placing._place_any), scores, left[:count], rows, filled, places
+            comparing_rest = (
+                _entry(interleaving._count_any),
+                scores,
+                left[:count],
+                rows,
+                filled,
+                counts,
+            )
             timed("comparing items with their bucket", *comparing_rest)
-            walk = places, len(rows.marked), 2 * relevant > size, relevant, gallery.harmonic, None
+            walk = counts, len(rows.marked), 2 * relevant > size, relevant, gallery.harmonic, None
             timed("summing the precisions", _entry(kernel._walk), *walk)
     return seconds
 

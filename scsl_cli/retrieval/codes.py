@@ -13,13 +13,13 @@ BYTES_AT_ONCE = 4  # of a code, in the compiled loop
 
 
 def signs(values: Array) -> Matrix:
-    """-1 or +1 for each entry, and +1 for zero. Floats keep their precision."""
+    """Return -1 or +1 for each entry, and +1 for zero. Floats keep their precision."""
     one = np.ones((), np.result_type(values.dtype, np.float32))
     return np.where(values >= 0, one, -one)
 
 
 def pack_codes(codes: Array) -> Array:
-    """Codes of 0/1 or of -1/+1 as bytes, first bit highest, as `numpy.packbits` orders them."""
+    """Return codes of 0/1 or of -1/+1 as bytes, first bit highest, as `numpy.packbits` does."""
     codes = np.asarray(codes)
     if codes.dtype == bool:
         return pack_bits(codes)
@@ -33,24 +33,24 @@ def pack_codes(codes: Array) -> Array:
 
 
 def pack_bits(bits: Array) -> Array:
-    """`numpy.packbits` along the rows, which is many times as fast on one long row."""
+    """Return `numpy.packbits` of each row, taken as one long row, which is many times as fast."""
     if spare := -bits.shape[1] % 8:
         bits = np.pad(bits, ((0, 0), (0, spare)))
     return np.packbits(bits).reshape(len(bits), -1)
 
 
 def unpack_codes(packed: Array, bits: int | None = None) -> Array:
-    """Bytes as codes of -1/+1 in int8. `bits` drops the padding of the last byte."""
+    """Return bytes as codes of -1/+1 in int8. `bits` drops the padding of the last byte."""
     return 2 * np.unpackbits(packed, axis=1, count=bits).view(np.int8) - 1
 
 
 def are_signs(*sides: Array) -> bool:
-    """Whether these hold only -1 and +1. The first row nearly always says that they do not."""
+    """Return whether these hold only -1 and +1. One row nearly always settles it."""
     return all((np.abs(rows) == 1).all() for side in sides for rows in (side[0], side))
 
 
 def is_packed(*sides: Array) -> bool:
-    """Whether these hold bytes: all are uint8, and some value is above 1.
+    """Return whether these hold bytes: all are uint8, and some value is above 1.
 
     Bytes that are all 0 or 1 pass for bits, which gives the same distances.
     """
@@ -73,6 +73,7 @@ class PackedSides(NamedTuple):
 
 
 def packed_sides(queries: Array, gallery: Array, similarity: str) -> PackedSides:
+    """Return both sides' codes as bytes, whichever way they were written."""
     if similarity == PACKED_HAMMING or is_packed(queries, gallery):
         return PackedSides(_as_bytes(queries), _as_bytes(gallery), 8 * queries.shape[1])
     return PackedSides(pack_codes(queries), pack_codes(gallery), queries.shape[1])

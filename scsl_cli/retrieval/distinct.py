@@ -1,4 +1,4 @@
-"""Finding the rows that are equal."""
+"""Finding the equal rows of a matrix, so that each is scored or judged once."""
 
 from typing import NamedTuple
 
@@ -10,15 +10,24 @@ WORD = 8  # bytes
 
 
 class Distinct(NamedTuple):
-    """The distinct rows of a matrix, in an order that depends on their values alone."""
+    """The distinct rows of a matrix, in an order that depends on their values alone.
 
-    examples: Indices  # for each, a row that equals it
+    Attributes:
+        examples: For each distinct row, the index of a row that equals it.
+        of_row: For each row, the number of its distinct row.
+        counts: How often each distinct row occurs.
+    """
+
+    examples: Indices
     of_row: Indices
     counts: Indices
 
     @classmethod
-    def of(cls, matrix: Array) -> "Distinct":
-        """One word tells most rows apart, and sorts many times as fast as whole rows do."""
+    def from_matrix(cls, matrix: Array) -> "Distinct":
+        """Find the distinct rows, as `numpy.unique(axis=0)` would, but many times as fast.
+
+        The first eight bytes tell most rows apart, so only the others are compared whole.
+        """
         as_bytes = np.ascontiguousarray(matrix).view(np.uint8)
         words = np.zeros((len(matrix), WORD), np.uint8)
         words[:, : as_bytes.shape[1]] = as_bytes[:, :WORD]
@@ -33,6 +42,9 @@ class Distinct(NamedTuple):
         return cls(examples, of_row, counts)
 
     def rarest_first(self) -> "Distinct":
-        """Loops over the copies of each row are then alike in length, which processors foresee."""
+        """Return the same rows in ascending order of their counts.
+
+        Loops over the copies of each row are then alike in length, which processors foresee.
+        """
         order = np.argsort(self.counts, kind="stable")
         return Distinct(self.examples[order], np.argsort(order)[self.of_row], self.counts[order])

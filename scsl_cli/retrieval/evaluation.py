@@ -127,7 +127,7 @@ def mean_average_precision(
 
 
 def map_by_label(precisions: Vector, labels: Labels, names: Sequence[str]) -> dict[str, float]:
-    """The mean average precision of the queries that carry each label, if any does."""
+    """Return the mean average precision of the queries that carry each label, if any does."""
     counted = ~np.isnan(precisions)
     carriers = labels[counted].sum(axis=0, dtype=np.int64)
     totals = precisions[counted] @ labels[counted]

@@ -53,13 +53,17 @@ _SPELLINGS = {
 
 @dataclass(frozen=True)
 class Metric:
-    """`depth` is the number after the @: a count of items, or a Hamming radius."""
+    """A metric of a ranking, such as map@50.
+
+    `depth` is the number after the @: a count of items, or a Hamming radius.
+    """
 
     kind: str
     depth: int = 0
 
     @classmethod
     def parse(cls, text: str) -> Metric:
+        """Read a metric as a config or a flag spells it."""
         kind, at, number = text.strip().lower().replace("_", "-").partition("@")
         kind = _SPELLINGS.get(kind, kind)
         if not at and kind in _TITLES:
@@ -83,12 +87,12 @@ class Metric:
 
     @property
     def title(self) -> str:
-        """As papers spell it."""
+        """The metric's name as papers spell it."""
         return _TITLES[self._form].format(self.depth)
 
     @property
     def cites(self) -> tuple[str, ...]:
-        """Keys in the `references.bib` beside this file."""
+        """The keys of its sources in the `references.bib` beside this file."""
         if self.needs_codes:
             return ("weiss2008spectral",)
         if self.kind in ("hit", "median-rank", "mean-rank", "rsum"):
@@ -127,13 +131,13 @@ class Metric:
         return self.kind not in ("median-rank", RADIUS_CURVE)
 
     def scaled(self, factor: float) -> Metric:
-        """The like metric for a gallery of `factor` times the size. Only a K changes."""
+        """Return the like metric for a gallery of `factor` times the size. Only a K changes."""
         if not self._form.endswith("@K"):
             return self
         return replace(self, depth=max(1, round(self.depth * factor)))
 
     def over_queries(self, scores: Matrix) -> Any:
-        """One direction's figure from its per-query scores: a number, or a list for a curve."""
+        """Return one direction's figure from its queries' scores: a number, or a curve's list."""
         if self.kind == "median-rank":
             return float(np.floor(np.nanmedian(scores)))
         if self.kind == RADIUS_CURVE:
@@ -141,16 +145,17 @@ class Metric:
         return np.nanmean(scores, axis=0).tolist()
 
     def over_directions(self, figures: Sequence[Any]) -> Any:
-        """The figure that stands under `average`."""
+        """Return the figure that stands under `average`: the mean or, for rSum, the sum."""
         if self.kind == "rsum":
             return np.sum(figures, axis=0).tolist()
         return np.mean(figures, axis=0).tolist()
 
 
 def _pooled_curve(counts: Matrix) -> list[list[float]]:
-    """[recall, precision] at each radius from 0, from each query's items and then hits within it.
+    """Return [recall, precision] at each radius from 0, from counts pooled over the queries.
 
-    A radius that holds no item has recall 0, and takes the precision of the first that holds one.
+    A query's row holds its items within each radius, and then its hits. A radius that holds no item
+    has recall 0, and takes the precision of the first that holds one.
     """
     items, hits = np.split(np.nansum(counts, axis=0, dtype=float), 2)
     radii = np.maximum(np.arange(len(items)), np.argmax(items > 0))
@@ -172,7 +177,7 @@ class Measurement:
     rankings: int = 1
 
     def per_query(self, of_codes: bool = False) -> list[Metric]:
-        """The metrics that each query gets a score for."""
+        """Return the metrics that each query gets a score for."""
         metrics = [Metric("map")] if self.with_map or not self.metrics else []
         for metric in self.metrics:
             if metric.needs_codes and not of_codes:
@@ -195,5 +200,5 @@ class Measurement:
 
     @property
     def main_metric(self) -> str:
-        """The one that tuning and sweeps go by: the first scalar metric listed."""
+        """The metric that tuning and sweeps go by: the first scalar one listed."""
         return next((str(metric) for metric in self.metrics if metric.is_scalar), "map")

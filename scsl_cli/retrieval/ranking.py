@@ -1,4 +1,8 @@
-"""Ranking a gallery for every query, a block of queries at a time."""
+"""Ranking a gallery for every query, a block of queries at a time.
+
+`ranking_of` picks a ranker: codes go to `hamming`, a small gallery of real values to NumPy, and a
+large one to compiled loops. All give the same figures.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +26,7 @@ from scsl_cli.retrieval.similarity import (
     checked_sides,
     note_rounding,
 )
-from scsl_cli.retrieval.ties import Expectations, Part, QueryScores, Ties, locate_ties
+from scsl_cli.retrieval.ties import BlockScores, Expectations, QueryScores, Ties, locate_ties
 from scsl_cli.retrieval.truth import Judge, Truth
 
 if TYPE_CHECKING:
@@ -41,9 +45,18 @@ MOST_DRAWS, PAIRS_TO_DRAW = 100, 10**8
 
 
 def ranking_of(
-    queries: Array, gallery: Array, similarity: str, truth: Truth, measurement: Measurement
+    queries: Array,
+    gallery: Array,
+    similarity: str,
+    truth: Truth,
+    measurement: Measurement,
+    quiet: bool = False,
 ) -> Ranking:
-    """The work of one direction, which any process may share through `blocks` and `measure`."""
+    """Check one direction's embeddings, and return the work of ranking them.
+
+    Call `scores()` on the result, or first share its `blocks` among processes. `quiet` is for a
+    ranking that is no result of its own: it shows no progress, and no note on rounding.
+    """
     queries, gallery = checked_sides(queries, gallery, similarity)
     labelled = len(truth.query_labels), len(truth.gallery_labels)
     if labelled != (len(queries), len(gallery)):
@@ -54,7 +67,7 @@ def ranking_of(
         )
     if truth.leave_self_out and len(queries) != len(gallery):
         raise InputError("leave_self_out needs a gallery with one row for each query.")
-    judge = Judge.of(truth, measurement)
+    judge = Judge.from_truth(truth, measurement)
     _note_recall_of_pairs(judge, measurement)
     pairs = len(queries) * len(gallery) * max(measurement.rankings, RANKINGS_IN_A_RUN)
     is_large = pairs > MOST_UNCOMPILED_PAIRS
@@ -64,11 +77,14 @@ def ranking_of(
         similarity, measurement = HAMMING, replace(measurement, metrics=metrics)
     if similarity in CODE_SIMILARITIES:
         codes = packed_sides(queries, gallery, similarity)
-        return Ranking.by(HammingRanker.of(codes, judge, measurement, is_large), codes.gallery)
-    note_rounding(queries, gallery, similarity)
-    embeddings = ScaledEmbeddings.of(queries, gallery, similarity)
-    ranker = CompiledRanker if is_large and judge.rule.needs_labels else NumpyRanker
-    return Ranking.by(ranker.of(embeddings, judge, measurement), embeddings.gallery)
+        hamming = HammingRanker.from_codes(codes, judge, measurement, is_large)
+        return Ranking.from_ranker(hamming, codes.gallery, quiet)
+    if not quiet:
+        note_rounding(queries, gallery, similarity)
+    embeddings = ScaledEmbeddings.from_sides(queries, gallery, similarity)
+    kind = CompiledRanker if is_large and judge.rule.needs_labels else NumpyRanker
+    ranker = kind.from_embeddings(embeddings, judge, measurement)
+    return Ranking.from_ranker(ranker, embeddings.gallery, quiet)
 
 
 def _note_recall_of_pairs(judge: Judge, measurement: Measurement) -> None:
@@ -78,12 +94,15 @@ def _note_recall_of_pairs(judge: Judge, measurement: Measurement) -> None:
 
 
 def chance_of(truth: Truth, measurement: Measurement) -> QueryScores:
-    """Tying every score gives the exact mean, but for interpolated precision. That is a maximum,
-    which luck raises, so its mean is taken over random orders."""
+    """Return each query's expected metrics under a random order of the gallery.
+
+    Tying every score gives the exact mean, but for interpolated precision. That is a maximum, which
+    luck raises, so its mean is estimated from seeded random orders.
+    """
     sizes = len(truth.query_labels), len(truth.gallery_labels)
     queries, gallery = (np.zeros((size, 1)) for size in sizes)
-    ranker = _AllTied(measurement, Judge.of(truth, measurement), queries)
-    tied = Ranking.by(ranker, gallery).scores()
+    ranker = _AllTied(measurement, Judge.from_truth(truth, measurement), queries)
+    tied = Ranking.from_ranker(ranker, gallery).scores()
     if not measurement.interpolated:
         return tied
 
@@ -112,7 +131,7 @@ class Ranker(Protocol):
     @property
     def block_size(self) -> int: ...
 
-    def measure(self, queries: Indices) -> Part: ...
+    def measure(self, queries: Indices) -> BlockScores: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,33 +141,38 @@ class Ranking:
     ranker: Ranker
     distinct: Indices  # the queries that are ranked
     distinct_of_query: Indices
+    quiet: bool  # whether to show no progress
 
     @classmethod
-    def by(cls, ranker: Ranker, gallery: Array) -> Ranking:
+    def from_ranker(cls, ranker: Ranker, gallery: Array, quiet: bool = False) -> Ranking:
+        """Find the queries that would get the same scores, to rank one of each."""
         judge = ranker.judge
-        columns = [judge.group_of_query, Distinct.of(ranker.queries).of_row]
-        if judge.own_places[0] >= 0:  # what a query leaves out matters too
-            columns.append(Distinct.of(gallery).of_row)
+        keys = [judge.group_of_query, Distinct.from_matrix(ranker.queries).of_row]
+        if judge.own_columns[0] >= 0:  # what a query leaves out matters too
+            keys.append(Distinct.from_matrix(gallery).of_row)
         # In this order, neighbours share their relevance.
-        order = np.lexsort(columns[::-1])
-        is_new = np.diff(np.column_stack(columns)[order], axis=0, prepend=-1).any(axis=1)
+        order = np.lexsort(keys[::-1])
+        is_new = np.diff(np.column_stack(keys)[order], axis=0, prepend=-1).any(axis=1)
         distinct_of_query = np.empty_like(order)
         distinct_of_query[order] = is_new.cumsum() - 1
-        return cls(ranker, order[is_new], distinct_of_query)
+        return cls(ranker, order[is_new], distinct_of_query, quiet)
 
     @property
     def blocks(self) -> list[slice]:
+        """Slices of the distinct queries, each ranked at once."""
         step = self.ranker.block_size
         return [slice(start, start + step) for start in range(0, len(self.distinct), step)]
 
-    def measure(self, blocks: Sequence[slice]) -> Part:
-        """The scores of some of `self.blocks`. Any process may do any part."""
+    def measure(self, blocks: Sequence[slice]) -> BlockScores:
+        """Return the scores of some of `blocks`. Any process may do any of them."""
         parts = map_blocks(self.ranker.measure, [self.distinct[block] for block in blocks])
-        return Part.joined(track(parts, "ranking", len(blocks)))
+        return BlockScores.joined(parts if self.quiet else track(parts, "ranking", len(blocks)))
 
-    def scores(self, parts: Iterable[Part] | None = None) -> QueryScores:
-        """Per-query scores from the `measure` of all blocks, in order; done here by default."""
-        scores, has_relevant = self.measure(self.blocks) if parts is None else Part.joined(parts)
+    def scores(self, parts: Iterable[BlockScores] | None = None) -> QueryScores:
+        """Return each query's scores. `parts` are those of all blocks, if measured elsewhere."""
+        scores, has_relevant = (
+            self.measure(self.blocks) if parts is None else BlockScores.joined(parts)
+        )
         if not has_relevant.any():
             raise self.ranker.judge.nothing_relevant()
         return {name: values[self.distinct_of_query] for name, values in scores.items()}
@@ -156,7 +180,7 @@ class Ranking:
 
 @dataclass(frozen=True, eq=False)
 class NumpyRanker:
-    """Needs no compiler. It serves the rule `pair` at any size, where the product is the work."""
+    """Ranks a small gallery in NumPy, or any under `pair`, where the product is the work."""
 
     measurement: Measurement
     judge: Judge
@@ -164,10 +188,12 @@ class NumpyRanker:
     product: BlasProduct
 
     @classmethod
-    def of(
+    def from_embeddings(
         cls, embeddings: ScaledEmbeddings, judge: Judge, measurement: Measurement
     ) -> NumpyRanker:
-        product = BlasProduct.of(embeddings.gallery, embeddings.gallery_scale, judge.order)
+        product = BlasProduct.from_gallery(
+            embeddings.gallery, embeddings.gallery_scale, judge.order
+        )
         return cls(measurement, judge, embeddings.queries, product)
 
     @property
@@ -176,10 +202,10 @@ class NumpyRanker:
         size, dimensions = self.judge.gallery_size, self.queries.shape[1]
         return max(1, CACHED_SCORES // 8 // size, min(dimensions, MOST_SCORES // size))
 
-    def measure(self, queries: Indices) -> Part:
+    def measure(self, queries: Indices) -> BlockScores:
         judgements, metrics = self.judge.judge(queries), self.measurement.per_query()
         ties = locate_ties(self.product.scores(self.queries[queries]), judgements, metrics)
-        return Expectations(ties, judgements.counts(), self.measurement).part()
+        return Expectations(ties, judgements.counts(), self.measurement).block_scores()
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,28 +219,28 @@ class CompiledRanker:
     gallery: Gallery
 
     @classmethod
-    def of(
+    def from_embeddings(
         cls, embeddings: ScaledEmbeddings, judge: Judge, measurement: Measurement
     ) -> CompiledRanker:
         from scsl_cli.retrieval.compiled.kernel import Gallery
         from scsl_cli.retrieval.compiled.product import Panels
 
-        # Rows without a copy come first, in the order of their places.
-        distinct = Distinct.of(embeddings.gallery)
-        by_place = distinct.of_row[judge.order]
-        last_places = np.empty_like(distinct.counts)
-        last_places[by_place] = np.arange(len(by_place))
-        order = np.lexsort([last_places, distinct.counts])
+        # DividedRows without a copy come first, in the order of their columns.
+        distinct = Distinct.from_matrix(embeddings.gallery)
+        by_column = distinct.of_row[judge.order]
+        last_columns = np.empty_like(distinct.counts)
+        last_columns[by_column] = np.arange(len(by_column))
+        order = np.lexsort([last_columns, distinct.counts])
         rows = distinct.examples[order]
-        panels = Panels.of(embeddings.gallery[rows], embeddings.gallery_scale[rows])
-        gallery = Gallery.of(judge.group_starts, np.argsort(order)[by_place])
+        panels = Panels.from_gallery(embeddings.gallery[rows], embeddings.gallery_scale[rows])
+        gallery = Gallery.from_columns(judge.group_starts, np.argsort(order)[by_column])
         return cls(measurement, judge, embeddings.queries, panels, gallery)
 
     @property
     def block_size(self) -> int:
         return int(np.clip(48 * CACHED_SCORES // self.judge.gallery_size, 128, 2048))
 
-    def measure(self, queries: Indices) -> Part:
+    def measure(self, queries: Indices) -> BlockScores:
         from scsl_cli.retrieval.compiled.kernel import WholeLists
         from scsl_cli.retrieval.compiled.product import multiply
 
@@ -227,27 +253,31 @@ class CompiledRanker:
         step = max(CACHED_SCORES // size, min(self.queries.shape[1], 128))
         if leading:  # and NumPy's calls need more queries to repay their cost
             step = max(step, MOST_SCORES // 2 // self.judge.gallery_size)
-        room = self.panels.room(min(step, len(queries)))
+        buffer = self.panels.buffer(min(step, len(queries)))
         parts = []
-        for start in range(0, len(queries), len(room)):
-            part = slice(start, start + len(room))
+        for start in range(0, len(queries), len(buffer)):
+            part = slice(start, start + len(buffer))
             rows, judged = self.queries[queries[part]], judgements.select(part)
-            multiply(rows, self.panels, room)
+            multiply(rows, self.panels, buffer)
             found = {}
             if len(leading) < len(metrics):
-                precisions, found[CURVE] = lists.measure(room, judged)
+                precisions, found[CURVE] = lists.measure(buffer, judged)
                 is_full = self.measurement.ap == "full"
                 found["map"] = precisions if is_full else found[CURVE].mean(axis=1)
             if leading:
-                ties = locate_ties(self._by_place(room[: len(rows), :size]), judged, leading)
-                found |= Expectations(ties, counts[part], self.measurement).of_each(leading)
-            parts.append(Part.of({name: found[name] for name in map(str, metrics)}, counts[part]))
-        return Part.joined(parts)
+                ties = locate_ties(self._by_column(buffer[: len(rows), :size]), judged, leading)
+                found |= Expectations(ties, counts[part], self.measurement).scores(leading)
+            parts.append(
+                BlockScores.from_counts(
+                    {name: found[name] for name in map(str, metrics)}, counts[part]
+                )
+            )
+        return BlockScores.joined(parts)
 
-    def _by_place(self, scores: Matrix) -> Matrix:
+    def _by_column(self, scores: Matrix) -> Matrix:
         if scores.shape[1] == self.judge.gallery_size:
             return scores
-        return scores.take(self.gallery.row_of_place, axis=1)
+        return scores.take(self.gallery.row_of_column, axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -259,9 +289,9 @@ class _AllTied:
     queries: Array
     block_size: int = 128
 
-    def measure(self, queries: Indices) -> Part:
+    def measure(self, queries: Indices) -> BlockScores:
         counts = self.judge.judge(queries).counts()
         items, hits = counts.sum(axis=1), counts[:, 1:].sum(axis=1)
         gain = counts @ np.arange(counts.shape[1])
-        ties = Ties.of_histogram(items[:, None], hits[:, None], gain[:, None])
-        return Expectations(ties, counts, self.measurement).part()
+        ties = Ties.from_histogram(items[:, None], hits[:, None], gain[:, None])
+        return Expectations(ties, counts, self.measurement).block_scores()

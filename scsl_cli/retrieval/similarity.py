@@ -1,4 +1,4 @@
-"""Each similarity as a float32 inner product that keeps true ties tied."""
+"""Scoring queries against a gallery, by a float32 inner product that keeps true ties tied."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,9 +19,26 @@ DOUBLE_ROUNDING = 1e-14
 MOST_VALUES_IN_ORDER = 2048
 
 
+def checked_sides(queries: Array, gallery: Array, similarity: str) -> tuple[Array, Array]:
+    """Return the queries and the gallery as finite matrices of one width, or refuse them."""
+    if similarity not in SIMILARITIES:
+        hint = suggestion(str(similarity), SIMILARITIES)
+        raise InputError(f"{similarity} is not a similarity. {hint}")
+    queries, gallery = _checked(queries, "query"), _checked(gallery, "gallery")
+    if queries.shape[1] != gallery.shape[1]:
+        raise InputError(
+            f"the queries have shape {queries.shape} and the gallery {gallery.shape}. "
+            "Both need the same number of columns."
+        )
+    return queries, gallery
+
+
 @dataclass(frozen=True, eq=False)
 class ScaledEmbeddings:
-    """Scores are `queries @ gallery.T * gallery_scale`, and lie from -1 to 1."""
+    """Both sides, scaled so that any similarity becomes one inner product.
+
+    Scores are `queries @ gallery.T * gallery_scale`, and lie from -1 to 1.
+    """
 
     queries: Matrix
     gallery: Matrix
@@ -29,14 +46,14 @@ class ScaledEmbeddings:
     query_scale: Vector  # turns a score back into the similarity; it never changes an order
 
     @classmethod
-    def of(
+    def from_sides(
         cls, queries: Array, gallery: Array, similarity: str, dtype: type = np.float32
     ) -> "ScaledEmbeddings":
-        """From `checked_sides`."""
+        """Scale two sides that have passed `checked_sides`."""
         if similarity in CODE_SIMILARITIES:
             # As -1/+1, the inner product is the number of bits minus twice the Hamming distance.
             queries, gallery, bits = packed_sides(queries, gallery, similarity)
-            return cls.of(unpack_codes(queries, bits), unpack_codes(gallery, bits), "dot")
+            return cls.from_sides(unpack_codes(queries, bits), unpack_codes(gallery, bits), "dot")
 
         # The largest entry, unlike the length, leaves binary rows whole, and so their sums exact.
         query_sizes, item_sizes = _largest_entries(queries), _largest_entries(gallery)
@@ -58,18 +75,56 @@ class ScaledEmbeddings:
         return cls(queries, gallery, gallery_scale.astype(dtype), query_scale)
 
 
-def checked_sides(queries: Array, gallery: Array, similarity: str) -> tuple[Array, Array]:
-    """Both as finite matrices of one width."""
-    if similarity not in SIMILARITIES:
-        hint = suggestion(str(similarity), SIMILARITIES)
-        raise InputError(f"{similarity} is not a similarity. {hint}")
-    queries, gallery = _checked(queries, "query"), _checked(gallery, "gallery")
-    if queries.shape[1] != gallery.shape[1]:
-        raise InputError(
-            f"the queries have shape {queries.shape} and the gallery {gallery.shape}. "
-            "Both need the same number of columns."
-        )
-    return queries, gallery
+@dataclass(frozen=True, eq=False)
+class BlasProduct:
+    """A gallery to be scored by BLAS, such that equal rows get equal scores.
+
+    BLAS rounds a row by where it stands, so it gets each distinct row once, in a fixed order.
+    """
+
+    rows: Matrix
+    scales: Vector
+    row_of_column: Indices
+
+    @classmethod
+    def from_gallery(cls, gallery: Matrix, scales: Vector, order: Indices) -> "BlasProduct":
+        """Prepare a gallery whose scores will have their columns in `order`."""
+        examples, row_of_item, _ = Distinct.from_matrix(gallery)
+        return cls(gallery[examples], scales[examples], row_of_item[order])
+
+    def scores(self, queries: Matrix) -> Matrix:
+        """Return the scores as queries × columns."""
+        if self.rows.size <= MOST_VALUES_IN_ORDER:
+            products = _summed_in_order(queries, self.rows)
+        else:
+            products = queries @ self.rows.T
+        products *= self.scales
+        return products.take(self.row_of_column, axis=1)
+
+
+def best_items(
+    queries: Array, gallery: Array, similarity: str, depth: int, left_out: Indices | None = None
+) -> Iterator[tuple[Indices, Vector]]:
+    """Yield each query's `depth` best items and their similarities. Ties keep gallery order.
+
+    `left_out[q]` is an item that query q must not retrieve: itself.
+    """
+    queries, gallery = checked_sides(queries, gallery, similarity)
+    embeddings = ScaledEmbeddings.from_sides(queries, gallery, similarity)
+    size = len(embeddings.gallery)
+    product = BlasProduct.from_gallery(
+        embeddings.gallery, embeddings.gallery_scale, np.arange(size)
+    )
+    depth = min(depth, size - (left_out is not None))
+    for block in row_blocks(len(embeddings.queries), size):
+        scores = product.scores(embeddings.queries[block])
+        similarities = scores * embeddings.query_scale[block, None]
+        if left_out is not None:
+            similarities[np.arange(len(similarities)), left_out[block]] = -np.inf
+        for row in similarities:
+            leading = np.flatnonzero(row >= np.partition(row, -depth)[-depth])
+            items = leading[np.argsort(-row[leading], kind="stable")[:depth]]
+            yield items, row[items]
 
 
 def note_rounding(queries: Array, gallery: Array, similarity: str) -> None:
@@ -77,8 +132,8 @@ def note_rounding(queries: Array, gallery: Array, similarity: str) -> None:
     random = np.random.default_rng(0)
     queries = queries[random.integers(len(queries), size=SAMPLED_QUERIES)]
     gallery = gallery[random.integers(len(gallery), size=SAMPLED_ITEMS)]
-    single = ScaledEmbeddings.of(queries, gallery, similarity)
-    double = ScaledEmbeddings.of(queries, gallery, similarity, np.float64)
+    single = ScaledEmbeddings.from_sides(queries, gallery, similarity)
+    double = ScaledEmbeddings.from_sides(queries, gallery, similarity, np.float64)
     # Unlike BLAS, einsum rounds equal rows alike.
     rounded = np.diff(np.einsum("qd,id->qi", single.queries, single.gallery) * single.gallery_scale)
     precise = np.diff(double.queries @ double.gallery.T * double.gallery_scale)
@@ -103,7 +158,10 @@ def _checked(embeddings: Array, role: str) -> Array:
 
 
 def _largest_entries(rows: Array) -> Vector:
-    """By size. A zero row, which scores 0 whatever divides it, gets the least that there is."""
+    """Return each row's largest absolute value.
+
+    A zero row, which scores 0 whatever divides it, gets the least of the others'.
+    """
     sizes = np.maximum(rows.max(axis=1).astype(float), -rows.min(axis=1).astype(float))
     return np.where(sizes > 0, sizes, sizes.min(where=sizes > 0, initial=1))
 
@@ -115,66 +173,22 @@ def _divided(rows: Array, sizes: Vector, dtype: type) -> Matrix:
 
 
 def _lengths(rows: Matrix) -> Vector:
-    """With 1 for a zero row."""
+    """Return each row's length, and 1 for a zero row."""
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))
     return np.where(lengths > 0, lengths, 1)
 
 
 def _power_of_two_within(sizes: Array) -> Array:
-    """The largest power of two that is at most each size."""
+    """Return the largest power of two that is at most each size."""
     return np.ldexp(0.5, np.frexp(sizes)[1])
 
 
-@dataclass(frozen=True, eq=False)
-class BlasProduct:
-    """BLAS rounds a row by where it stands, so it gets each distinct row once, in a fixed order."""
-
-    rows: Matrix
-    scales: Vector
-    row_of_place: Indices
-
-    @classmethod
-    def of(cls, gallery: Matrix, scales: Vector, order: Indices) -> "BlasProduct":
-        examples, row_of_item, _ = Distinct.of(gallery)
-        return cls(gallery[examples], scales[examples], row_of_item[order])
-
-    def scores(self, queries: Matrix) -> Matrix:
-        """Queries × places."""
-        if self.rows.size <= MOST_VALUES_IN_ORDER:
-            products = _summed_in_order(queries, self.rows)
-        else:
-            products = queries @ self.rows.T
-        products *= self.scales
-        return products.take(self.row_of_place, axis=1)
-
-
 def _summed_in_order(queries: Matrix, rows: Matrix) -> Matrix:
-    """Rounds as the compiled product does, and alike under any BLAS. Among a few items, one pair
-    that rounding swaps would show in the figures."""
+    """Return the products rounded as the compiled ranker rounds them, under any BLAS.
+
+    Among a few items, one pair that rounding swaps would show in the figures.
+    """
     sums = np.zeros((len(queries), len(rows)), np.float32)
     for query_column, row_column in zip(queries.T, rows.T, strict=True):
         sums += np.multiply.outer(query_column, row_column, dtype=np.float64)
     return sums
-
-
-def best_items(
-    queries: Array, gallery: Array, similarity: str, depth: int, left_out: Indices | None = None
-) -> Iterator[tuple[Indices, Vector]]:
-    """For each query, its `depth` best items and their similarities. Ties keep gallery order.
-
-    `left_out[q]` is an item that query q must not retrieve: itself.
-    """
-    queries, gallery = checked_sides(queries, gallery, similarity)
-    embeddings = ScaledEmbeddings.of(queries, gallery, similarity)
-    size = len(embeddings.gallery)
-    product = BlasProduct.of(embeddings.gallery, embeddings.gallery_scale, np.arange(size))
-    depth = min(depth, size - (left_out is not None))
-    for block in row_blocks(len(embeddings.queries), size):
-        scores = product.scores(embeddings.queries[block])
-        similarities = scores * embeddings.query_scale[block, None]
-        if left_out is not None:
-            similarities[np.arange(len(similarities)), left_out[block]] = -np.inf
-        for row in similarities:
-            leading = np.flatnonzero(row >= np.partition(row, -depth)[-depth])
-            items = leading[np.argsort(-row[leading], kind="stable")[:depth]]
-            yield items, row[items]

@@ -1,4 +1,12 @@
-"""Where the relevant items stand in the rankings of a block of queries. Every metric follows."""
+"""From a block of scores to each query's metrics, as means over all orders of tied items.
+
+`locate_ties` reduces the rankings to `Ties`: where the relevant items stand, and what they tie
+with. Every metric follows from those, and `Expectations` computes it.
+
+The means follow McSherry and Najork (2008). A maximum has no simple mean, so interpolated precision
+puts each relevant item at its expected rank instead. A median rank is the median over the orders. A
+*hit* is a relevant item, and a *slot* is a position within a tie.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -36,20 +44,21 @@ class Ties:
     hits: Indices  # relevant items in the tie
     gain: Array  # the sum of their grades
 
-    def select(self, kept: Array) -> "Ties":
-        return Ties(*(values[kept] for values in vars(self).values()))
+    def select(self, chosen: Array) -> "Ties":
+        """Return the ties that a mask or an array of indices chooses."""
+        return Ties(*(values[chosen] for values in vars(self).values()))
 
     @classmethod
-    def of_histogram(cls, items: Array, hits: Array, gain: Array) -> "Ties":
-        """From totals for each query and each possible score, best first."""
+    def from_histogram(cls, items: Array, hits: Array, gain: Array) -> "Ties":
+        """Find the ties from totals for each query and each possible score, best first."""
         ahead = items.cumsum(axis=1) - items
         found = hits.cumsum(axis=1) - hits
         held = np.nonzero(hits)
         return cls(held[0], ahead[held], found[held], items[held], hits[held], gain[held])
 
     @classmethod
-    def of_scores(cls, scores: Matrix, grades: Array) -> "Ties":
-        """By sorting each query's float32 scores, which lie within (-2, 2)."""
+    def from_scores(cls, scores: Matrix, grades: Array) -> "Ties":
+        """Find the ties by sorting each query's float32 scores, which lie within (-2, 2)."""
         count, width = scores.shape
         grade_bits = max(1, int(grades.max()).bit_length())
         keys = _sort_keys(scores, grades, grade_bits)
@@ -83,7 +92,7 @@ class Ties:
 
 
 def _sort_keys(scores: Matrix, grades: Array, grade_bits: int) -> Array:
-    """Integers that rise as the score falls, with the grade in their lowest bits.
+    """Return integers that rise as the score falls, with the grade in their lowest bits.
 
     Below 2 the top bit of a float32's exponent is clear, which leaves room for one bit of grade.
     """
@@ -100,25 +109,28 @@ def _sort_keys(scores: Matrix, grades: Array, grade_bits: int) -> Array:
 
 
 def locate_ties(scores: Matrix, judgements: Judgements, metrics: list[Metric]) -> Ties:
-    """As far down as these metrics look. `scores` is queries × places, and may be changed."""
+    """Find the ties as far down as these metrics look, with no more sorting than that needs.
+
+    `scores` is queries × columns, and may be changed.
+    """
     scores[judgements.leaving_out()] = LOWEST_SCORE
     judge = judgements.judge
     if not judge.rule.needs_labels and judge.largest_group <= MOST_COUNTED:
         return _counted(scores, judgements)
     depth = max(1, *(metric.cut_off for metric in metrics))
     if any(metric.needs_whole_list for metric in metrics) or 4 * depth > scores.shape[1]:
-        grades = judgements.by_place()
+        grades = judgements.by_column()
         grades[judgements.leaving_out()] = 0
-        return Ties.of_scores(scores, grades)
+        return Ties.from_scores(scores, grades)
     floors = _floors_of_leading(scores, depth)
     if not all(metric.cut_off for metric in metrics):  # the first hit, however far down
-        best_relevant = np.where(judgements.by_place(), scores, LOWEST_SCORE).max(axis=1)
+        best_relevant = np.where(judgements.by_column(), scores, LOWEST_SCORE).max(axis=1)
         floors = np.where(best_relevant > LOWEST_SCORE, np.minimum(floors, best_relevant), floors)
-    return Ties.of_scores(*_from_floors_up(scores, floors, judgements))
+    return Ties.from_scores(*_from_floors_up(scores, floors, judgements))
 
 
 def _floors_of_leading(scores: Matrix, depth: int) -> Vector:
-    """For each query, a score that at least `depth` items reach, and seldom many more."""
+    """Return for each query a score that at least `depth` items reach, and seldom many more."""
     count, size = scores.shape
     width = min(max(4 * depth, FEWEST_MAXIMA), size)
     maxima = scores[:, : size - size % width].reshape(count, -1, width).max(axis=1)
@@ -126,25 +138,25 @@ def _floors_of_leading(scores: Matrix, depth: int) -> Vector:
 
 
 def _from_floors_up(scores: Matrix, floors: Vector, judgements: Judgements) -> tuple[Matrix, Array]:
-    """The scores that reach each query's floor, and their grades, padded to one width."""
-    queries, places = np.divmod(np.flatnonzero(scores >= floors[:, None]), scores.shape[1])
+    """Return the scores that reach each query's floor, and their grades, padded to one width."""
+    queries, columns = np.divmod(np.flatnonzero(scores >= floors[:, None]), scores.shape[1])
     starts = np.searchsorted(queries, np.arange(len(scores)))
-    columns = np.arange(len(queries)) - starts[queries]
-    leading = np.full((len(scores), columns.max() + 1), LOWEST_SCORE, np.float32)
-    leading[queries, columns] = scores[queries, places]
+    slots = np.arange(len(queries)) - starts[queries]
+    leading = np.full((len(scores), slots.max() + 1), LOWEST_SCORE, np.float32)
+    leading[queries, slots] = scores[queries, columns]
     grades = np.zeros(leading.shape, np.uint8)
-    is_other = places != judgements.own_places[queries]
-    grades[queries, columns] = judgements.at(queries, places) * is_other
+    is_other = columns != judgements.own_columns[queries]
+    grades[queries, slots] = judgements.at(queries, columns) * is_other
     return leading, grades
 
 
 def _counted(scores: Matrix, judgements: Judgements) -> Ties:
-    """Under `pair`: by counting the scores above each of the few relevant ones."""
+    """Find the ties under `pair`, by counting the scores above each of the few relevant ones."""
     groups = judgements.grades.argmax(axis=1)[judgements.of_query]
     starts, stops = judgements.judge.group_starts[[groups, groups + 1], None]
-    places = starts + np.arange(max(1, np.max(stops - starts)))
-    relevant = np.take_along_axis(scores, np.minimum(places, stops - 1), axis=1)
-    relevant[places >= stops] = LOWEST_SCORE
+    columns = starts + np.arange(max(1, np.max(stops - starts)))
+    relevant = np.take_along_axis(scores, np.minimum(columns, stops - 1), axis=1)
+    relevant[columns >= stops] = LOWEST_SCORE
 
     ahead, reached = np.empty((2, *relevant.shape), np.int64)
     step = max(1, CACHED_SCORES // scores.shape[1])
@@ -156,30 +168,33 @@ def _counted(scores: Matrix, judgements: Judgements) -> Ties:
 
     hits = (relevant[:, :, None] == relevant[:, None]).sum(axis=2)
     opens_tie = np.diff(relevant, axis=1, prepend=np.inf) < 0
-    kept = opens_tie & (relevant > LOWEST_SCORE)
-    query, found = np.nonzero(kept)
-    return Ties(query, ahead[kept], found, (reached - ahead)[kept], hits[kept], hits[kept])
+    is_tie = opens_tie & (relevant > LOWEST_SCORE)
+    query, found = np.nonzero(is_tie)
+    return Ties(query, ahead[is_tie], found, (reached - ahead)[is_tie], hits[is_tie], hits[is_tie])
 
 
 def _count_true(holds: Array) -> Indices:
-    """Along the last axis. Packed, it takes a fraction of the time that `sum` does."""
+    """Count the true values along the last axis. Packed, it takes a fraction of `sum`'s time."""
     return np.bitwise_count(np.packbits(holds, axis=-1)).sum(axis=-1)
 
 
-class Part(NamedTuple):
+class BlockScores(NamedTuple):
+    """The metrics of some of the queries, and whether each has any relevant item."""
+
     scores: QueryScores
     has_relevant: Array
 
     @classmethod
-    def of(cls, scores: QueryScores, counts: Array) -> "Part":
-        """`counts` is queries × grades from 0: how many items have each."""
+    def from_counts(cls, scores: QueryScores, counts: Array) -> "BlockScores":
+        """Mark with NaN the queries that have no relevant item, by `counts`: queries × grades."""
         has_relevant = counts[:, 1:].sum(axis=1) > 0
         for values in scores.values():
             values[~has_relevant] = np.nan
         return cls(scores, has_relevant)
 
     @classmethod
-    def joined(cls, parts: Iterable["Part"]) -> "Part":
+    def joined(cls, parts: Iterable["BlockScores"]) -> "BlockScores":
+        """Return the scores of consecutive blocks as one."""
         scores, has_relevant = zip(*parts, strict=True)
         joined = {name: np.concatenate([part[name] for part in scores]) for name in scores[0]}
         return cls(joined, np.concatenate(has_relevant))
@@ -187,21 +202,27 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Expectations:
-    """`ties` must reach as deep as each metric looks. `counts` is queries × grades from 0."""
+    """Computes the expected metrics of a block of queries from their ties.
+
+    Attributes:
+        ties: They must reach as deep as each metric looks.
+        counts: Queries × grades from 0: how many rows of the gallery have each.
+    """
 
     ties: Ties
     counts: Array
     measurement: Measurement
 
-    def part(self) -> Part:
-        """Every metric of the measurement."""
-        return Part.of(self.of_each(self.measurement.per_query()), self.counts)
+    def block_scores(self) -> BlockScores:
+        """Return every metric of the measurement."""
+        return BlockScores.from_counts(self.scores(self.measurement.per_query()), self.counts)
 
-    def of_each(self, metrics: list[Metric]) -> QueryScores:
-        return {str(metric): self.of(metric) for metric in metrics}
+    def scores(self, metrics: list[Metric]) -> QueryScores:
+        """Return these metrics, by name."""
+        return {str(metric): self.score(metric) for metric in metrics}
 
-    def of(self, metric: Metric) -> Matrix:
-        """A value or a curve for each query. It means nothing where no item is relevant."""
+    def score(self, metric: Metric) -> Matrix:
+        """Return a value or a curve for each query. It means nothing where no item is relevant."""
         depth = metric.depth
         match metric.kind:
             case "map" if depth:
@@ -225,7 +246,7 @@ class Expectations:
                 return self._total(first, first.ahead + (first.size + 1) / (first.hits + 1))
             case "median-rank":
                 first = self._first_ties
-                return self._total(first, first.ahead + _median_place_of_first_hit(first))
+                return self._total(first, first.ahead + _median_slot_of_first_hit(first))
         assert metric.kind == CURVE
         return self._interpolated_precisions
 
@@ -238,6 +259,7 @@ class Expectations:
         return self.ties.select(self.ties.found == 0)
 
     def _total(self, ties: Ties, values: Array) -> Vector:
+        """Sum a value of each tie by query."""
         return np.bincount(ties.query, values, len(self.counts)).astype(float)
 
     def _hits_at(self, depth: int) -> Vector:
@@ -268,7 +290,10 @@ class Expectations:
         return self._total(ties, ties.gain / ties.size * discounts)
 
     def _ideal_gain(self, depth: int) -> Vector:
-        """With the best items first. An item adds its discount once for each grade it reaches."""
+        """Return the discounted gain of the best order.
+
+        An item adds its discount once for each grade that it reaches.
+        """
         reaching = self.counts[:, :0:-1].cumsum(axis=1)
         return np.maximum(_discount_sums(np.minimum(reaching, depth)).sum(axis=1), 1)
 
@@ -296,13 +321,13 @@ class Expectations:
 
 
 def _within(ties: Ties, depth: int) -> tuple[Ties, Indices]:
-    """The ties that start among the first `depth` items, and how many of those places each has."""
+    """Return the ties that start among the first `depth` items, and their slots among those."""
     ties = ties.select(ties.ahead < depth)
     return ties, np.minimum(depth - ties.ahead, ties.size)
 
 
 def _precision_sums(ties: Ties, slots: Indices | None = None) -> Vector:
-    """The expected sum of the precisions at the hits in each tie's first `slots` places."""
+    """Return the expected sum of the precisions at the hits in each tie's first `slots`."""
     sums = (ties.found + 1) / (ties.ahead + 1)
     is_long = np.flatnonzero(ties.size > 1)
     long = ties.select(is_long)
@@ -313,13 +338,16 @@ def _precision_sums(ties: Ties, slots: Indices | None = None) -> Vector:
 
 
 def _slot_sums(ties: Ties, slots: Indices) -> tuple[Vector, Vector]:
-    """Over the slots s = 0, 1, ..., whose rank is r: the sums of (found + 1) / r and of s / r."""
+    """Return the sums of (found + 1) / r and of s / r, over the slots s = 0, 1, ... of rank r."""
     reciprocals = _harmonic(ties.ahead + slots) - _harmonic(ties.ahead)
     return (ties.found + 1) * reciprocals, slots - (ties.ahead + 1) * reciprocals
 
 
 def _average_precision_of_cut(ties: Ties, slots: Indices, sum_ahead: Vector) -> Vector:
-    """Where K cuts a tie the divisor is random too: the hits that get in are hypergeometric."""
+    """Return the expected AP@K of queries whose rank K falls inside a tie.
+
+    The divisor is then random too: the number of hits that get in is hypergeometric.
+    """
     drawn = np.arange(np.minimum(slots, ties.hits).max() + 1)[:, None]
     log_ways = _log_choose(ties.hits, drawn) + _log_choose(ties.size - ties.hits, slots - drawn)
     ways = np.exp(log_ways - log_ways.max(axis=0))
@@ -330,11 +358,15 @@ def _average_precision_of_cut(ties: Ties, slots: Indices, sum_ahead: Vector) -> 
 
 
 def _chance_of_no_hit(ties: Ties, slots: Indices) -> Vector:
+    """Return the probability that a tie's first `slots` hold no relevant item."""
     return np.exp(_log_choose(ties.size - ties.hits, slots) - _log_choose(ties.size, slots))
 
 
-def _median_place_of_first_hit(ties: Ties) -> Vector:
-    """From 1. Where exactly half the orders have a hit by some place, half a place further."""
+def _median_slot_of_first_hit(ties: Ties) -> Vector:
+    """Return the median slot, from 1, of each tie's first hit, by bisection.
+
+    Where exactly half the orders have a hit by some slot, it is half a slot further.
+    """
     rounding = 1e-8
     too_few, enough = np.zeros_like(ties.size), ties.size
     while (enough - too_few > 1).any():
@@ -345,17 +377,17 @@ def _median_place_of_first_hit(ties: Ties) -> Vector:
 
 
 def _log_choose(total: Array, chosen: Array) -> Array:
-    """Minus infinity where there is no way to choose."""
+    """Return the log of the binomial coefficient, or minus infinity where that is 0."""
     return gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1)
 
 
 def _harmonic(ranks: Indices) -> Array:
-    """1 + 1/2 + ... + 1/rank."""
+    """Return 1 + 1/2 + ... + 1/rank for each rank."""
     return _partial_sums(int(ranks.max(initial=0)).bit_length())[0][ranks]
 
 
 def _discount_sums(ranks: Indices) -> Array:
-    """The sum of 1 / log₂(1 + r) for r up to each rank."""
+    """Return the sum of 1 / log₂(1 + r) for r up to each rank."""
     return _partial_sums(int(ranks.max(initial=0)).bit_length())[1][ranks]
 
 

@@ -1,4 +1,8 @@
-"""What decides which gallery rows are relevant to each query."""
+"""Which gallery rows are relevant to each query.
+
+`Truth` holds the labels and items. A `Judge` applies a rule to them, not row by row but between
+groups of rows: those with one set of labels or, under `pair`, those of one item.
+"""
 
 from dataclasses import dataclass
 
@@ -27,7 +31,7 @@ class Truth:
     leave_self_out: bool = False
 
     def items(self) -> tuple[Indices, Indices]:
-        """The item of each query, and of each gallery row."""
+        """Return the item of each query, and of each gallery row."""
         if self.query_items is not None and self.gallery_items is not None:
             return self.query_items, self.gallery_items
         queries, gallery = len(self.query_labels), len(self.gallery_labels)
@@ -39,7 +43,7 @@ class Truth:
         return np.arange(queries), np.arange(gallery)
 
     def grades(self, relevance: Relevance, query_rows: Indices | slice) -> Array:
-        """Those queries × the gallery: from 1 to 100 where a row is relevant, and else 0."""
+        """Return these queries × the gallery: from 1 to 100 where a row is relevant, and else 0."""
         rows = np.arange(len(self.query_labels))[query_rows]
         if relevance.needs_labels:
             grades = relevance.grades(self.query_labels[rows], self.gallery_labels)
@@ -53,22 +57,24 @@ class Truth:
 
 @dataclass(frozen=True, eq=False)
 class Judge:
-    """The gallery is ranked in `order`, group after group, so its relevant rows come in runs.
+    """Decides relevance between groups of rows, and fixes the order of the gallery.
 
-    A row's *place* is its position in that order.
+    The gallery is scored in `order`, group after group, so that its relevant rows come in runs. A
+    row's *column* is its position in that order, and so in every block of scores.
     """
 
     rule: Relevance
     is_graded: bool
     group_of_query: Indices
     order: Indices
-    group_of_place: Indices
+    group_of_column: Indices
     group_starts: Indices  # and the gallery's end
-    own_places: Indices  # for each query, the row that it must not retrieve, or -1
+    own_columns: Indices  # for each query, the row that it must not retrieve, or -1
     label_sets: tuple[Labels, Labels] | None  # of the queries' groups and the gallery's
 
     @classmethod
-    def of(cls, truth: Truth, measurement: Measurement) -> "Judge":
+    def from_truth(cls, truth: Truth, measurement: Measurement) -> "Judge":
+        """Group the queries and the gallery for the measurement's rule."""
         rule = measurement.relevance
         label_sets = None
         if rule.needs_labels:
@@ -83,10 +89,10 @@ class Judge:
             group_count = len(items)
 
         order = np.argsort(of_row.astype(np.min_scalar_type(group_count)), kind="stable")
-        own_places = np.argsort(order) if truth.leave_self_out else np.full(len(of_query), -1)
+        own_columns = np.argsort(order) if truth.leave_self_out else np.full(len(of_query), -1)
         starts = np.append(0, np.bincount(of_row, minlength=group_count).cumsum())
         is_graded = measurement.is_graded and rule.needs_labels
-        return cls(rule, is_graded, of_query, order, of_row[order], starts, own_places, label_sets)
+        return cls(rule, is_graded, of_query, order, of_row[order], starts, own_columns, label_sets)
 
     @property
     def gallery_size(self) -> int:
@@ -97,15 +103,17 @@ class Judge:
         return int(np.diff(self.group_starts).max())
 
     def judge(self, queries: Indices) -> "Judgements":
+        """Return the grade of every group of the gallery for the queries at these indices."""
         groups, of_query = np.unique(self.group_of_query[queries], return_inverse=True)
         if self.label_sets is None:
             grades = groups[:, None] == np.arange(len(self.group_starts) - 1)
         else:
             compare = self.rule.grades if self.is_graded else self.rule.holds
             grades = compare(self.label_sets[0][groups], self.label_sets[1])
-        return Judgements(self, grades.view(np.uint8), of_query, self.own_places[queries])
+        return Judgements(self, grades.view(np.uint8), of_query, self.own_columns[queries])
 
     def nothing_relevant(self) -> InputError:
+        """Return the error for a ranking in which no query has a relevant item."""
         remedy = "Choose a looser relevance rule, or check the labels."
         if not self.rule.needs_labels:
             remedy = "The gallery must hold other rows of the queries' own items."
@@ -113,19 +121,22 @@ class Judge:
 
 
 def _label_sets(labels: Labels) -> tuple[Labels, Indices]:
-    """The distinct sets, and the set of each row."""
-    distinct = Distinct.of(pack_bits(labels)).rarest_first()
+    """Return the distinct label sets, and the set of each row."""
+    distinct = Distinct.from_matrix(pack_bits(labels)).rarest_first()
     return labels[distinct.examples], distinct.of_row
 
 
 @dataclass(frozen=True, eq=False)
 class Judgements:
-    """For a block of queries. `grades[of_query[q], g]` is above 0 where group g is relevant."""
+    """The relevance of the gallery to a block of queries.
+
+    `grades[of_query[q], g]` is above 0 where group g is relevant to query q.
+    """
 
     judge: Judge
     grades: Array
     of_query: Indices
-    own_places: Indices
+    own_columns: Indices
 
     @property
     def levels(self) -> int:
@@ -133,24 +144,26 @@ class Judgements:
         return int(self.grades.max(initial=1)) + 1
 
     def select(self, queries: slice) -> "Judgements":
-        return Judgements(self.judge, self.grades, self.of_query[queries], self.own_places[queries])
+        return Judgements(
+            self.judge, self.grades, self.of_query[queries], self.own_columns[queries]
+        )
 
     def leaving_out(self) -> tuple[Indices, Indices]:
-        """The queries that must not retrieve themselves, and their places."""
-        queries = np.flatnonzero(self.own_places >= 0)
-        return queries, self.own_places[queries]
+        """Return the queries that must not retrieve themselves, and their own columns."""
+        queries = np.flatnonzero(self.own_columns >= 0)
+        return queries, self.own_columns[queries]
 
-    def at(self, queries: Indices, places: Indices) -> Array:
-        """The grade of each place for the query beside it, even if that is its own place."""
-        return self.grades[self.of_query[queries], self.judge.group_of_place[places]]
+    def at(self, queries: Indices, columns: Indices) -> Array:
+        """Return the grade of each column for the query beside it, its own column included."""
+        return self.grades[self.of_query[queries], self.judge.group_of_column[columns]]
 
-    def by_place(self) -> Array:
-        """Queries × places, own places too."""
+    def by_column(self) -> Array:
+        """Return the grades as queries × columns, the queries' own columns included."""
         used, of_query = np.unique(self.of_query, return_inverse=True)
-        return self.grades[used].take(self.judge.group_of_place, axis=1)[of_query]
+        return self.grades[used].take(self.judge.group_of_column, axis=1)[of_query]
 
     def counts(self) -> Array:
-        """Queries × grades from 0: how many rows of the gallery have each."""
+        """Return queries × grades from 0: how many rows of the gallery have each."""
         sizes = np.diff(self.judge.group_starts)
         if self.judge.is_graded:
             levels = self.levels
@@ -159,6 +172,6 @@ class Judgements:
             relevant = np.einsum("ij,j->i", self.grades, sizes)
             by_group = np.column_stack([self.judge.gallery_size - relevant, relevant])
         counts = by_group[self.of_query]
-        queries, places = self.leaving_out()
-        counts[queries, self.at(queries, places)] -= 1
+        queries, columns = self.leaving_out()
+        counts[queries, self.at(queries, columns)] -= 1
         return counts

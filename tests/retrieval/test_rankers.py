@@ -39,9 +39,9 @@ def assert_equals_one_by_one(found, scores, truth, measurement):
         tie = np.unique(-row, return_inverse=True)[1]
         totals = (np.bincount(tie, w).astype(int)[None] for w in (None, grades > 0, grades))
         counts = np.bincount(grades, minlength=2)[None]
-        alone = Expectations(Ties.of_histogram(*totals), counts, measurement)
+        alone = Expectations(Ties.from_histogram(*totals), counts, measurement)
         for metric in measurement.metrics:
-            expected = alone.of(metric)[0] if grades.any() else np.nan
+            expected = alone.score(metric)[0] if grades.any() else np.nan
             assert np.allclose(found[str(metric)][query], expected, equal_nan=True), metric
 
 

@@ -16,7 +16,10 @@ LOWEST_BUCKETS = 16
 
 
 class Buckets(NamedTuple):
-    """Equal scores share a bucket. If a crowded bucket's ends are equal, all its marks are."""
+    """One query's marks, sorted into buckets by their scores.
+
+    Equal scores share a bucket. If a crowded bucket's ends are equal, all its marks are.
+    """
 
     of_row: Array
     starts: Array  # where each bucket starts among the marks; then their end
@@ -25,7 +28,7 @@ class Buckets(NamedTuple):
 
 @compiled_within
 def spread(scores: Array, marked_rows: Array, count: int, of_row: Array) -> Buckets:
-    """Over about `count` buckets of one width, which are split while many marks crowd."""
+    """Sort the marks into about `count` buckets of one width, splitting any in which many crowd."""
     marks = np.empty(len(marked_rows), np.float32)
     for mark in range(uint64(len(marks))):
         marks[mark] = scores[marked_rows[mark]]
@@ -53,7 +56,7 @@ def _assign_evenly(scores: Array, marks: Array, count: int, of_row: Array) -> No
 
 @compiled_within
 def _filled(marks: Array, marked_rows: Array, count: int, of_row: Array) -> Buckets:
-    """A counting sort. Its steps stand apart, so that no read has to wait for a scattered write."""
+    """Fill the buckets by a counting sort, in separate loops so that no read waits for a write."""
     starts, slots = np.zeros(count + 1, np.uint32), np.empty(len(marks), np.uint32)
     for mark in range(uint64(len(marks))):
         slots[mark] = of_row[marked_rows[mark]]
@@ -76,7 +79,7 @@ def _filled(marks: Array, marked_rows: Array, count: int, of_row: Array) -> Buck
 
 @compiled_within
 def _is_clustered(buckets: Buckets) -> bool:
-    """Whether so many marks are in buckets longer than a window that a split repays its cost."""
+    """Return whether so many marks are in buckets longer than a window that a split pays."""
     starts, beyond = buckets.starts, uint32(0)
     for bucket in range(uint64(len(starts) - 1)):
         size = uint32(starts[bucket + uint64(1)] - starts[bucket])
@@ -86,7 +89,7 @@ def _is_clustered(buckets: Buckets) -> bool:
 
 @compiled_within
 def _settle_crowded(buckets: Buckets) -> int:
-    """Give each crowded bucket of mixed scores unequal ends. Returns their summed squared sizes."""
+    """Give each crowded bucket of mixed scores unequal ends. Return their summed squared sizes."""
     _, starts, marks = buckets
     fullest, load = uint32(0), 0
     for bucket in range(uint64(len(starts) - 1)):  # this loop vectorises, and the next does not
@@ -134,7 +137,7 @@ def _split(scores: Array, buckets: Buckets, parts_per_mark: int) -> int:
 
 @compiled_within
 def _key_range(scores: Array) -> tuple[int, int]:
-    """The keys of the best and the worst score. A loop over integers vectorises."""
+    """Return the keys of the best and the worst score. A loop over integers vectorises."""
     bits = scores.view(np.uint32)
     first, last = uint32(0xFFFFFFFF), uint32(0)
     for index in range(uint64(len(bits))):
@@ -144,7 +147,7 @@ def _key_range(scores: Array) -> tuple[int, int]:
 
 @compiled_within
 def _key_of(bits: int) -> int:
-    """A float32's bits as a number that falls as the score rises."""
+    """Return a float32's bits as a number that falls as the score rises."""
     middle, size = uint32(1 << 31), uint32(bits & uint32(0x7FFFFFFF))
     return uint32(middle + size if bits >> uint32(31) else middle - size)
 

@@ -7,7 +7,12 @@ from numba import int64, uint32, uint64
 
 from scsl_cli.common.arrays import Array, Indices, Matrix, Vector
 from scsl_cli.common.compiling import compiled, compiled_within
-from scsl_cli.retrieval.compiled.placing import Places, Rows, leave_out, place
+from scsl_cli.retrieval.compiled.interleaving import (
+    DividedRows,
+    Interleaving,
+    interleave,
+    leave_out,
+)
 from scsl_cli.retrieval.metrics import RECALL_LEVELS
 from scsl_cli.retrieval.truth import Judgements
 
@@ -15,34 +20,34 @@ SPARSE = 10  # rows for each item of the rarer kind
 
 
 class Gallery(NamedTuple):
-    """Its places, group after group, and the distinct rows that they hold."""
+    """The gallery's columns, group after group, and the distinct rows that they hold."""
 
     group_starts: Array
-    row_of_place: Array
+    row_of_column: Array
     copies: Array  # of each row, fewest first
     singles: int  # the rows with one copy
     harmonic: Array  # 1 + 1/2 + ... + 1/rank
 
     @classmethod
-    def of(cls, group_starts: Indices, row_of_place: Indices) -> "Gallery":
-        copies = np.bincount(row_of_place).astype(np.uint32)
-        harmonic = np.append(0, np.cumsum(1 / np.arange(1, len(row_of_place) + 2)))
-        starts, rows = group_starts.astype(np.uint32), row_of_place.astype(np.uint32)
+    def from_columns(cls, group_starts: Indices, row_of_column: Indices) -> "Gallery":
+        copies = np.bincount(row_of_column).astype(np.uint32)
+        harmonic = np.append(0, np.cumsum(1 / np.arange(1, len(row_of_column) + 2)))
+        starts, rows = group_starts.astype(np.uint32), row_of_column.astype(np.uint32)
         return cls(starts, rows, copies, int(np.sum(copies == 1)), harmonic)
 
 
 class WholeLists:
-    """Measures one block of queries after another, on one thread."""
+    """Measures whole rankings, for one block of queries after another, on one thread."""
 
     def __init__(self, gallery: Gallery, with_curve: bool) -> None:
         self._gallery, self._with_curve = gallery, with_curve
         size = len(gallery.copies)
-        self._places = Places(*np.zeros((4, size + 2), np.int32))
+        self._counts = Interleaving(*np.zeros((4, size + 2), np.int32))
         self._scratch = np.empty((3, size + 1), np.uint32)
         self._divided_by = -1
 
     def measure(self, scores: Matrix, judgements: Judgements) -> tuple[Vector, Matrix]:
-        """Each query's average precision and, if asked for, its interpolated precisions."""
+        """Return each query's average precision and, if asked for, its interpolated precisions."""
         count = len(judgements.of_query)
         precisions, curves = np.zeros(count), np.zeros((count, RECALL_LEVELS))
         starts = np.flatnonzero(np.diff(judgements.of_query, prepend=-1)).tolist()
@@ -53,11 +58,11 @@ class WholeLists:
                 self._rows, self._relevant = _divide(judgements.grades[group], self._gallery)
             _measure_alike(
                 scores[alike],
-                judgements.own_places[alike],
+                judgements.own_columns[alike],
                 self._relevant,
                 self._gallery,
                 self._rows,
-                self._places,
+                self._counts,
                 self._scratch,
                 precisions[alike],
                 curves[alike] if self._with_curve else None,
@@ -67,66 +72,71 @@ class WholeLists:
 
 @compiled_within
 def _is_most(relevant: int, gallery: Gallery) -> bool:
-    """Whether the relevant items are the common kind. The rarer kind always has an item."""
-    return len(gallery.row_of_place) < 2 * relevant < 2 * len(gallery.row_of_place)
+    """Return whether the relevant items are the common kind. The rarer kind always has an item."""
+    return len(gallery.row_of_column) < 2 * relevant < 2 * len(gallery.row_of_column)
 
 
 @compiled
-def _divide(grades: Array, gallery: Gallery) -> tuple[Rows, int]:
-    """The rows as these grades of the groups divide them, and the number of relevant items."""
-    starts, row_of_place, copies, singles, _ = gallery
+def _divide(grades: Array, gallery: Gallery) -> tuple[DividedRows, int]:
+    """Divide the rows by these grades of the groups. Return them, and how many are relevant."""
+    starts, row_of_column, copies, singles, _ = gallery
     relevant = 0
     for group in range(uint64(len(grades))):
         relevant += (grades[group] > 0) * int64(starts[group + uint64(1)] - starts[group])
     most_are_relevant = _is_most(relevant, gallery)
-    rare = len(row_of_place) - relevant if most_are_relevant else relevant
+    rare = len(row_of_column) - relevant if most_are_relevant else relevant
     is_sparse = rare * SPARSE < len(copies)
 
     rare_copies = np.zeros(len(copies), np.uint32)
     marked, marks = np.empty(rare, np.uint32), uint64(0)
     unmarked, unmarked_count = np.empty(singles, np.uint32), uint64(0)
     for group in range(uint64(len(grades))):
-        places = range(starts[group], starts[group + uint64(1)])
+        columns = range(starts[group], starts[group + uint64(1)])
         if (grades[group] > 0) != most_are_relevant:
-            for spot in places:
-                row = row_of_place[spot]
+            for column in columns:
+                row = row_of_column[column]
                 if not rare_copies[row]:
                     marked[marks] = row
                     marks += uint64(1)
                 rare_copies[row] += uint32(1)
         elif not is_sparse:
-            for spot in places:
-                if row_of_place[spot] < singles:
-                    unmarked[unmarked_count] = row_of_place[spot]
+            for column in columns:
+                if row_of_column[column] < singles:
+                    unmarked[unmarked_count] = row_of_column[column]
                     unmarked_count += uint64(1)
-    rows = Rows(copies, singles, rare_copies, marked[:marks], is_sparse, unmarked[:unmarked_count])
+    rows = DividedRows(
+        copies, singles, rare_copies, marked[:marks], is_sparse, unmarked[:unmarked_count]
+    )
     return rows, relevant
 
 
 @compiled
 def _measure_alike(
     scores: Array,
-    own_places: Array,
+    own_columns: Array,
     relevant: int,
     gallery: Gallery,
-    rows: Rows,
-    places: Places,
+    rows: DividedRows,
+    counts: Interleaving,
     scratch: Array,
     precisions: Array,
     curves: Array | None,
 ) -> None:
-    """For queries with one set of labels. One with any relevant item is relevant to itself."""
+    """Fill in the precisions and curves of queries that have one set of labels.
+
+    Such a query, if it has any relevant item, is relevant to itself.
+    """
     most_are_relevant = _is_most(relevant, gallery)
-    relevant -= own_places[0] >= 0
+    relevant -= own_columns[0] >= 0
     if relevant <= 0:
         return
     for query in range(len(precisions)):
         own_scores = scores[query, : len(rows.copies)]
-        place(own_scores, rows, places, scratch)
-        if own_places[query] >= 0:
-            own_score = own_scores[gallery.row_of_place[own_places[query]]]
-            leave_out(own_score, not most_are_relevant, own_scores, rows, places)
-        walk = places, len(rows.marked), most_are_relevant, relevant, gallery.harmonic
+        interleave(own_scores, rows, counts, scratch)
+        if own_columns[query] >= 0:
+            own_score = own_scores[gallery.row_of_column[own_columns[query]]]
+            leave_out(own_score, not most_are_relevant, own_scores, rows, counts)
+        walk = counts, len(rows.marked), most_are_relevant, relevant, gallery.harmonic
         if curves is None:
             precisions[query] = _walk(*walk, None)
         else:
@@ -135,15 +145,15 @@ def _measure_alike(
 
 @compiled_within
 def _walk(
-    places: Places,
+    counts: Interleaving,
     marks: int,
     most_are_relevant: bool,
     relevant: int,
     harmonic: Array,
     curve: Array | None,
 ) -> float:
-    """The average precision, as `expectations` defines it. Sets `places` to 0 again."""
-    gap, tied_marks, tied_common, tied_rare = places
+    """Return the average precision, as `ties` defines it, and set `counts` to 0 again."""
+    gap, tied_marks, tied_common, tied_rare = counts
     total, ahead, found, mark = 0.0, 0, 0, uint64(0)
     while True:
         run = int64(gap[mark])

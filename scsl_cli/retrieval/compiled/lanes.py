@@ -17,7 +17,7 @@ def floats(lanes: int) -> Any:
 
 
 def lanes_at(builder: Any, array: Any, start: Any, lanes: int) -> Any:
-    """The address of that many float32 values of a contiguous array."""
+    """Return the address of `lanes` float32 values in a contiguous array."""
     return builder.bitcast(builder.gep(array.data, [start]), floats(lanes).as_pointer())
 
 
@@ -30,10 +30,7 @@ def repeated(builder: Any, value: Any, lanes: int) -> Any:
 
 @intrinsic
 def count_in_window(typing_context: Any, values: Any, start: Any, score: Any) -> Any:
-    """How many of `values[start : start + WINDOW]` are above `score`, and equal to it.
-
-    NaN counts as equal.
-    """
+    """Count the `values[start : start + WINDOW]` above `score`, and those equal to it or NaN."""
     counts = types.UniTuple(types.uint64, 2)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -54,7 +51,7 @@ def count_in_window(typing_context: Any, values: Any, start: Any, score: Any) ->
 
 @intrinsic
 def differing_bits(typing_context: Any, left: Any, right: Any) -> Any:
-    """Of two bytes. It stays a byte, so that a loop over bytes takes 16 or more at once."""
+    """Count the bits in which two bytes differ, as a byte, so that loops take 16 at once."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(builder.xor(*arguments))

@@ -29,20 +29,20 @@ class Panels(NamedTuple):
     scales: Array
 
     @classmethod
-    def of(cls, gallery: Matrix, scales: Vector) -> "Panels":
+    def from_gallery(cls, gallery: Matrix, scales: Vector) -> "Panels":
         spare = -len(gallery) % LANES
         panels = np.pad(gallery, ((0, spare), (0, 0))).reshape(-1, LANES, gallery.shape[1])
         values = _aligned(len(panels), gallery.shape[1], LANES)
         values[:] = panels.transpose(0, 2, 1)
         return cls(values, np.pad(scales, (0, spare)))
 
-    def room(self, queries: int) -> Matrix:
-        """For the scores of this many queries."""
+    def buffer(self, queries: int) -> Matrix:
+        """Return an empty array for the scores of this many queries."""
         return _aligned(queries + -queries % TILE_ROWS, len(self.scales))
 
 
 def _aligned(*shape: int) -> Matrix:
-    """An empty array that starts where a cache line does, so that no vector straddles two."""
+    """Return an empty array that starts where a cache line does, so no vector straddles two."""
     size = np.prod(shape)
     padded = np.empty(size + LANES, np.float32)
     start = -padded.ctypes.data // padded.itemsize % LANES
@@ -50,8 +50,8 @@ def _aligned(*shape: int) -> Matrix:
 
 
 @compiled
-def multiply(queries: Matrix, panels: Panels, room: Matrix) -> None:
-    """`room[q, i]` becomes query q times item i, times that item's scale."""
+def multiply(queries: Matrix, panels: Panels, buffer: Matrix) -> None:
+    """Set `buffer[q, i]` to query q times item i, times that item's scale."""
     count, dimensions, _ = panels.values.shape
     padded = np.zeros((len(queries) + -len(queries) % TILE_ROWS, dimensions), np.float32)
     for row in range(len(queries)):
@@ -61,22 +61,22 @@ def multiply(queries: Matrix, panels: Panels, room: Matrix) -> None:
     for first in range(0, count, step):
         for row in range(0, len(padded), TILE_ROWS):
             for panel in range(first, min(first + step, count)):
-                _multiply_tile(padded, panels.values, panels.scales, room, row, panel)
+                _multiply_tile(padded, panels.values, panels.scales, buffer, row, panel)
 
 
 @intrinsic
 def _multiply_tile(
-    typing_context: Any, queries: Any, values: Any, scales: Any, room: Any, row: Any, panel: Any
+    typing_context: Any, queries: Any, values: Any, scales: Any, buffer: Any, row: Any, panel: Any
 ) -> Any:
-    """TILE_ROWS queries from `row` on, against one panel. The arrays are C-ordered float32."""
+    """Multiply TILE_ROWS queries, from `row` on, by one panel. Arrays are C-ordered float32."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        queries, values, scales, room = (
+        queries, values, scales, buffer = (
             context.make_array(kind)(context, builder, array)
             for kind, array in zip(signature.args[:4], arguments, strict=False)
         )
         row, panel = arguments[4:]
-        dimensions, width = (builder.extract_value(array.shape, 1) for array in (queries, room))
+        dimensions, width = (builder.extract_value(array.shape, 1) for array in (queries, buffer))
         rows = [builder.add(row, row.type(offset)) for offset in range(TILE_ROWS)]
         multiply_add = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(FLOATS, [FLOATS] * 3), f"llvm.fmuladd.v{LANES}f32"
@@ -101,7 +101,7 @@ def _multiply_tile(
         column = builder.mul(panel, panel.type(LANES))
         scale = builder.load(lanes_at(builder, scales, column, LANES), align=4)
         for query, total in zip(rows, sums, strict=True):
-            target = lanes_at(builder, room, index(query, width, column), LANES)
+            target = lanes_at(builder, buffer, index(query, width, column), LANES)
             builder.store(builder.fmul(builder.load(total), scale), target, align=4)
 
-    return types.void(queries, values, scales, room, types.intp, types.intp), generate
+    return types.void(queries, values, scales, buffer, types.intp, types.intp), generate

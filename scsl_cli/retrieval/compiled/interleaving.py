@@ -19,7 +19,7 @@ MOST_BUCKETS = 1 << 21  # float32 must hold a position exactly
 CACHED_BUCKETS = 6000  # their counters fit in the nearest cache
 
 
-class Rows(NamedTuple):
+class DividedRows(NamedTuple):
     """The gallery's distinct rows, as one set of labels divides them."""
 
     copies: Array
@@ -30,10 +30,11 @@ class Rows(NamedTuple):
     unmarked_singles: Array  # not listed if few are marked
 
 
-class Places(NamedTuple):
-    """For each mark, best first. A mark stands for one item of the rarer kind.
+class Interleaving(NamedTuple):
+    """How the two kinds of item alternate in one query's ranking: an entry a mark, best first.
 
-    The last three are set at the first mark of a tie with other items, and are 0 elsewhere.
+    A mark stands for one item of the rarer kind. The last three arrays are set at the first mark of
+    a tie with other items, and are 0 elsewhere.
     """
 
     gap: Array  # items of the common kind between the mark before and this one
@@ -43,21 +44,22 @@ class Places(NamedTuple):
 
 
 @compiled_within
-def place(scores: Array, rows: Rows, places: Places, scratch: Array) -> None:
-    """Add the items to `places`, which start at 0. `scratch` is three arrays like `rows.copies`."""
+def interleave(scores: Array, rows: DividedRows, counts: Interleaving, scratch: Array) -> None:
+    """Add the items to `counts`, which start at 0. `scratch` is three arrays like `rows.copies`."""
     buckets = spread(scores, rows.marked, bucket_count(rows), scratch[0])
     singles = rows.unmarked_singles
     if rows.is_sparse:
-        singles = _place_unopposed(rows.singles, buckets, places.gap, scratch[1])
-    left = _place_untied(scores, singles, buckets, places.gap, scratch[2])
+        singles = _count_unopposed(rows.singles, buckets, counts.gap, scratch[1])
+    left = _count_untied(scores, singles, buckets, counts.gap, scratch[2])
     for row in range(rows.singles, len(scores)):
         scratch[2, left] = row
         left += 1
-    _place_any(scores, scratch[2, :left], rows, buckets, places)
+    _count_any(scores, scratch[2, :left], rows, buckets, counts)
 
 
 @compiled_within
-def bucket_count(rows: Rows) -> int:
+def bucket_count(rows: DividedRows) -> int:
+    """Return how many buckets to spread the marks over."""
     count = len(rows.marked)
     if rows.is_sparse:  # then many more buckets leave most rows with nothing to be compared with
         count = min(16 * count, CACHED_BUCKETS + 2 * count, len(rows.copies) // 3)
@@ -65,34 +67,34 @@ def bucket_count(rows: Rows) -> int:
 
 
 @compiled_within
-def _place_unopposed(singles: int, buckets: Buckets, gap: Array, others: Array) -> Array:
-    """Place the single rows whose bucket holds no mark, and return the other single rows."""
+def _count_unopposed(singles: int, buckets: Buckets, gap: Array, others: Array) -> Array:
+    """Count the single rows whose bucket holds no mark, and return the other single rows."""
     of_row, starts, _ = buckets
     tally = np.empty(len(starts) - 1, np.uint32)
     for bucket in range(uint64(len(tally))):  # the top bit says that the bucket holds a mark
         tally[bucket] = uint32(starts[bucket + uint64(1)] != starts[bucket]) << uint32(31)
-    kept = uint64(0)
+    count = uint64(0)
     for row in range(uint64(singles)):
         bucket = of_row[row]
         counter = tally[bucket]
         tally[bucket] = counter + uint32(1)
-        others[kept] = row
-        kept += uint64(counter >> uint32(31))
+        others[count] = row
+        count += uint64(counter >> uint32(31))
     run = uint32(0)
     for bucket in range(uint64(len(tally))):
         unopposed = uint32((tally[bucket] >> uint32(31)) - uint32(1))  # all bits, or none
         run = uint32(run + (tally[bucket] & unopposed))
         gap[starts[bucket]] = run
         run = uint32(run & unopposed)
-    return others[:kept]
+    return others[:count]
 
 
 @compiled_within
-def _place_untied(scores: Array, singles: Array, buckets: Buckets, gap: Array, left: Array) -> int:
-    """Place the single rows that one window settles. Lists the rest in `left`, and counts them.
+def _count_untied(scores: Array, singles: Array, buckets: Buckets, gap: Array, left: Array) -> int:
+    """Count the single rows that one window settles, and list the others in `left`.
 
-    No bucket needs sorting: a row's place is the count of the marks above it. A window may run past
-    its bucket, because what follows is lower.
+    Returns how many those are. No bucket needs sorting: a row's position is the count of the marks
+    above it. A window may run past its bucket, because what follows is lower.
     """
     of_row, starts, marks = buckets
     windows, of_nan = np.empty(len(starts) - 1, np.uint32), uint32(len(marks) - WINDOW)
@@ -115,10 +117,12 @@ def _place_untied(scores: Array, singles: Array, buckets: Buckets, gap: Array, l
 
 
 @compiled_within
-def _place_any(scores: Array, wanted: Array, rows: Rows, buckets: Buckets, places: Places) -> None:
-    """Place rows that tie with a mark, fall in a full bucket, or have copies."""
+def _count_any(
+    scores: Array, wanted: Array, rows: DividedRows, buckets: Buckets, counts: Interleaving
+) -> None:
+    """Count rows that tie with a mark, fall in a full bucket, or have copies."""
     of_row, starts, marks = buckets
-    gap, tied_marks, tied_common, tied_rare = places
+    gap, tied_marks, tied_common, tied_rare = counts
     copies, rare_copies = rows.copies, rows.rare_copies
     for row in wanted:
         bucket, score = uint64(of_row[row]), scores[row]
@@ -141,15 +145,17 @@ def _place_any(scores: Array, wanted: Array, rows: Rows, buckets: Buckets, place
 
 
 @compiled_within
-def leave_out(own_score: float, is_rare: bool, scores: Array, rows: Rows, places: Places) -> None:
-    """Take one item with this score out of `places` again."""
+def leave_out(
+    own_score: float, is_rare: bool, scores: Array, rows: DividedRows, counts: Interleaving
+) -> None:
+    """Take one item with this score out of `counts` again."""
     above, equal = 0, 0
     for row in rows.marked:
         above += scores[row] > own_score
         equal += scores[row] == own_score
     if not equal:
-        places.gap[above] -= 1
+        counts.gap[above] -= 1
         return
-    places.tied_marks[above] = equal
-    tied = places.tied_rare if is_rare else places.tied_common
+    counts.tied_marks[above] = equal
+    tied = counts.tied_rare if is_rare else counts.tied_common
     tied[above] -= 1
