@@ -19,15 +19,15 @@ from scsl_cli.common.arrays import Labels, Matrix
 from scsl_cli.common.labels import Relevance
 from scsl_cli.methods.ppr.calibration import probabilities
 from scsl_cli.methods.ppr.kernel_ridge import scaled
-from scsl_cli.methods.ppr.posteriors import Posteriors, Recipe, fit_posteriors
+from scsl_cli.methods.ppr.posteriors import Posteriors, PredictorSettings, fit_posteriors
 from scsl_cli.numerics.steps import Mapped, UnitLength
 from scsl_cli.numerics.training import TrainingSet
 
-ONE_KERNEL = Recipe(ridges=(1.0,), second_ridges=(), cues=False, teaching=0)
-RECIPES = {
-    "+ more ridges, and the second kernel": replace(Recipe(), cues=False, teaching=0),
-    "+ cues from single tags": replace(Recipe(), teaching=0),
-    "+ the views teach each other": Recipe(),
+ONE_KERNEL = PredictorSettings(ridges=(1.0,), second_ridges=(), cues=False, teaching=0)
+SETTINGS = {
+    "+ more ridges, and the second kernel": replace(PredictorSettings(), cues=False, teaching=0),
+    "+ cues from single tags": replace(PredictorSettings(), teaching=0),
+    "+ the views teach each other": PredictorSettings(),
 }
 LINEAR_RIDGES = np.logspace(-3, 2, 11)
 
@@ -50,8 +50,8 @@ class Stage:
 
 
 def stages(data: TrainingSet, tests: list[Matrix], rule: str) -> Iterator[Stage]:
-    def fitted(recipe: Recipe) -> Posteriors:
-        return fit_posteriors(data, PPR().landmarks, 0, recipe)
+    def fitted(settings: PredictorSettings) -> Posteriors:
+        return fit_posteriors(data, PPR().landmarks, 0, settings)
 
     def by_cosine(name: str, predictions: list[Matrix]) -> Stage:
         directions = [UnitLength()(rows - data.label_view.mean) for rows in predictions]
@@ -70,8 +70,8 @@ def stages(data: TrainingSet, tests: list[Matrix], rule: str) -> Iterator[Stage]
     yield by_cosine("+ calibration", calibrated)
     yield Stage("+ rank by the expected number of shared labels", calibrated, calibrated)
     yield by_probability("+ rank by the probability of relevance", plain)
-    for name, recipe in RECIPES.items():
-        yield by_probability(name, fitted(recipe))
+    for name, settings in SETTINGS.items():
+        yield by_probability(name, fitted(settings))
 
     model = PPR(relevance=rule).fit_shared(data, ["first", "second"])
     queries = [model.transform_view(view, rows, "query") for view, rows in enumerate(tests)]

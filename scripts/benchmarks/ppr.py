@@ -8,6 +8,7 @@ from benchmarks.timing import best_seconds, longer
 from scsl_cli import PPR
 from scsl_cli.datasets.sources.synthetic import generate_labels, generate_view
 from scsl_cli.numerics.kernels import kernel_on
+from scsl_cli.numerics.view import View
 
 WIKI_ITEMS, WIKI_LABELS, WIKI_WIDTHS = 2173, 10, (128, 10)
 
@@ -18,7 +19,7 @@ def compare() -> Iterator[str]:
     for index, width in enumerate(WIKI_WIDTHS):
         stream = generate_view(labels, width, False, [0, index])
         views.append(np.concatenate(list(stream.blocks()), dtype=np.float64))
-    _, kernel = kernel_on(views[0], "rbf", 1)
+    _, kernel = kernel_on(View(views[0]), np.arange(WIKI_ITEMS), "rbf", 1)
     fit, decomposition = best_seconds(
         lambda: PPR().fit(views, labels), lambda: np.linalg.eigh(kernel), rounds=3
     )

@@ -24,7 +24,7 @@ from scsl_cli.common.errors import InputError, about, suggestion
 from scsl_cli.common.feedback import Note, note
 from scsl_cli.common.labels import encode_labels
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.methods.parameters import estimator, parameters_of
+from scsl_cli.methods.parameters import document_parameters, estimator, parameters_of
 from scsl_cli.numerics.steps import Mapped, Step
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
@@ -108,6 +108,10 @@ class Method(BaseEstimator, ABC):
     keeps_embeddings: ClassVar[bool] = False
     gives_probabilities: ClassVar[bool] = False
     similarity = "cosine"
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        document_parameters(cls)
 
     def fit(self, views: Views, labels: Any = None) -> Self:
         """Learn from paired rows.

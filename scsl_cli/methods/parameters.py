@@ -1,42 +1,90 @@
-"""Declaring a method's parameters once, for validation, tuning, sweeps and `scsl methods`."""
+"""Declaring a method's parameters once, for validation, tuning, sweeps and its documentation."""
 
+import inspect
 import json
+import re
+import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import MISSING, Field, dataclass, field, fields
 from functools import cache
-from typing import Any, Literal, TypeVar, cast, dataclass_transform, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    TypeVar,
+    dataclass_transform,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, PydanticUserError, TypeAdapter, ValidationError
 
 from scsl_cli.common.errors import InputError
+from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import explain
 
 T = TypeVar("T")
 
 RIDGES = (1e-2, 1e-1, 1.0, 10.0, 100.0)
+DOCSTRING_WIDTH = 96
 
-
-def parameter(default: Any, meaning: str, grid: Sequence = (), sweep: Sequence = ()) -> Any:
-    """`grid` is searched under `tune: true`. `sweep` serves `scsl sweep` where there is no grid."""
-    return field(default=default, metadata={"meaning": meaning, "grid": grid, "sweep": sweep})
-
-
-def ridge_parameter(default: float, grid: Sequence[float] = RIDGES) -> Any:
-    return parameter(default, "ridge, as a multiple of the mean eigenvalue", grid)
-
-
-def seed_parameter(use: str) -> Any:
-    return parameter(0, f"seeds {use}; by default the run's seed", sweep=range(5))
+# The type of a parameter called `relevance`, to which a run offers its own rule.
+RelevanceRule = Annotated[Any, AfterValidator(lambda rule: Relevance.parse(rule).as_written())]
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def estimator(cls: type[T]) -> type[T]:
-    """Gives a class the plain keyword constructor that scikit-learn's `clone` relies on."""
+    """Give a class the plain keyword constructor that scikit-learn's `clone` relies on."""
     return dataclass(cls, kw_only=True, eq=False, repr=False)
+
+
+def parameter(
+    default: Any, meaning: str, grid: Sequence = (), sweep: Sequence = (), detail: str = ""
+) -> Any:
+    """Declare a field of an `estimator`. Its annotation says which values it takes.
+
+    Args:
+        default: The value when none is given.
+        meaning: A short phrase, for `scsl methods` and the class's docstring.
+        grid: The values that `tune: true` searches.
+        sweep: The values of `scsl sweep`; by default the grid, or all the choices of a `Literal`.
+        detail: Sentences that follow the meaning in the docstring alone.
+    """
+    metadata = {"meaning": meaning, "grid": grid, "sweep": sweep, "detail": detail}
+    return field(default=default, metadata=metadata)
+
+
+def ridge_parameter(default: float, grid: Sequence[float] = RIDGES) -> Any:
+    """Declare a ridge that does not depend on the overall scale of a view."""
+    meaning = "ridge, as a multiple of the mean eigenvalue"
+    return parameter(default, meaning, grid, detail="It is added to each view's scatter.")
+
+
+def seed_parameter(use: str) -> Any:
+    """Declare `seed`, to which a run offers the seed of each repeat."""
+    return parameter(0, f"seeds {use}; by default the run's seed", sweep=range(5))
+
+
+def relevance_parameter(use: str) -> Any:
+    """Declare `relevance`, to which a run offers its own rule."""
+    return parameter(
+        "any",
+        f"the rule {use}; by default the run's",
+        sweep=("any", "exact", "contains"),
+        detail="For example 'any', 'exact' or {'shared': 2}.",
+    )
 
 
 @dataclass(frozen=True)
 class Parameter:
+    """What a config, tuning and `scsl methods` know of one parameter of any method.
+
+    Attributes:
+        convert: Validates a value, and returns it in the parameter's own type.
+        takes_lists: Whether a list may be one value, and not only a list of values to try.
+    """
+
     name: str
     default: Any
     meaning: str
@@ -46,14 +94,81 @@ class Parameter:
     takes_lists: bool = False
 
     def coerce(self, value: object) -> Any:
+        """Return the value in the parameter's own type, or refuse it with the reason."""
         try:
             return self.convert(value)
         except ValidationError as error:
             raise InputError(explain(error)) from error
 
 
+def parameters_of(method: type) -> dict[str, Parameter]:
+    """Return the parameters of a method's class by name, the inherited ones included."""
+    return _parameters_of(method)  # mypy does not take a class for a key of the cache
+
+
+@cache
+def _parameters_of(method: type) -> dict[str, Parameter]:
+    found = {}
+    for declared in fields(method):
+        if not declared.init:
+            continue
+        kind, default = _type_of(method, declared), _default_of(declared)
+        grid = tuple(declared.metadata.get("grid", ()))
+        is_described = "meaning" in declared.metadata
+        found[declared.name] = Parameter(
+            declared.name,
+            default,
+            declared.metadata.get("meaning", ""),
+            grid,
+            sweep=tuple(declared.metadata.get("sweep") or grid or _choices(kind)),
+            convert=TypeAdapter(kind).validate_python if is_described else _lenient(kind, default),
+            takes_lists=bool(re.search("tuple|list", str(kind), re.IGNORECASE)),
+        )
+    return found
+
+
+def _type_of(method: type, declared: Field) -> Any:
+    """Return a field's annotation, which `from __future__ import annotations` leaves as text."""
+    if not isinstance(declared.type, str):
+        return declared.type
+    try:
+        return get_type_hints(method, include_extras=True)[declared.name]
+    except NameError:  # a name that is imported only for type checkers
+        return Any
+
+
+def _default_of(declared: Field) -> Any:
+    if declared.default_factory is not MISSING:
+        return declared.default_factory()
+    return None if declared.default is MISSING else declared.default
+
+
+def _choices(kind: Any) -> tuple:
+    return get_args(kind) if get_origin(kind) is Literal else ()
+
+
+def _lenient(kind: Any, default: Any) -> Callable[[Any], Any]:
+    """Return the converter of a user's plain field, whose annotation was only meant as a hint.
+
+    The default always passes, as in `width: int = None`, and so does any value of a type that
+    pydantic does not know.
+    """
+    try:
+        validate = TypeAdapter(kind).validate_python
+    except PydanticUserError:
+        return lambda value: value
+    return lambda value: value if value is default else validate(value)
+
+
+def fit_key(model: Any, *ignored: str) -> tuple[Any, str]:
+    """Return a key for `TrainingSet.shared`, equal for models that differ only in `ignored`."""
+    # A subclass with a constructor of its own may leave inherited fields out of `get_params`.
+    values = {name: getattr(model, name) for name in parameters_of(type(model))}
+    return type(model), repr(values | model.get_params() | dict.fromkeys(ignored))
+
+
 def plain(values: Any) -> Any:
-    """As JSON holds them: tuples become lists, and an array in memory its description."""
+    """Return values as JSON holds them: tuples as lists, an array in memory as its description."""
 
     def simplified(value: Any) -> Any:
         if isinstance(value, BaseModel):
@@ -63,23 +178,39 @@ def plain(values: Any) -> Any:
     return json.loads(json.dumps(values, default=simplified))
 
 
-def parameters_of(method: type) -> dict[str, Parameter]:
-    return _declared(method)
+def document_parameters(cls: type) -> None:
+    """Give a new subclass of `Method` an `Args:` section that is written from its fields.
+
+    A class that has its own `Args:`, or its own constructor, keeps its docstring as it is.
+    """
+    if cls.__doc__ and "Args:" not in cls.__doc__ and "__init__" not in vars(cls):
+        cls.__doc__ = _Docstring(cls.__doc__)  # type: ignore[assignment]
 
 
-@cache
-def _declared(method: type) -> dict[str, Parameter]:
-    found = {}
-    for declared in fields(method):
-        meaning, grid, sweep = (declared.metadata[key] for key in ("meaning", "grid", "sweep"))
-        choices = get_args(declared.type) if get_origin(declared.type) is Literal else ()
-        found[declared.name] = Parameter(
-            declared.name,
-            declared.default,
-            meaning,
-            tuple(grid),
-            sweep=tuple(sweep or grid or choices),
-            convert=TypeAdapter(cast(Any, declared.type)).validate_python,
-            takes_lists="tuple" in str(declared.type) or "list" in str(declared.type),
-        )
-    return found
+@dataclass(frozen=True)
+class _Docstring:
+    """Stands for a class's `__doc__`, and is written on use: the fields are not known before."""
+
+    text: str
+
+    def __get__(self, instance: object, cls: type) -> str:
+        text = inspect.cleandoc(self.text)
+        entries = [_entry(declared) for declared in fields(cls) if declared.init]
+        if not entries:
+            return text
+        next_section = re.search(r"\n\n(Attributes|Example):|\Z", text)
+        assert next_section
+        before, after = text[: next_section.start()], text[next_section.start() :]
+        return "\n".join([before, "", "Args:", *entries]) + after
+
+
+def _entry(declared: Field) -> str:
+    """Return a field's lines under `Args:`."""
+    meaning, choices = declared.metadata.get("meaning"), _choices(declared.type)
+    sentences = [
+        f"{meaning}." if meaning else "",
+        f"Choices: {', '.join(map(repr, choices))}." if choices else "",
+        declared.metadata.get("detail", ""),
+    ]
+    entry = " ".join([f"{declared.name}:", *filter(None, sentences)])
+    return textwrap.fill(entry, DOCSTRING_WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 8)

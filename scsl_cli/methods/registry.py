@@ -59,6 +59,7 @@ METHOD_NAMES = {
 
 
 def method_class(name: str) -> "type[Method]":
+    """Import and return the class of a built-in method, by its name in configs."""
     if name not in METHOD_NAMES:
         raise InputError(f"{name} is not a method. {suggestion(name, METHOD_NAMES)}")
     module, _, class_name = METHOD_NAMES[name].partition(":")

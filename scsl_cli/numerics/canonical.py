@@ -1,7 +1,6 @@
 """Canonical correlation, solved on each view's principal axes, where a ridge only rescales."""
 
 from collections.abc import Sequence
-from itertools import combinations
 
 import numpy as np
 
@@ -9,15 +8,17 @@ from scsl_cli.common.arrays import Matrix, Vector
 from scsl_cli.numerics.centred_sparse import CentredSparse, operator_eigenpairs, symmetric_operator
 from scsl_cli.numerics.linalg import leading_singular_vectors
 from scsl_cli.numerics.moments import scatter, sum_moments
-from scsl_cli.numerics.regression import numbers_for_axes, principal_axes, ridge_shift
-from scsl_cli.numerics.room import require_room
+from scsl_cli.numerics.regression import principal_axes, ridge_shift
 from scsl_cli.numerics.view import View
 
 
 def canonical_views(
     views: Sequence[View], ridge: float, count: int, power: float = 0.0
 ) -> list[View]:
-    """Two views on up to `count` canonical directions, weighted by a power of their correlation."""
+    """Return two views projected on up to `count` pairs of canonical directions, best first.
+
+    Each component is weighted by its training correlation, to the given power.
+    """
     a, b = views
     if _is_solved_sparse(a, b, ridge):
         return _sparse_canonical_views(a, b, ridge, count, power)
@@ -34,17 +35,13 @@ def canonical_views(
 
 
 def prepare_whitening(views: Sequence[View]) -> None:
-    """Check the memory, and sum all products in one pass unless a view is solved in the dual."""
-    widths = " and ".join(f"{view.width:,}" for view in views)
-    of_crosses = 2 * sum(a.width * b.width for a, b in combinations(views, 2))
-    numbers = of_crosses + sum(numbers_for_axes(view) for view in views)
-    require_room(f"correlating {widths} features of {views[0].size:,} items", numbers)
+    """Sum all the views' products in one pass, unless one of them is solved in the dual."""
     if not any(view.is_wide for view in views):
         sum_moments(views)
 
 
 def whitened_cross(a: View, b: View, ridge: float) -> Matrix:
-    """The cross product of two views, each whitened under its ridged scatter."""
+    """Return the cross product of two views, each whitened under its ridged scatter."""
 
     def rotated() -> Matrix:
         return principal_axes(a)[1].T @ scatter(a, b) @ principal_axes(b)[1]
@@ -54,26 +51,27 @@ def whitened_cross(a: View, b: View, ridge: float) -> Matrix:
 
 
 def whitening_weights(view: View, ridge: float, rotation: Matrix) -> Matrix:
-    """The weights that whiten a view's covariance and then apply `rotation`."""
+    """Return the weights that whiten a view's covariance and then apply `rotation`."""
     _, axes = principal_axes(view)
     unit_variance = np.sqrt(view.size - 1)
     return axes @ (_whitening_scales(view, ridge) * rotation) * unit_variance
 
 
 def _deviations(view: View, ridge: float, rotation: Matrix) -> Vector:
-    """Of each whitened and rotated component. A ridge leaves them below 1."""
+    """Return the length of each whitened and rotated component. A ridge leaves it below 1."""
     variances, _ = principal_axes(view)
     return np.sqrt(variances @ (_whitening_scales(view, ridge) * rotation) ** 2)
 
 
 def _whitening_scales(view: View, ridge: float) -> Matrix:
+    """Return 1 / √(variance + ridge) along each principal axis, as a column."""
     variances, _ = principal_axes(view)
     shift = ridge * variances.sum() / view.width
     return 1 / np.sqrt(variances + shift)[:, None]
 
 
 def _is_solved_sparse(view: View, other: View, ridge: float) -> bool:
-    """Of two sparse views, only the wider can be: the other is whitened."""
+    """Return whether `view` is solved from its sparse rows. Of two, only the wider can be."""
     if not ridge or not view.is_large_and_sparse:
         return False
     return view.width >= other.width or not other.is_large_and_sparse
@@ -82,14 +80,15 @@ def _is_solved_sparse(view: View, other: View, ridge: float) -> bool:
 def _sparse_canonical_views(
     large: View, other: View, ridge: float, count: int, power: float
 ) -> list[View]:
-    """With H the other view whitened, its directions are the eigenvectors of HᵀX(XᵀX + ρI)⁻¹XᵀH.
+    """Solve CCA by Lanczos iteration, for a sparse view X that is too wide to whiten.
 
-    The sparse view's directions are its ridge regressions onto the other's components.
+    With H the other view whitened, its directions are the eigenvectors of HᵀX(XᵀX + ρI)⁻¹XᵀH. The
+    sparse view's directions are its ridge regressions onto the other's components.
     """
     _, axes = principal_axes(other)
     whitening = axes * _whitening_scales(other, ridge).T
     whitened = other.project(whitening).centred()
-    rows, shift = CentredSparse.of(large), ridge_shift(large, ridge)
+    rows, shift = CentredSparse.from_view(large), ridge_shift(large, ridge)
 
     def explained(direction: Vector) -> Vector:
         return whitened.T @ rows.times(rows.regress(whitened @ direction, shift))

@@ -11,8 +11,7 @@ from scipy.sparse.linalg import LinearOperator, cg, eigsh
 from scsl_cli.common.arrays import Matrix, Vector
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.numerics.linalg import RANK_TOLERANCE, leading_eigenpairs
-from scsl_cli.numerics.room import require_room
+from scsl_cli.numerics.linalg import RANK_TOLERANCE, leading_eigenpairs, require_matrix
 from scsl_cli.numerics.view import View
 
 SOLVER_TOLERANCE = 1e-10  # of the residual, relative to the right-hand side
@@ -23,13 +22,15 @@ FEWEST_LANCZOS_STEPS = 100  # about; a smaller operator is cheaper to write out
 
 @dataclass(frozen=True, eq=False)
 class CentredSparse:
-    """X = rows - mean, which is never formed."""
+    """The centred matrix X = rows - mean, which would be dense, and so is never formed."""
 
     rows: sparse.csr_array
     mean: Vector
 
     @classmethod
-    def of(cls, view: View) -> "CentredSparse":
+    def from_view(cls, view: View) -> "CentredSparse":
+        """Return the one for a view that `is_large_and_sparse`."""
+
         def compute() -> CentredSparse:
             rows = view.sparse_up_to_shift()
             assert rows is not None
@@ -47,21 +48,23 @@ class CentredSparse:
         return of_stored + zero_counts * self.mean**2
 
     def times(self, weights: Matrix) -> Matrix:
+        """Return XW."""
         return self.rows @ weights - self.mean @ weights
 
     def transposed_times(self, targets: Matrix) -> Matrix:
+        """Return XᵀT."""
         return self._columns @ (targets - targets.mean(axis=0))
 
     def ridge_weights(self, targets: Matrix, shift: float) -> Matrix:
-        """(XᵀX + shift I)⁻¹ XᵀT, for a positive shift."""
+        """Return the ridge regression (XᵀX + shift I)⁻¹ XᵀT, for a positive shift."""
         size, width = self.rows.shape
         subject = f"regressing {width:,} features onto {targets.shape[1]:,} columns"
-        require_room(subject, 2 * (size + width) * targets.shape[1])
+        require_matrix(subject, max(size, width) * targets.shape[1])
         columns = map_blocks(lambda target: self.regress(target, shift), list(targets.T))
         return np.column_stack(list(columns))
 
     def regress(self, target: Vector, shift: float) -> Vector:
-        """One column of `ridge_weights`, by conjugate gradients."""
+        """Return one column of `ridge_weights`, by conjugate gradients."""
         size, width = self.rows.shape
         # Under a tiny ridge, a wide view's XᵀX is nearly singular, and its XXᵀ is not.
         if width > size and shift < TINY_RIDGE * self.squares.mean():
@@ -72,9 +75,9 @@ class CentredSparse:
         return _solve(system, self.transposed_times(target), preconditioner)
 
     def leading_axes(self, count: int) -> Matrix:
-        """Up to `count` principal axes."""
+        """Return up to `count` principal axes, by Lanczos iteration."""
         size, width = self.rows.shape
-        require_room(f"finding {count:,} principal axes", 5 * width * min(count, size, width))
+        require_matrix(f"finding {count:,} principal axes", width * min(count, size, width))
         if width <= size:
             return operator_eigenpairs(symmetric_operator(width, self._scatter_times), count)[1]
         values, vectors = operator_eigenpairs(symmetric_operator(size, self._gram_times), count)
@@ -92,19 +95,20 @@ class CentredSparse:
 
 
 def symmetric_operator(size: int, times: Callable[[Vector], Vector]) -> LinearOperator:
+    """Return the size × size matrix whose product with a vector is `times`, as SciPy takes it."""
     return LinearOperator((size, size), times, dtype=np.float64)
 
 
 def operator_eigenpairs(operator: LinearOperator, count: int) -> tuple[Vector, Matrix]:
-    """Up to `count` leading eigenpairs with positive values, of a positive semidefinite map."""
+    """Return up to `count` leading positive eigenpairs of a positive semidefinite operator."""
     size = operator.shape[0]
     if size <= max(FEWEST_LANCZOS_STEPS, 3 * count):
         columns = map_blocks(operator.matvec, list(np.eye(size)))
         return leading_eigenpairs(np.column_stack(list(columns)), count)
     start = np.random.default_rng(0).standard_normal(size)
     values, vectors = eigsh(operator, count, which="LA", v0=start, tol=10 * SOLVER_TOLERANCE)
-    kept = np.flatnonzero(values > RANK_TOLERANCE * values[-1])[::-1]
-    return values[kept], vectors[:, kept]
+    positive = np.flatnonzero(values > RANK_TOLERANCE * values[-1])[::-1]
+    return values[positive], vectors[:, positive]
 
 
 def _solve(

@@ -1,4 +1,8 @@
-"""Sparse neighbour graphs of one view, from float32 distances taken in row blocks."""
+"""Sparse neighbour graphs of one view, from float32 distances taken in row blocks.
+
+`heaps` is imported on use: loading numba would delay every method that shares a file with one that
+builds a graph.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,13 +14,15 @@ from scipy import linalg, sparse
 from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, row_blocks
 from scsl_cli.common.feedback import track
 from scsl_cli.common.labels import LabelSets, Relevance
+from scsl_cli.common.memory import require_memory
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.numerics.heaps import empty_heaps, keep_closest_pairs, keep_nearest
-from scsl_cli.numerics.room import NUMBERS_AN_EDGE, require_room, require_room_for_neighbors
+from scsl_cli.numerics.moments import require_scatters
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
 T = TypeVar("T")
+
+BYTES_AN_EDGE = 80  # its ends and weight, in both directions, and their copies while sorted
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +33,7 @@ class ClosestPairs:
     ids: Indices
 
     def merged(self, other: "ClosestPairs", count: int) -> "ClosestPairs":
+        """Return, for each label, the `count` closest of these pairs and the other's."""
         distances = np.hstack([self.distances, other.distances])
         ids = np.hstack([self.ids, other.ids])
         best = np.argsort(distances, axis=1, kind="stable")[:, :count]
@@ -36,9 +43,9 @@ class ClosestPairs:
 
 
 def gaussian_graph(view: View, neighbors: int) -> sparse.csr_array:
-    """An edge where either item is among the other's nearest, weighted exp(-d² / mean d²)."""
+    """Return the symmetric graph of nearest neighbours, with weights exp(-d² / mean d²)."""
     count = min(neighbors, view.size - 1)
-    require_room_for_neighbors(view.size, count)
+    require_graph(view.size, count)
     found = list(_map_distances(view, lambda _, distances: _nearest(distances, count)))
     squared = np.concatenate([distances for distances, _ in found], dtype=np.float64).clip(min=0)
     ends = np.concatenate([columns for _, columns in found])
@@ -50,16 +57,18 @@ def gaussian_graph(view: View, neighbors: int) -> sparse.csr_array:
 def margin_graphs(
     view: View, labels: Labels, neighbors: int, pairs: int
 ) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """Marginal Fisher analysis's two 0/1 graphs.
+    """Return the intrinsic and the penalty graph of marginal Fisher analysis, both of 0/1.
 
-    The intrinsic one joins each item to its nearest that share a label. The penalty one holds,
-    for each label, its closest pairs with an item that shares none.
+    The intrinsic one joins each item to its nearest that share a label. The penalty one holds, for
+    each label, its closest pairs with an item that shares none.
     """
+    from scsl_cli.numerics.heaps import empty_heaps, keep_closest_pairs
+
     size, label_count = labels.shape
     neighbors, pairs = min(neighbors, size - 1), min(pairs, size * size)
-    require_room_for_neighbors(size, neighbors)
+    require_graph(size, neighbors)
     subject = f"keeping {pairs:,} pairs for each of {label_count:,} labels"
-    require_room(subject, NUMBERS_AN_EDGE * label_count * pairs, "Lower pairs.")
+    require_memory(subject, BYTES_AN_EDGE * label_count * pairs, "Lower pairs.")
     groups = LabelSets.from_labels(labels)
 
     def search(block: slice, distances: Matrix) -> tuple[Indices, ClosestPairs]:
@@ -86,7 +95,8 @@ def margin_graphs(
 
 
 def laplacian_form(view: View, graph: sparse.csr_array) -> Matrix:
-    """XᵀLX, where L = diag(degrees) - graph."""
+    """Return XᵀLX, for the graph's Laplacian L = diag(degrees) - graph."""
+    require_scatters([(view, view)])
     rows = view.centred()
     laplacian = sparse.csr_array(sparse.diags_array(graph.sum(axis=1)) - graph)
     parts = map_blocks(lambda block: rows[block].T @ (laplacian[block] @ rows), view.blocks)
@@ -95,13 +105,19 @@ def laplacian_form(view: View, graph: sparse.csr_array) -> Matrix:
 
 
 def smoothness_form(data: TrainingSet, neighbors: int) -> Matrix:
-    """XᵀLX of each view's Gaussian graph, on the diagonal of one stacked matrix."""
+    """Return the block-diagonal matrix of each view's XᵀLX under its own Gaussian graph."""
 
     def form(view: View) -> Matrix:
         key = ("smoothness", neighbors)
         return view.remember(key, lambda: laplacian_form(view, gaussian_graph(view, neighbors)))
 
     return linalg.block_diag(*(form(view) for view in data.views))
+
+
+def require_graph(size: int, neighbors: int) -> None:
+    """Refuse a graph of nearest neighbours that would not fit in the memory."""
+    subject = f"a graph of {neighbors:,} neighbours for each of {size:,} items"
+    require_memory(subject, BYTES_AN_EDGE * size * neighbors, "Lower neighbors.")
 
 
 def _map_distances(view: View, use: Callable[[slice, Matrix], T]) -> Iterator[T]:
@@ -121,11 +137,15 @@ def _map_distances(view: View, use: Callable[[slice, Matrix], T]) -> Iterator[T]
 
 
 def _nearest(distances: Matrix, count: int) -> tuple[Matrix, Indices]:
+    """Return the `count` smallest distances of each row, in no order, and their columns."""
+    from scsl_cli.numerics.heaps import empty_heaps, keep_nearest
+
     heaps = empty_heaps(len(distances), count)
     keep_nearest(distances, *heaps)
     return heaps
 
 
 def _symmetric(size: int, starts: Indices, ends: Indices, weights: Array) -> sparse.csr_array:
+    """Return the graph that has each of these edges in both directions."""
     directed = sparse.csr_array((weights, (starts, ends)), shape=(size, size))
     return directed.maximum(directed.T)

@@ -1,4 +1,4 @@
-"""Keeping the smallest distances of a block of rows, in compiled heaps."""
+"""Compiled max-heaps, which keep the smallest distances of a block of rows."""
 
 import numpy as np
 
@@ -7,15 +7,15 @@ from scsl_cli.common.compiling import compiled
 
 
 def empty_heaps(count: int, capacity: int) -> tuple[Matrix, Indices]:
-    """Distances and ids. A place never filled keeps an infinite distance."""
+    """Return the distances and ids of `count` heaps. An entry never filled stays infinite."""
     return np.full((count, capacity), np.inf, np.float32), np.zeros((count, capacity), np.int64)
 
 
 @compiled
-def keep_nearest(distances: Matrix, kept: Matrix, columns: Indices) -> None:
-    """One heap per row."""
+def keep_nearest(distances: Matrix, heaps: Matrix, columns: Indices) -> None:
+    """Offer each row's distances to that row's heap, with their columns as ids."""
     for row in range(len(distances)):
-        line, heap, ids = distances[row], kept[row], columns[row]
+        line, heap, ids = distances[row], heaps[row], columns[row]
         for column in range(len(line)):
             if line[column] < heap[0]:
                 _replace_largest(heap, ids, line[column], column)
@@ -23,14 +23,17 @@ def keep_nearest(distances: Matrix, kept: Matrix, columns: Indices) -> None:
 
 @compiled
 def keep_closest_pairs(
-    distances: Matrix, allowed: Array, labels: Labels, first_row: int, kept: Matrix, pairs: Indices
+    distances: Matrix, allowed: Array, labels: Labels, first_row: int, heaps: Matrix, pairs: Indices
 ) -> None:
-    """One heap per label, fed by the rows that carry it. A pair's id is row × columns + column."""
+    """Offer each row's allowed distances to the heap of every label that the row carries.
+
+    A pair's id is row × columns + column.
+    """
     columns = distances.shape[1]
     for row in range(len(distances)):
         line, mask = distances[row], allowed[row]
         for label in np.flatnonzero(labels[row]):
-            heap, ids = kept[label], pairs[label]
+            heap, ids = heaps[label], pairs[label]
             for column in range(columns):
                 if line[column] < heap[0] and mask[column]:
                     _replace_largest(heap, ids, line[column], (first_row + row) * columns + column)
@@ -38,6 +41,7 @@ def keep_closest_pairs(
 
 @compiled
 def _replace_largest(heap: Array, ids: Indices, value: float, identity: int) -> None:
+    """Put a value in place of the heap's root, and sift it down."""
     parent = 0
     while 2 * parent + 1 < len(heap):
         child = 2 * parent + 1

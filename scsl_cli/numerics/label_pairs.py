@@ -1,4 +1,4 @@
-"""Sums over all pairs of label sets, weighted by the sets' sizes and by how many labels they share.
+"""Moments over all cross-view pairs of items, each weighted by a function of its two label sets.
 
 A table of weights would grow as the square of the number of sets. But by Newton's forward formula,
 a weight f(s) on s shared labels is Σₖ Δᵏf(0) × (the number of shared subsets of k labels). So sets
@@ -14,8 +14,8 @@ from scipy import sparse
 from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, Vector, row_blocks
 from scsl_cli.common.labels import LabelSets, label_counts
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.numerics.moments import weighted_scatter
-from scsl_cli.numerics.room import require_room
+from scsl_cli.numerics.linalg import require_matrix
+from scsl_cli.numerics.moments import require_scatters, weighted_scatter
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -30,7 +30,14 @@ COLUMNS_AT_ONCE = 32
 
 @dataclass(frozen=True, eq=False)
 class PairMoments:
-    """For pair weights S: Aᵀ diag(row sums) A, Aᵀ S B, Bᵀ diag(column sums) B, and Σ S."""
+    """The moments of views A and B under pair weights S.
+
+    Attributes:
+        first: Aᵀ diag(row sums of S) A.
+        cross: AᵀSB.
+        second: Bᵀ diag(column sums of S) B.
+        total: The sum of S.
+    """
 
     first: Matrix
     cross: Matrix
@@ -38,16 +45,20 @@ class PairMoments:
     total: float
 
     def distance_form(self) -> Matrix:
-        """M with Σᵢⱼ Sᵢⱼ ‖aᵢU_a - bⱼU_b‖² = tr(UᵀMU), for U_a stacked on U_b."""
+        """Return M with Σᵢⱼ Sᵢⱼ ‖aᵢU_a - bⱼU_b‖² = tr(UᵀMU), for U_a stacked on U_b."""
         return np.block([[self.first, -self.cross], [-self.cross.T, self.second]])
 
 
 def pair_moments(data: TrainingSet, weigh: SetWeights) -> PairMoments:
-    """Items with one label set are summed first, so nothing is n × n."""
+    """Return two views' moments under these pair weights.
+
+    Items with one label set are summed first, so nothing is n × n.
+    """
     a, b = data.views
+    require_scatters([(a, a), (a, b), (b, b)])
     groups = data.label_sets
     subject = f"summing {a.width:,} and {b.width:,} features over {len(groups.sets):,} label sets"
-    require_room(subject, len(groups.sets) * (a.width + b.width + 5 * min(a.width, b.width)))
+    require_matrix(subject, len(groups.sets) * max(a.width, b.width))
     sums_a, sums_b = data.shared(
         "group sums", (), lambda: (_group_sums(a, groups), _group_sums(b, groups))
     )
@@ -63,7 +74,7 @@ def pair_moments(data: TrainingSet, weigh: SetWeights) -> PairMoments:
 
 
 def shared_label_pairs(data: TrainingSet) -> PairMoments:
-    """Weight 1 where two items share a label."""
+    """Return two views' moments over the pairs of items that share a label."""
     return data.shared("shared label", (), lambda: pair_moments(data, _shares_a_label))
 
 
@@ -72,7 +83,7 @@ def _shares_a_label(shared: Matrix, left: Matrix, right: Matrix) -> Array:
 
 
 def _group_sums(view: View, groups: LabelSets) -> Matrix:
-    """The sum of each label set's centred rows."""
+    """Return the sum of each label set's centred rows."""
     mean = view.mean
 
     def sum_block(block: slice) -> tuple[Array, Matrix]:
@@ -95,7 +106,10 @@ class Subsets:
 
 
 def weighted_sums(sets: Labels, weigh: SetWeights, values: Matrix) -> Matrix:
-    """K @ values, where K holds the weight of each set with each, itself included."""
+    """Return K @ values, where K holds the weight of each set with each, itself included.
+
+    Small sets meet through their subsets, and larger ones through blocks of K itself.
+    """
     sizes = sets.sum(axis=1, dtype=np.intp)
     is_small = sizes <= _largest_size_to_expand(sizes)
     small, large = np.flatnonzero(is_small), np.flatnonzero(~is_small)
@@ -113,6 +127,7 @@ def weighted_sums(sets: Labels, weigh: SetWeights, values: Matrix) -> Matrix:
 
 
 def _largest_size_to_expand(sizes: Indices) -> int:
+    """Return the most labels that a set may have for its subsets to cost less than its weights."""
     subsets_a_set = 2 ** np.arange(MOST_LABELS_EXPANDED + 1)
     set_counts = np.bincount(sizes, minlength=len(subsets_a_set))[: len(subsets_a_set)]
     is_cheaper = WEIGHTS_A_SUBSET * subsets_a_set <= len(sizes)
@@ -121,6 +136,7 @@ def _largest_size_to_expand(sizes: Indices) -> int:
 
 
 def _sums_through_subsets(sets: Labels, weigh: SetWeights, values: Matrix) -> Matrix:
+    """Return `weighted_sums` by Newton's forward formula, one size of subset at a time."""
     sizes = sets.sum(axis=1, dtype=np.intp)
     counts = np.arange(sizes.max() + 1.0)
     shared, left, right = np.meshgrid(counts, counts, counts, indexing="ij")
@@ -140,29 +156,32 @@ def _sums_through_subsets(sets: Labels, weigh: SetWeights, values: Matrix) -> Ma
 
 
 def _shared_subsets(sets: Labels) -> Iterator[Subsets]:
-    """The empty subset; then those of 1, 2, ... labels that two or more sets hold."""
+    """Yield the empty subset, and then those of 1, 2, ... labels that two or more sets hold."""
     listed = sparse.csr_array(sets)
     holders = np.arange(len(sets))
     numbers = np.zeros(len(sets), np.intp)
-    next_places = listed.indptr[:-1].astype(np.intp)  # in `listed`, after the subset's last label
+    next_entries = listed.indptr[:-1].astype(np.intp)  # in `listed`, after the subset's last label
     while len(holders):
         yield Subsets(holders, numbers)
         # Each subset grows by each of its holder's later labels.
-        choice_counts = listed.indptr[holders + 1] - next_places
+        choice_counts = listed.indptr[holders + 1] - next_entries
         parents = np.repeat(np.arange(len(holders)), choice_counts)
         first_children = np.cumsum(choice_counts) - choice_counts
-        places = next_places[parents] + np.arange(len(parents)) - first_children[parents]
-        keys = numbers[parents] * sets.shape[1] + listed.indices[places]
+        entries = next_entries[parents] + np.arange(len(parents)) - first_children[parents]
+        keys = numbers[parents] * sets.shape[1] + listed.indices[entries]
         _, numbers, holder_counts = np.unique(keys, return_inverse=True, return_counts=True)
         is_shared = holder_counts[numbers] > 1
         holders, numbers = holders[parents[is_shared]], numbers[is_shared]
-        next_places = places[is_shared] + 1
+        next_entries = entries[is_shared] + 1
 
 
 def _add_sums(
     sums: Matrix, subsets: Subsets, sizes: Indices, coefficients: Matrix, values: Matrix
 ) -> None:
-    """Values are pooled by subset and size of holder; the pools of one subset then meet."""
+    """Add to `sums` the formula's term for one size of subset.
+
+    Values are pooled by subset and by the size of its holder. The pools of one subset then meet.
+    """
     keys = subsets.numbers * len(coefficients) + sizes[subsets.holders]
     pool_keys, pools = np.unique(keys, return_inverse=True)
     pool_subsets, pool_sizes = np.divmod(pool_keys, len(coefficients))

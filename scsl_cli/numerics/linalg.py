@@ -5,32 +5,47 @@ from scipy import linalg
 
 from scsl_cli.common.arrays import Array, Matrix, Vector
 from scsl_cli.common.errors import InputError
+from scsl_cli.common.memory import require_memory
 
 # Each is a share of the largest eigenvalue or variance.
 RANK_TOLERANCE = 1e-10
 UNEVEN_VARIANCE = 1e-4  # below this, a column's scale may pass for a loss of rank
 ROUNDING_VARIANCE = 1e-26  # what rounding can leave in a constant column
 
+WORKING_COPIES = 3  # summing or factorising a matrix holds at least so many of its size
+FEWER_FEATURES = (
+    "Use fewer features, for example with preprocess: [{pca: 500}], or fewer training rows. "
+    "scsl, regression and cca take sparse features of any width."
+)
+
+
+def require_matrix(subject: str, entries: int, remedy: str = FEWER_FEATURES) -> None:
+    """Refuse to allocate a float64 matrix that, with its working copies, exceeds the memory."""
+    require_memory(subject, WORKING_COPIES * 8 * entries, remedy)
+
 
 def mean_diagonal(matrix: Matrix) -> float:
+    """Return the mean of the diagonal, which is also the mean eigenvalue."""
     return float(np.trace(matrix)) / len(matrix)
 
 
 def plus_diagonal(matrix: Matrix, diagonal: Vector | float) -> Matrix:
+    """Return a copy of a square matrix, with a number or a vector added to its diagonal."""
     result = matrix.copy()
     result.flat[:: len(matrix) + 1] += diagonal
     return result
 
 
 def ridged(matrix: Matrix, ridge: float) -> Matrix:
-    """B + ridge (tr B / d) I: a regulariser that does not depend on the view's overall scale."""
+    """Return B + ridge (tr B / d) I, whose ridge does not depend on the overall scale of B."""
     return plus_diagonal(matrix, ridge * mean_diagonal(matrix))
 
 
 def positive_spectrum(matrix: Matrix, tolerance: float = RANK_TOLERANCE) -> tuple[Vector, Matrix]:
-    """The eigenvalues that are positive beyond rounding, largest first, and their vectors.
+    """Return the eigenvalues that are positive beyond rounding, largest first, and their vectors.
 
-    Their number does not depend on the scale of any one row and column.
+    Their number does not depend on the scale of any one row and column: where a small column may
+    have passed for rounding, the rank is judged again with all columns at unit variance.
     """
     values, vectors = _positive(*np.linalg.eigh(matrix), tolerance)
     variances = np.diag(matrix)
@@ -45,18 +60,21 @@ def positive_spectrum(matrix: Matrix, tolerance: float = RANK_TOLERANCE) -> tupl
 
 
 def scale_may_hide_rank(variances: Vector, rank: int) -> bool:
-    """Whether columns with these variances might have a higher rank once they are scaled alike."""
+    """Return whether columns of these variances might have a higher rank once scaled alike."""
     varying = variances[_varies(variances)]
     return rank < len(varying) and varying.min() < UNEVEN_VARIANCE * varying.max()
 
 
 def unit_scales(variances: Vector) -> Vector:
-    """The factors that give each column a variance of 1; 0 for a constant one."""
+    """Return the factors that give each column a variance of 1, and 0 for a constant column."""
     return 1 / np.sqrt(np.where(_varies(variances), variances, np.inf))
 
 
 def spectrum_of_factor(factor: Matrix) -> tuple[Vector, Matrix]:
-    """The eigenpairs of FFᵀ. The small ones are accurate even if F's rows differ much in size."""
+    """Return the eigenpairs of FFᵀ, from a pivoted QR decomposition of F.
+
+    The small eigenvalues are accurate even if F's rows differ much in size.
+    """
     largest_first = np.argsort(-np.abs(factor).max(axis=1))
     basis, triangle, _ = linalg.qr(factor[largest_first], mode="economic", pivoting=True)
     rotation, roots, _ = linalg.svd(triangle, lapack_driver="gesvd")
@@ -64,7 +82,7 @@ def spectrum_of_factor(factor: Matrix) -> tuple[Vector, Matrix]:
 
 
 def whitener(matrix: Matrix, tolerance: float = RANK_TOLERANCE) -> Matrix:
-    """Z with ZᵀBZ = I, within the range of B."""
+    """Return Z with ZᵀBZ = I, within the range of the symmetric matrix B."""
     values, vectors = positive_spectrum(matrix, tolerance)
     return vectors / np.sqrt(values)
 
@@ -72,7 +90,10 @@ def whitener(matrix: Matrix, tolerance: float = RANK_TOLERANCE) -> Matrix:
 def leading_eigenpairs(
     matrix: Matrix, count: int, constraint: Matrix | None = None
 ) -> tuple[Vector, Matrix]:
-    """Up to `count` leading solutions of A u = λ B u with λ > 0, scaled to uᵀB u = 1."""
+    """Return up to `count` leading solutions of Au = λBu with λ > 0, scaled to uᵀBu = 1.
+
+    A is `matrix`. B is `constraint`, which may be singular, and is the identity by default.
+    """
     if constraint is not None and _cholesky(constraint) is None:
         basis = whitener(constraint)
         values, vectors = leading_eigenpairs(basis.T @ matrix @ basis, count)
@@ -86,7 +107,7 @@ def leading_eigenpairs(
 
 
 def leading_singular_vectors(matrix: Matrix, count: int) -> tuple[Matrix, Vector, Matrix]:
-    """Left vectors, values and right vectors, for up to `count` non-zero singular values."""
+    """Return the thin SVD as U, the values and V, cut to at most `count` non-zero values."""
     if matrix.shape[0] > matrix.shape[1]:
         right, values, left = leading_singular_vectors(matrix.T, count)
         return left, values, right
@@ -96,7 +117,10 @@ def leading_singular_vectors(matrix: Matrix, count: int) -> tuple[Matrix, Vector
 
 
 def solve_symmetric(matrix: Matrix, right: Matrix) -> Matrix:
-    """A⁻¹R. For a singular A, a least-squares solution: the shortest, unless scale hides rank."""
+    """Return A⁻¹R for a symmetric A or, if A is singular, a least-squares solution.
+
+    That solution is the shortest, unless the scale of the columns hides some of A's rank.
+    """
     factor = _cholesky(matrix)
     if factor is not None:
         return linalg.cho_solve((factor, True), right, check_finite=False)
@@ -111,7 +135,7 @@ def solve_symmetric(matrix: Matrix, right: Matrix) -> Matrix:
 
 
 def _cholesky(matrix: Matrix) -> Matrix | None:
-    """The lower factor, or None unless the matrix is positive definite beyond rounding."""
+    """Return the lower factor, or None unless the matrix is positive definite beyond rounding."""
     variances = np.diag(matrix)
     factor, failed = linalg.lapack.dpotrf(matrix.T, lower=True, clean=False)
     if failed or not _varies(variances).all():
@@ -132,15 +156,15 @@ def _scaled(matrix: Matrix, scales: Vector) -> Matrix:
 
 def _nonzero_spectrum(matrix: Matrix) -> tuple[Vector, Matrix]:
     values, vectors = np.linalg.eigh(matrix)
-    kept = np.abs(values) > RANK_TOLERANCE * np.abs(values).max()
-    return values[kept], vectors[:, kept]
+    is_nonzero = np.abs(values) > RANK_TOLERANCE * np.abs(values).max()
+    return values[is_nonzero], vectors[:, is_nonzero]
 
 
 def _positive(values: Vector, vectors: Matrix, tolerance: float) -> tuple[Vector, Matrix]:
-    """Of eigenpairs in ascending order, those above the tolerance, largest first."""
+    """Return those of the ascending eigenpairs that exceed the tolerance, largest first."""
     if not values[-1] > 0:
         raise InputError(
             "nothing can be learnt: a view, or the labels, are the same for all items."
         )
-    kept = np.flatnonzero(values > tolerance * values[-1])[::-1]
-    return values[kept], vectors[:, kept]
+    positive = np.flatnonzero(values > tolerance * values[-1])[::-1]
+    return values[positive], vectors[:, positive]

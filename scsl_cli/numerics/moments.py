@@ -1,4 +1,8 @@
-"""Centred cross products XᵀZ: summed over row blocks once, then derived wherever possible."""
+"""Scatters, the centred cross products XᵀZ of views.
+
+Each is summed over blocks of rows once, and then derived wherever one of the two identities in
+`view` allows it.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,7 +14,7 @@ from scipy import sparse
 from scsl_cli.common.arrays import Array, Matrix, Vector, row_blocks
 from scsl_cli.common.feedback import track
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.numerics.room import require_room
+from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.steps import dense
 from scsl_cli.numerics.view import Derivation, View
 
@@ -27,15 +31,15 @@ HARMLESS_OFFSET = 4  # standard deviations: unshifted sums then lose about four 
 
 
 def scatter(a: View, b: View | None = None) -> Matrix:
-    """The centred cross product of two views, or of one with itself. Do not change it."""
+    """Return the centred cross product of two views, or of one with itself. Do not change it."""
     return scatters([(a, a if b is None else b)])[0]
 
 
 def scatters(pairs: Sequence[Pair]) -> list[Matrix]:
-    """The centred cross product of each pair. Those not yet known share one pass over the rows."""
-    missing = [pair for pair in dict.fromkeys(pairs) if not _is_known(*pair)]
+    """Return the centred cross product of each pair. Those not yet known share one pass."""
+    missing = [(a, b) for a, b in dict.fromkeys(pairs) if not (b in a.scatters or a in b.scatters)]
     if missing:
-        for (a, b), product in zip(missing, _found(missing), strict=True):
+        for (a, b), product in zip(missing, _compute(missing), strict=True):
             a.scatters[b] = product
     return [a.scatters[b] if b in a.scatters else b.scatters[a].T for a, b in pairs]
 
@@ -46,14 +50,15 @@ def sum_moments(views: Sequence[View]) -> None:
 
 
 def joint_scatter(views: Sequence[View]) -> list[list[Matrix]]:
-    """Every pair's cross product, as a grid of blocks."""
+    """Return every pair's cross product, as the blocks of one matrix for `numpy.block`."""
+    require_joint_scatter(views)
     sum_moments(views)
     return [[scatter(a, b) for b in views] for a in views]
 
 
 def weighted_scatter(a: View, b: View, weights: Vector) -> Matrix:
-    """Σᵢ wᵢ (aᵢ - mean)ᵀ(bᵢ - mean), for non-negative weights and the plain means."""
-    require_room_for_products([(a, b)])
+    """Return Σᵢ wᵢ (aᵢ - mean)ᵀ(bᵢ - mean), for non-negative weights and the unweighted means."""
+    require_scatters([(a, b)])
     mean_a, mean_b = a.mean, b.mean
     roots = np.sqrt(weights, dtype=float)[:, None]
 
@@ -65,21 +70,32 @@ def weighted_scatter(a: View, b: View, weights: Vector) -> Matrix:
     return sum(map_blocks(product, a.blocks), start=np.zeros((a.width, b.width)))
 
 
-def _is_known(a: View, b: View) -> bool:
-    return b in a.scatters or a in b.scatters
+def require_scatters(pairs: Sequence[Pair]) -> None:
+    """Refuse cross products of these pairs of views that would not fit in the memory."""
+    widths = " and ".join(f"{view.width:,}" for view in _views_in(pairs))
+    entries = sum(a.width * b.width for a, b in pairs)
+    require_matrix(f"summing the covariances of {widths} features", entries)
 
 
-def _found(pairs: list[Pair]) -> list[Matrix]:
-    views = views_in(pairs)
+def require_joint_scatter(views: Sequence[View], count: int = 1) -> None:
+    """Refuse `count` matrices, square in the views' total width, that would not fit in memory."""
+    widths = " + ".join(f"{view.width:,}" for view in views)
+    entries = count * sum(view.width for view in views) ** 2
+    require_matrix(f"the joint covariance of {widths} features", entries)
+
+
+def _compute(pairs: list[Pair]) -> list[Matrix]:
+    """Return each pair's cross product by the cheapest route: either identity, or a pass."""
+    views = _views_in(pairs)
     if any(_useful_derivation(view) for view in views):
         return _from_bases(pairs)
     if all(view.complement for view in views):
         return _whole_minus_held_out(pairs)
-    return summed_products(pairs)
+    return _sum_over_rows(pairs)
 
 
 def _useful_derivation(view: View) -> Derivation | None:
-    """None unless the moments of the view's base are cheaper than a new pass over its rows."""
+    """Return the view's derivation, unless its base's moments cost more than a new pass."""
     derivation = view.derivation
     if derivation is None or derivation.base.is_wide or derivation.base.is_large_and_sparse:
         return None
@@ -87,6 +103,8 @@ def _useful_derivation(view: View) -> Derivation | None:
 
 
 def _from_bases(pairs: list[Pair]) -> list[Matrix]:
+    """Apply the identity for affine maps: S(XW, ZV) = Wᵀ S(X, Z) V."""
+
     def base_of(view: View) -> View:
         derivation = _useful_derivation(view)
         return derivation.base if derivation else view
@@ -104,17 +122,18 @@ def _from_bases(pairs: list[Pair]) -> list[Matrix]:
 
 
 def _whole_minus_held_out(pairs: list[Pair]) -> list[Matrix]:
-    views = views_in(pairs)
+    """Apply the identity for folds, and set each fold's mean."""
+    views = _views_in(pairs)
     whole = {view: view.complement.whole for view in views if view.complement}
     held_out = {view: view.complement.held_out for view in views if view.complement}
     totals = scatters([(whole[a], whole[b]) for a, b in pairs])
-    parts = summed_products([(held_out[a], held_out[b]) for a, b in pairs])
+    parts = _sum_over_rows([(held_out[a], held_out[b]) for a, b in pairs])
 
-    kept_count, held_count = views[0].size, held_out[views[0]].size
+    fold_count, held_count = views[0].size, held_out[views[0]].size
     drift = {view: whole[view].mean - held_out[view].mean for view in views}
     for view in views:
-        view.known_mean = whole[view].mean + drift[view] * held_count / kept_count
-    drift_weight = held_count * (kept_count + held_count) / kept_count
+        view.known_mean = whole[view].mean + drift[view] * held_count / fold_count
+    drift_weight = held_count * (fold_count + held_count) / fold_count
 
     products: list[Matrix] = []
     for (a, b), total, part in zip(pairs, totals, parts, strict=True):
@@ -127,33 +146,10 @@ def _whole_minus_held_out(pairs: list[Pair]) -> list[Matrix]:
     return products
 
 
-@dataclass(frozen=True, eq=False)
-class Reader:
-    """Gives blocks of a view less `shift`, a point near the mean that keeps sums from cancelling.
-
-    `dense_width` is how many numbers a row takes up while it is read.
-    """
-
-    read: Callable[[slice], Any]
-    dense_width: int
-    shift: Vector | float = 0.0
-
-
-def views_in(pairs: Sequence[Pair]) -> list[View]:
-    return list(dict.fromkeys(view for pair in pairs for view in pair))
-
-
-def require_room_for_products(pairs: Sequence[Pair]) -> None:
-    """Each product is held as a total, as a block's part, and centred."""
-    widths = " and ".join(f"{view.width:,}" for view in views_in(pairs))
-    numbers = 3 * sum(a.width * b.width for a, b in pairs)
-    require_room(f"summing the covariances of {widths} features", numbers)
-
-
-def summed_products(pairs: Sequence[Pair]) -> list[Matrix]:
-    """The centred cross product of each pair. Each view is also told its mean."""
-    require_room_for_products(pairs)
-    views = views_in(pairs)
+def _sum_over_rows(pairs: Sequence[Pair]) -> list[Matrix]:
+    """Sum each pair's centred cross product in one pass over the rows, and set each view's mean."""
+    require_scatters(pairs)
+    views = _views_in(pairs)
     readers = {view: _reader(view) for view in views}
     size = views[0].size
 
@@ -177,20 +173,40 @@ def summed_products(pairs: Sequence[Pair]) -> list[Matrix]:
     return products
 
 
-def _reader(view: View) -> Reader:
+@dataclass(frozen=True, eq=False)
+class BlockReader:
+    """The way in which a pass reads one view.
+
+    Attributes:
+        read: Returns a block of rows less `shift`, dense or sparse.
+        dense_width: How many numbers a row takes up while it is read.
+        shift: A point near the mean, which keeps the sums from cancelling.
+    """
+
+    read: Callable[[slice], Any]
+    dense_width: int
+    shift: Vector | float = 0.0
+
+
+def _reader(view: View) -> BlockReader:
+    """Choose the quickest way to read a view that loses no precision, from its first rows."""
     matrix = view.as_sparse()
     if matrix is not None:
         densities = np.bincount(matrix.indices, minlength=view.width) / view.size
         if _is_sparse_enough(densities):
-            return Reader(matrix.__getitem__, dense_width=0)
+            return BlockReader(matrix.__getitem__, dense_width=0)
 
     probe = view[:PROBE_ROWS]
     if _is_sparse_enough((probe != 0).mean(axis=0)):
-        return Reader(lambda block: _made_sparse(view[block]), view.width)
+        return BlockReader(lambda block: _made_sparse(view[block]), view.width)
     mean, deviation = probe.mean(axis=0, dtype=float), probe.std(axis=0, dtype=float)
     if (np.abs(mean) <= HARMLESS_OFFSET * deviation).all():
-        return Reader(lambda block: np.asarray(view[block], np.float64), view.width)
-    return Reader(lambda block: view[block] - mean, view.width, shift=mean)
+        return BlockReader(lambda block: np.asarray(view[block], np.float64), view.width)
+    return BlockReader(lambda block: view[block] - mean, view.width, shift=mean)
+
+
+def _views_in(pairs: Sequence[Pair]) -> list[View]:
+    return list(dict.fromkeys(view for pair in pairs for view in pair))
 
 
 def _is_sparse_enough(densities: Vector) -> bool:
@@ -199,6 +215,6 @@ def _is_sparse_enough(densities: Vector) -> bool:
 
 
 def _made_sparse(rows: Array) -> sparse.csr_array:
-    places = np.flatnonzero(rows != 0)  # several times as fast as SciPy's own conversion
-    coordinates = np.divmod(places, rows.shape[1])
+    nonzero = np.flatnonzero(rows != 0)  # several times as fast as SciPy's own conversion
+    coordinates = np.divmod(nonzero, rows.shape[1])
     return sparse.csr_array((rows[coordinates].astype(np.float64), coordinates), shape=rows.shape)

@@ -19,11 +19,14 @@ PLAIN_STEPS = ("l2", "sqrt", "standardize")
 
 @dataclass(frozen=True)
 class Preprocessing:
+    """One entry of a config's `preprocess`, before it is fitted."""
+
     name: str
     size: float = 0  # pca: a float is a share of the variance, an int a number of components
 
     @classmethod
     def parse(cls, step: object) -> "Preprocessing":
+        """Read a step as a config writes it: a name, or `{pca: SIZE}`."""
         if isinstance(step, dict) and [str(key).lower() for key in step] == ["pca"]:
             return cls("pca", _pca_size(str(*step.values())))
         name = str(step).lower()
@@ -35,9 +38,11 @@ class Preprocessing:
         return cls(name)
 
     def as_written(self) -> str | dict[str, float]:
+        """Return the step as a config writes it."""
         return {self.name: self.size} if self.size else self.name
 
     def fit(self, view: View) -> View:
+        """Return the view after this step, which is fitted on its rows."""
         if self.name == "l2":
             return view.then(UnitLength())
         if self.name == "sqrt":
@@ -53,13 +58,14 @@ class Preprocessing:
 
 
 def preprocessed(view: View, steps: Sequence[Preprocessing]) -> View:
+    """Return the view after each of these steps in turn."""
     for step in steps:
         view = step.fit(view)
     return view
 
 
 def standardized(view: View) -> View:
-    """Zero mean and unit variance. A constant column is only centred."""
+    """Return the view at zero mean and unit variance. A constant column is only centred."""
 
     def compute() -> View:
         deviations = _deviations(view)
@@ -70,9 +76,12 @@ def standardized(view: View) -> View:
 
 
 def _deviations(view: View) -> Vector:
-    """Summed from the rows, since a fold's moments are differences and blur a small variance."""
+    """Return each column's standard deviation.
+
+    It is summed from the rows, since a fold's moments are differences and blur a small variance.
+    """
     if view.is_large_and_sparse:
-        return np.sqrt(CentredSparse.of(view).squares / view.size)
+        return np.sqrt(CentredSparse.from_view(view).squares / view.size)
     anchor = view[:1].astype(np.float64)
 
     def sums_and_squares(block: slice) -> Matrix:
@@ -86,7 +95,7 @@ def _deviations(view: View) -> Vector:
 
 def _principal_components(view: View, size: float) -> View:
     if isinstance(size, int) and view.is_large_and_sparse:
-        return view.project(CentredSparse.of(view).leading_axes(size))
+        return view.project(CentredSparse.from_view(view).leading_axes(size))
     variances, axes = principal_axes(view)
     if isinstance(size, float):
         size = np.searchsorted(np.cumsum(variances), size * variances.sum()) + 1

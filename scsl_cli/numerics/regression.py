@@ -14,61 +14,43 @@ from scsl_cli.numerics.linalg import (
     unit_scales,
 )
 from scsl_cli.numerics.moments import scatter, scatters
-from scsl_cli.numerics.room import require_room
-from scsl_cli.numerics.view import View
+from scsl_cli.numerics.view import View, require_rows
 
 
 def principal_axes(view: View) -> tuple[Vector, Matrix]:
-    """The non-zero eigenvalues of the view's scatter, largest first, and their vectors."""
+    """Return the non-zero eigenvalues of the view's scatter, largest first, and their vectors."""
 
     def compute() -> tuple[Vector, Matrix]:
-        subject = f"finding the principal axes of {view.size:,} × {view.width:,} features"
-        require_room(subject, numbers_for_axes(view))
         return _axes_in_the_dual(view) if view.is_wide else positive_spectrum(scatter(view))
 
     return view.remember("axes", compute)
 
 
-def numbers_for_axes(view: View) -> int:
-    """About how many numbers `principal_axes` holds at once."""
-    of_eigenproblem = 5 * min(view.size, view.width) ** 2
-    if view.is_wide:
-        return of_eigenproblem + 2 * view.size * view.width
-    return of_eigenproblem
-
-
-def numbers_for_ridge(view: View, ridge: float) -> int:
-    """About how many numbers `ridge_weights` holds at once, besides its result."""
-    if not ridge:
-        return numbers_for_axes(view)
-    if view.is_large_and_sparse:
-        return 0
-    of_system = 3 * min(view.size, view.width) ** 2
-    return of_system + view.size * view.width if view.is_wide else of_system
-
-
 def label_cross(view: View, labels: View) -> Matrix:
-    """B = XᵀY. Where XᵀX will be needed next, it comes from the same pass."""
-    if view.is_wide or view.is_large_and_sparse:
+    """Return XᵀY for a regression of X. If that will need XᵀX, it is summed in the same pass."""
+    if view.is_large_and_sparse:
+        return scatter(view, labels)
+    if view.is_wide:
+        require_rows(view.size, view.width)  # the dual holds them: refuse before the pass
         return scatter(view, labels)
     return scatters([(view, labels), (view, view)])[0]
 
 
 def ridge_shift(view: View, ridge: float) -> float:
-    """ridge × tr(XᵀX) / d."""
+    """Return what a relative ridge adds to the diagonal of XᵀX: ridge × tr(XᵀX) / d."""
     if view.is_large_and_sparse:
-        trace = CentredSparse.of(view).squares.sum()
+        trace = CentredSparse.from_view(view).squares.sum()
     else:
         trace = np.trace(_gram(view) if view.is_wide else scatter(view))
     return ridge * float(trace) / view.width
 
 
 def ridge_weights(view: View, labels: View, shift: float) -> Matrix:
-    """(XᵀX + shift I)⁻¹ XᵀY, for centred X and Y."""
+    """Return the ridge regression (XᵀX + shift I)⁻¹ XᵀY, for centred X and Y."""
 
     def compute() -> Matrix:
         if view.is_large_and_sparse and shift:
-            return CentredSparse.of(view).ridge_weights(labels.centred(), shift)
+            return CentredSparse.from_view(view).ridge_weights(labels.centred(), shift)
         if not view.is_wide:
             return solve_symmetric(plus_diagonal(scatter(view), shift), scatter(view, labels))
         gram = _gram(view)
@@ -81,7 +63,7 @@ def ridge_weights(view: View, labels: View, shift: float) -> Matrix:
 
 
 def _gram(view: View) -> Matrix:
-    """XXᵀ."""
+    """Return the Gram matrix XXᵀ of the centred rows."""
 
     def compute() -> Matrix:
         rows = view.centred()
@@ -91,6 +73,7 @@ def _gram(view: View) -> Matrix:
 
 
 def _axes_in_the_dual(view: View) -> tuple[Vector, Matrix]:
+    """Return the principal axes from the eigenvectors of XXᵀ, which has the same eigenvalues."""
     values, vectors = positive_spectrum(_gram(view))
     rows = view.centred()
     variances = np.einsum("ij,ij->j", rows, rows)

@@ -17,6 +17,8 @@ from scsl_cli.common.errors import InputError
 
 
 class Step(Protocol):
+    """A map from a block of rows to as many rows."""
+
     def __call__(self, rows: Matrix) -> Matrix: ...
 
 
@@ -36,7 +38,7 @@ class UnitLength:
 
 @dataclass(frozen=True)
 class SignedRoot:
-    """The square root of each value's size, with its sign."""
+    """Takes the square root of each value's size, and keeps its sign."""
 
     def __call__(self, rows: Matrix) -> Matrix:
         return np.copysign(np.sqrt(np.abs(rows)), rows)
@@ -47,7 +49,7 @@ class SignedRoot:
 
 @dataclass(frozen=True, eq=False)
 class Affine:
-    """(x - shift) W + offset. A vector W stands for a diagonal matrix."""
+    """Maps x to (x - shift) W + offset. A vector W stands for a diagonal matrix."""
 
     shift: Vector
     weights: Matrix
@@ -62,9 +64,11 @@ class Affine:
         return rows @ self._weights_by_row + self._image_of_zero
 
     def linear(self, rows: Matrix) -> Matrix:
+        """Return the rows times W, without the shift and the offset."""
         return rows * self.weights if self.weights.ndim == 1 else rows @ self.weights
 
     def followed_by(self, second: "Affine") -> "Affine":
+        """Return the one map that does what this one and then `second` do."""
         if self.weights.ndim == 1 and second.weights.ndim == 2:
             weights: Matrix = self.weights[:, None] * second.weights
         else:
@@ -83,7 +87,7 @@ class Affine:
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """exp(-distance / bandwidth) to each landmark."""
+    """Maps a row to exp(-distance / bandwidth) for each landmark."""
 
     landmarks: Matrix
     bandwidth: float
@@ -108,7 +112,7 @@ class Softmax:
 
 @dataclass(frozen=True, eq=False)
 class Hinges:
-    """x, then max(x - knot, 0) for each knot: a basis of piecewise-linear functions."""
+    """Maps x to x and max(x - knot, 0) for each knot: a basis of piecewise-linear functions."""
 
     knots: Vector
 
@@ -122,7 +126,7 @@ STEP_TYPES: dict[str, type] = {
 
 
 def distances(rows: Matrix, others: Matrix, kind: str) -> Matrix:
-    """Squared Euclidean (`rbf`), Euclidean (`laplace`) or chi-square (`chi2`) distances."""
+    """Return the squared Euclidean (`rbf`), Euclidean (`laplace`) or chi-square distances."""
     if kind == "chi2":
         return _chi_square_distances(rows, others)
     squared = _squared_distances(rows, others)
@@ -151,6 +155,7 @@ def _squared_distances(rows: Matrix, others: Matrix) -> Matrix:
 
 
 def dense(rows: Any) -> Array:
+    """Return a dense or sparse matrix as an array."""
     return rows.toarray() if sparse.issparse(rows) else rows
 
 
@@ -159,7 +164,7 @@ def _with_values(rows: sparse.csr_array, values: Vector) -> sparse.csr_array:
 
 
 def extended(steps: Sequence[Step], step: Step) -> tuple[Step, ...]:
-    """The chain with one more step; two affine maps in a row become one."""
+    """Return the chain with one more step. Two affine maps in a row become one."""
     if steps and isinstance(steps[-1], Affine) and isinstance(step, Affine):
         return (*steps[:-1], steps[-1].followed_by(step))
     return (*steps, step)
@@ -167,7 +172,7 @@ def extended(steps: Sequence[Step], step: Step) -> tuple[Step, ...]:
 
 @dataclass(eq=False)
 class Mapped(LazyRows):
-    """Raw rows seen through a chain of steps."""
+    """Raw rows seen through a chain of steps, which is applied to each block as it is read."""
 
     raw: Rows
     steps: tuple[Step, ...] = ()
@@ -185,11 +190,11 @@ class Mapped(LazyRows):
         return self.apply(self.raw[start:stop])
 
     def apply(self, rows: Array) -> Array:
-        """Other raw rows, through the same steps."""
+        """Return other raw rows after the same steps."""
         return self._through_steps(rows)
 
     def as_sparse(self) -> sparse.csr_array | None:
-        """All rows, if the raw ones are sparse and every step keeps zeros at zero."""
+        """Return all rows as a sparse matrix, if the raw ones are one and no step fills zeros."""
         keeps_zeros = all(isinstance(step, UnitLength | SignedRoot) for step in self.steps)
         if not keeps_zeros or self._sparse_raw is None:
             return None

@@ -1,32 +1,33 @@
-"""What a method learns from."""
+"""The training set: the views and labels that a method learns from."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from scsl_cli.common.arrays import Indices, Labels, Rows
+from scsl_cli.common.arrays import Indices, Labels, Matrix, Rows
 from scsl_cli.common.labels import LabelSets
+from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.preprocessing import Preprocessing, preprocessed
 from scsl_cli.numerics.view import View
 
 T = TypeVar("T")
 
 
-class Kept(NamedTuple):
-    key: Hashable
-    result: Any
-
-
 @dataclass(eq=False)
 class TrainingSet:
-    """Paired views and their labels. Fits on the same object share their intermediate results."""
+    """Paired views and their labels. Fits on the same object share their intermediate results.
+
+    Attributes:
+        label_view: The 0/1 labels as one more view. It has no columns if the data has no labels.
+        groups: A number for each row, equal for the rows of one item, such as an image's captions.
+    """
 
     views: list[View]
     label_view: View
-    groups: Indices | None = None  # rows with one number belong to one item
-    _latest: dict[str, Kept] = field(default_factory=dict)
+    groups: Indices | None = None
+    _latest: dict[str, tuple[Hashable, Any]] = field(default_factory=dict)
 
     @classmethod
     def from_arrays(
@@ -40,10 +41,12 @@ class TrainingSet:
 
     @property
     def labels(self) -> Labels:
+        """The items × labels matrix, in memory."""
         return self.shared("labels", (), lambda: self.label_view[:])
 
     @property
     def item_groups(self) -> Indices:
+        """The number of each row's item. Without `groups`, each row is an item of its own."""
         return np.arange(self.size) if self.groups is None else self.groups
 
     @property
@@ -51,18 +54,31 @@ class TrainingSet:
         return self.shared("label sets", (), lambda: LabelSets.from_labels(self.labels))
 
     def shared(self, slot: str, key: Hashable, compute: Callable[[], T]) -> T:
-        """Reuse a result while its key stays the same. A slot holds one, to bound the memory."""
-        if slot in self._latest and self._latest[slot].key != key:
+        """Return `compute()`, or the result of the last call for this slot if it had the same key.
+
+        The key must hold every setting that the result depends on. A slot holds one result, which
+        bounds the memory.
+        """
+        if slot in self._latest and self._latest[slot][0] != key:
             del self._latest[slot]  # freed before its successor is built
         if slot not in self._latest:
-            self._latest[slot] = Kept(key, compute())
-        return self._latest[slot].result
+            self._latest[slot] = key, compute()
+        return self._latest[slot][1]
 
     def without(self, held_out: Indices) -> "TrainingSet":
+        """Return the fold that lacks the rows at these indices."""
         views = [view.without(held_out) for view in self.views]
         groups = np.delete(self.item_groups, held_out)
         return TrainingSet(views, self.label_view.without(held_out), groups)
 
     def preprocessed(self, steps: Sequence[Sequence[Preprocessing]]) -> "TrainingSet":
+        """Return the same rows with each view's own steps fitted and applied."""
         views = [preprocessed(*pair) for pair in zip(self.views, steps, strict=True)]
         return TrainingSet(views, self.label_view, self.groups)
+
+
+def float_labels(labels: Labels) -> Matrix:
+    """Return a 0/1 label matrix as float64, for a solver that takes it whole."""
+    subject = f"holding {labels.shape[1]:,} labels for each of {len(labels):,} rows"
+    require_matrix(subject, labels.size, "Keep fewer labels, or use fewer training rows.")
+    return labels.astype(np.float64)

@@ -1,4 +1,32 @@
-"""One view of the training items, and the statistics remembered about it."""
+"""One view of the training items, which avoids reading its rows twice for the same statistic.
+
+A `View` is raw rows, which may stay on disk, and a chain of steps: first the preprocessing, then
+whatever a method has fitted. It never holds its transformed rows, but computes a block when one is
+asked for. `then` and `project` return a new view with one more step, so a method fits by extending
+the views that it was given, and the chains of those that it returns are the model.
+
+Most methods need only the views' means and scatters S(X, Z) = (X − mean)ᵀ(Z − mean), and nearly all
+their time goes into the pass over the rows that sums them. So a view remembers its moments, and how
+it was made from other views. `moments.scatter` then replaces a pass by one of two identities.
+
+**An affine map** (`Derivation`). For X′ = (X − s)W + o and Z′ = (Z − t)V + p,
+
+    S(X′, Z′) = Wᵀ S(X, Z) V,    mean(X′) = (mean(X) − s)W + o.
+
+So `standardize`, `pca` and a method's own projections need no new pass.
+
+**A fold** (`Complement`). Take h held-out rows from a whole of n, which leaves k = n − h. With d(X)
+the mean of the whole less that of the held-out rows,
+
+    S(fold) = S(whole) − S(held out) − (nh / k) d(X)ᵀ d(Z),
+    mean(fold) = mean(whole) + (h / k) d(X).
+
+So all the folds of a cross-validation cost two passes: one for the whole, and one for their
+held-out rows together.
+
+Views are compared by identity, and a view finds only the moments that were summed for that very
+object. That is why a step that several fits repeat goes through `remember`.
+"""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -10,8 +38,9 @@ import numpy as np
 from scipy import sparse
 
 from scsl_cli.common.arrays import Indices, Matrix, Selected, Vector, row_blocks, take
+from scsl_cli.common.memory import require_memory
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.numerics.room import require_room
+from scsl_cli.numerics.linalg import FEWER_FEATURES
 from scsl_cli.numerics.steps import Affine, Mapped, SignedRoot, Step, UnitLength, extended
 
 T = TypeVar("T")
@@ -21,7 +50,7 @@ LARGEST_DENSE_SOLVE = 25_000_000  # numbers in XᵀX, or in the rows of a wide v
 
 @dataclass(frozen=True, eq=False)
 class Derivation:
-    """A view is `affine` applied to the rows of `base`."""
+    """Records that a view is `affine` applied to the rows of `base`."""
 
     base: "View"
     affine: Affine
@@ -29,7 +58,7 @@ class Derivation:
 
 @dataclass(frozen=True, eq=False)
 class Complement:
-    """A view holds the rows of `whole` that are not in `held_out`."""
+    """Records that a view holds the rows of `whole` that are not in `held_out`."""
 
     whole: "View"
     held_out: "View"
@@ -37,7 +66,15 @@ class Complement:
 
 @dataclass(eq=False)
 class View(Mapped):
-    """Training rows after some steps. It knows how its moments follow from those of others."""
+    """Training rows after a chain of steps, with the statistics that are known of them.
+
+    Attributes:
+        derivation: Set if the last step is affine. Its base never ends in an affine step itself.
+        complement: Set for a fold, until a step is added that was fitted on the fold.
+        known_mean: The mean row, once it has been found. Any pass over the rows may set it.
+        scatters: The scatter with each other view, as `moments` found it. The keys are weak, so
+            that a discarded view takes its products with it.
+    """
 
     derivation: Derivation | None = None
     complement: Complement | None = None
@@ -47,10 +84,12 @@ class View(Mapped):
 
     @property
     def size(self) -> int:
+        """The number of rows."""
         return self.raw.shape[0]
 
     @cached_property
     def width(self) -> int:
+        """The number of features after the last step."""
         return self.shape[1]
 
     @property
@@ -67,6 +106,7 @@ class View(Mapped):
 
     @property
     def blocks(self) -> list[slice]:
+        """Slices of the rows, each small enough to hold in memory."""
         return row_blocks(self.size, max(self.width, self.raw.shape[1]))
 
     @property
@@ -77,17 +117,19 @@ class View(Mapped):
 
     @property
     def mean(self) -> Vector:
+        """The mean row, which is derived or summed on first use."""
         if self.known_mean is None:
             self.known_mean = self._find_mean()
         return self.known_mean
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Return `compute()`, calling it only the first time that this view is given `key`."""
         if key not in self._remembered:
             self._remembered[key] = compute()
         return self._remembered[key]
 
     def then(self, step: Step) -> "View":
-        """This view after one more step."""
+        """Return this view after one more step."""
         if isinstance(step, Affine):
             return self._then_affine(step)
         if isinstance(step, UnitLength | SignedRoot):
@@ -95,27 +137,28 @@ class View(Mapped):
         return View(self.raw, extended(self.steps, step))
 
     def project(self, weights: Matrix) -> "View":
-        """Centred, then multiplied by `weights`."""
+        """Return this view centred, then times `weights`: a matrix, or a factor a column."""
         return self.then(Affine(self.mean, weights))
 
     def without(self, held_out: Indices) -> "View":
+        """Return the fold that lacks the rows at these indices."""
         is_held_out = np.zeros(self.size, bool)
         is_held_out[held_out] = True
         if not is_held_out.any():
             return self
         held_view = View(Selected(self.raw, np.flatnonzero(is_held_out)), self.steps)
-        kept_rows = Selected(self.raw, np.flatnonzero(~is_held_out))
-        return View(kept_rows, self.steps, complement=Complement(self, held_view))
+        other_rows = Selected(self.raw, np.flatnonzero(~is_held_out))
+        return View(other_rows, self.steps, complement=Complement(self, held_view))
 
     def sample(self, indices: Indices) -> Matrix:
-        """The rows at these indices, which may repeat and come in any order."""
+        """Return the rows at these indices, which may repeat and come in any order."""
+        require_rows(len(indices), max(self.width, self.raw.shape[1]))
         rows = take(self.raw, np.asarray(indices, np.intp))
         return np.asarray(self.apply(rows), dtype=np.float64)
 
     def centred(self, dtype: type = np.float64) -> Matrix:
-        """All rows in memory, for the methods that need more than moments."""
-        numbers = self.size * self.width * np.dtype(dtype).itemsize // 8
-        require_room(f"holding {self.size:,} rows of {self.width:,} features", numbers)
+        """Return all rows less their mean, in memory, for a method that needs more than moments."""
+        require_rows(self.size, self.width, dtype)
         mean = self.mean
         rows: Matrix = np.empty((self.size, self.width), dtype)
 
@@ -127,7 +170,10 @@ class View(Mapped):
         return rows
 
     def sparse_up_to_shift(self) -> sparse.csr_array | None:
-        """Sparse rows that differ from the view's by one vector, as after `standardize`."""
+        """Return sparse rows that differ from the view's by one vector, or None if there are none.
+
+        A sparse view has them even after `standardize`, whose centring makes its own rows dense.
+        """
         if self.derivation is None:
             return self.as_sparse()
         base, scales = self.derivation.base, self.derivation.affine.weights
@@ -142,7 +188,7 @@ class View(Mapped):
         return View(self.raw, steps, Derivation(self.derivation.base, combined))
 
     def _then_unfitted(self, step: Step) -> "View":
-        """Nothing is fitted in this step, so the folds can still share one total."""
+        """Add a step that has nothing to fit, under which a fold stays the rest of its whole."""
         steps = extended(self.steps, step)
         if self.complement is None:
             return View(self.raw, steps)
@@ -158,3 +204,9 @@ class View(Mapped):
         anchor = self[:1].astype(np.float64)  # so that a constant column's mean is exact
         sums = map_blocks(lambda block: (self[block] - anchor).sum(axis=0), self.blocks)
         return anchor[0] + sum(sums) / self.size
+
+
+def require_rows(count: int, width: int, dtype: type = np.float64) -> None:
+    """Refuse to hold more rows than fit in the memory."""
+    size = count * width * np.dtype(dtype).itemsize
+    require_memory(f"holding {count:,} × {width:,} features", size, FEWER_FEATURES)

@@ -59,7 +59,7 @@ def test_held_out_predictions_equal_refits_without_the_item(landmarks, groups):
 
 def test_the_calibration_loss_equals_a_literal_one_and_its_gradient_finite_differences():
     random = np.random.default_rng(0)
-    known = calibration.KnownSets.of(TrainingSet.from_arrays([], LABELS[:20]))
+    known = calibration.KnownSets.from_training_set(TrainingSet.from_arrays([], LABELS[:20]))
     terms, blended = random.random((20, 5, 6)), random.random((20, 5))
     loss = calibration.Likelihood(terms, blended, known.of_row, known)
     point = random.normal(0, 0.3, 3 + 6 + 30 + 5 + 25)
@@ -96,7 +96,7 @@ def test_cues_equal_literal_counts_without_the_fold():
 
 def test_the_shared_space_of_two_views_is_that_of_a_singular_value_decomposition():
     a, b = TRAIN
-    space = posteriors.SharedSpace.of([a, b], HeldOut.drawn(np.arange(400), 400, 0))
+    space = posteriors.SharedSpace.from_components([a, b], HeldOut.drawn(np.arange(400), 400, 0))
     left, values, right = np.linalg.svd(a.T @ b, full_matrices=False)
     expected = left * values**2 @ right / 2
     assert space.directions[0] @ space.directions[1].T == pytest.approx(expected)

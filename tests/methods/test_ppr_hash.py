@@ -45,7 +45,7 @@ def test_no_single_flip_brings_a_querys_code_closer_to_its_targets(monkeypatch):
     monkeypatch.setattr(coding, "MOST_SWEEPS", 100)
     random = np.random.default_rng(0)
     items, item_codes = random.dirichlet(np.ones(6) / 3, 50), random_signs(random, 50, 8)
-    targets, coder = random.random((10, 6)), coding.QueryCoder.facing(items, item_codes)
+    targets, coder = random.random((10, 6)), coding.QueryCoder.from_gallery(items, item_codes)
     for code, wanted in zip(coder(targets), coder.scales(targets) * targets @ items.T, strict=True):
         candidates = code * np.vstack([np.ones(8), 1 - 2 * np.eye(8)])
         assert np.var(candidates @ item_codes.T - wanted, axis=1).argmin() == 0
@@ -70,7 +70,7 @@ def test_polishing_follows_the_literal_average_precision(bits, size, seed):
     random = np.random.default_rng(seed)
     items, item_codes = random.dirichlet(np.ones(4), size), random_signs(random, size, bits)
     queries, chances = random_signs(random, 3, bits), random.random((3, 4))
-    gallery = coding.SampleGallery.of(items, item_codes, 0)
+    gallery = coding.SampleGallery.from_items(items, item_codes, 0)
     gains = gallery.gains_of_flips(queries, chances @ gallery.contents.T)
     polished = gallery.polished(queries, chances)
     for row, relevant in enumerate(chances @ items.T):

@@ -33,13 +33,6 @@ class ACMR(DeepMethod):
     B. Wang, Y. Yang, X. Xu, A. Hanjalic and H. T. Shen, "Adversarial cross-modal retrieval",
     25th ACM International Conference on Multimedia, 2017, pp. 154-162.
 
-    Args:
-        dim: Outputs of each network.
-        label_weight: The weight of the classifier's loss.
-        adversary: The final strength of the reversed gradient. At 0 there is no adversary.
-
-    It also takes the parameters of every deep method: `hidden`, `noise`, `learning_rate`,
-    `batch_size`, `epochs`, `held_out`, `patience`, `refit`, `device` and `seed`.
     `transform` returns an items × `dim` array for each view, compared by the cosine.
 
     Example:

@@ -34,13 +34,6 @@ class Contrastive(DeepMethod):
     The loss is that of A. Radford et al., "Learning transferable visual models from natural
     language supervision", International Conference on Machine Learning, 2021, pp. 8748-8763.
 
-    Args:
-        dim: Outputs of each network.
-        temperature: Divides the cosines. A lower one attends more to the nearest negatives.
-        components: A wider view is cut to this many principal components.
-
-    It also takes the parameters of every deep method: `hidden`, `noise`, `learning_rate`,
-    `batch_size`, `epochs`, `held_out`, `patience`, `refit`, `device` and `seed`.
     `transform` returns an items × `dim` array for each view, compared by the cosine.
 
     Example:

@@ -28,13 +28,6 @@ class DCCA(DeepMethod):
     G. Andrew, R. Arora, J. Bilmes and K. Livescu, "Deep canonical correlation analysis",
     International Conference on Machine Learning, 2013, pp. 1247-1255.
 
-    Args:
-        dim: Outputs of each network. A batch must have more items than this.
-        ridge: Added to the variance of each output.
-        activation: Of the hidden layers: relu, sigmoid or tanh.
-
-    It also takes the parameters of every deep method: `hidden`, `noise`, `learning_rate`,
-    `batch_size`, `epochs`, `held_out`, `patience`, `refit`, `device` and `seed`.
     `transform` returns an items × `dim` array for each view, compared by the cosine.
 
     Example:
@@ -78,12 +71,6 @@ class DCCAE(DCCA):
     W. Wang, R. Arora, K. Livescu and J. Bilmes, "On deep multi-view representation learning",
     International Conference on Machine Learning, 2015, pp. 1083-1092.
 
-    Args:
-        reconstruction: The weight λ of the errors. At 0 this is DCCA.
-        dim, ridge, activation: As in DCCA.
-
-    It also takes the parameters of every deep method: `hidden`, `noise`, `learning_rate`,
-    `batch_size`, `epochs`, `held_out`, `patience`, `refit`, `device` and `seed`.
     `transform` returns an items × `dim` array for each view, compared by the cosine.
 
     Example:

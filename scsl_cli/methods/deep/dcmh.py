@@ -30,13 +30,6 @@ class DCMH(DeepMethod):
     Q.-Y. Jiang and W.-J. Li, "Deep cross-modal hashing", IEEE Conference on Computer Vision and
     Pattern Recognition, 2017, pp. 3232-3240.
 
-    Args:
-        bits: The length of the codes.
-        gamma: Pulls the outputs towards -1 and +1.
-        eta: Pulls each bit towards being +1 for half of the items.
-
-    It also takes the parameters of every deep method: `hidden`, `noise`, `learning_rate`,
-    `batch_size`, `epochs`, `held_out`, `patience`, `refit`, `device` and `seed`.
     `transform` returns items × `bits` codes of -1 and +1, compared by Hamming distance.
 
     Example:

@@ -30,13 +30,6 @@ class DSCMR(DeepMethod):
     L. Zhen, P. Hu, X. Wang and D. Peng, "Deep supervised cross-modal retrieval", IEEE Conference
     on Computer Vision and Pattern Recognition, 2019, pp. 10394-10403.
 
-    Args:
-        dim: Outputs of the shared layer.
-        alpha: The weight of the loss on pairs of rows.
-        beta: The weight of the distance between an item's two embeddings.
-
-    It also takes the parameters of every deep method: `hidden`, `noise`, `learning_rate`,
-    `batch_size`, `epochs`, `held_out`, `patience`, `refit`, `device` and `seed`.
     `transform` returns an items × `dim` array for each view, compared by the cosine.
 
     Example:

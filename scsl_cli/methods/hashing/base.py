@@ -1,9 +1,8 @@
 """What hashing methods share: the code length, and the three ways to encode a database."""
 
-from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from functools import wraps
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +11,7 @@ from scsl_cli.common.arrays import Array, Matrix, row_blocks
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.methods.base import Items, Method, Role
-from scsl_cli.methods.parameters import estimator, parameter
+from scsl_cli.methods.parameters import estimator, fit_key, parameter
 from scsl_cli.numerics.steps import Mapped
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
@@ -26,28 +25,10 @@ AnyDatabase = Literal["view", "fused", "learnt"]
 _BY_VIEW = ("projections", "fusion", "training_codes")
 
 
-def database_parameter() -> Any:
-    """A subclass declares `database` again, as a `Literal` of the modes that it has."""
-    return parameter("view", "how gallery items are encoded")
-
-
-@dataclass(frozen=True, eq=False)
-class Hashing:
-    """What a fit found. Each sequence has an entry for each view, or is empty.
-
-    Attributes:
-        features: The view, taken through the steps that come before its hash function.
-        projections: A row's code is the sign of its features times this.
-        fusion: A pair's code is the sign of the sum, over the views, of features times this.
-        training_codes: The codes of the training rows, when this view is the one searched.
-        arrays: Anything else to save. Each becomes the attribute of its name plus an underscore.
-    """
-
-    features: Sequence[View]
-    projections: Sequence[Matrix] = ()
-    fusion: Sequence[Matrix] = ()
-    training_codes: Sequence[Array] = ()
-    arrays: Mapping[str, Array] = field(default_factory=dict)
+def database_parameter(authors: str = "") -> Any:
+    """Declare `database`, which a subclass annotates with a `Literal` of the modes that it has."""
+    detail = f"The authors use {authors!r}." if authors else ""
+    return parameter("view", "how gallery items are encoded", detail=detail)
 
 
 @estimator
@@ -58,8 +39,14 @@ class HashingMethod(Method):
     from the searched view (`view`), from all of an item's views (`fused`), or as the codes that the
     fit gave the training rows (`learnt`). The fit is the same for all three.
 
-    A subclass implements `learn_hashing`. If its hash functions are not linear in the features, it
-    also overrides `view_values` and `fused_values`.
+    A subclass's `learn` returns each view taken through the steps that come before its hash
+    function, and sets those of the attributes that its modes need. If its hash functions are not
+    linear in those features, it also overrides `view_values` and `fused_values`.
+
+    Attributes:
+        projections_: For each view, a row's code is the sign of its features times this.
+        fusion_: A pair's code is the sign of the sum, over the views, of their features times this.
+        training_codes_: For each view, the codes of the training rows when it is the one searched.
     """
 
     similarity = "hamming"
@@ -67,31 +54,14 @@ class HashingMethod(Method):
     bits: Bits = parameter(32, "length of the codes", sweep=(16, 32, 64, 128))
     database: AnyDatabase = database_parameter()
 
-    @abstractmethod
-    def learn_hashing(self, data: TrainingSet) -> Hashing:
-        """Fit, whatever `database` is. Set no attribute but `notes_` and `effective_params_`."""
-
     def view_values(self, view: int, features: Matrix, role: Role) -> Matrix:
-        """Numbers whose signs are the codes, for a block of one view's features."""
+        """Return numbers whose signs are the codes, for a block of one view's features."""
         return features @ self.projections_[view]
 
     def fused_values(self, view: int, features: Sequence[Matrix]) -> Matrix:
-        """The same from every view's features, for gallery items that are searched as `view`."""
+        """Return numbers whose signs are the fused codes of items that are searched as `view`."""
         parts = [rows @ weights for rows, weights in zip(features, self.fusion_, strict=True)]
         return np.sum(parts, axis=0)
-
-    def learn(self, data: TrainingSet) -> list[View]:
-        def fit() -> tuple[Hashing, list[str], dict[str, Any]]:
-            return self.learn_hashing(data), self.notes_, self.effective_params_
-
-        key = (type(self), repr(self.get_params() | {"database": None}))
-        found, notes, effective_params = data.shared("hashing", key, fit)
-        self.notes_, self.effective_params_ = list(notes), dict(effective_params)
-        self.projections_ = list(found.projections)
-        self.fusion_ = list(found.fusion)
-        self.training_codes_ = [signs(codes).astype(np.int8) for codes in found.training_codes]
-        super().set_state(found.arrays)
-        return list(found.features)
 
     def embed_rows(self, view: int, rows: Mapped, role: Role) -> Matrix:
         return _codes([rows], lambda block: self.view_values(view, _floats(rows[block]), role))
@@ -114,15 +84,18 @@ class HashingMethod(Method):
     def get_state(self) -> dict[str, Array]:
         state = super().get_state()
         for name in _BY_VIEW:
-            for view, array in enumerate(getattr(self, f"{name}_")):
+            for view, array in enumerate(getattr(self, f"{name}_", ())):
                 state[f"{name}_{view}"] = array
         return state
 
     def set_state(self, state: Mapping[str, Array]) -> None:
         others = dict(state)
-        for name in _BY_VIEW:
+
+        def by_view(name: str) -> list[Array]:
             keys = [f"{name}_{view}" for view in range(len(self.view_names_))]
-            setattr(self, f"{name}_", [others.pop(key) for key in keys if key in others])
+            return [others.pop(key) for key in keys if key in others]
+
+        self.projections_, self.fusion_, self.training_codes_ = map(by_view, _BY_VIEW)
         super().set_state(others)
 
     def _fused_codes(self, items: Items, view: int) -> Matrix:
@@ -149,11 +122,38 @@ class HashingMethod(Method):
         return self.training_codes_[view][items.training_rows].astype(np.float64)
 
 
+Fitted = TypeVar("Fitted", bound=HashingMethod)
+Learn = Callable[[Fitted, TrainingSet], list[View]]
+
+
+def shared_between_modes(learn: Learn[Fitted]) -> Learn[Fitted]:
+    """Decorate a `learn` that ignores `database`, so rows that differ only there share one fit."""
+
+    @wraps(learn)
+    def shared(self: Fitted, data: TrainingSet) -> list[View]:
+        def fit() -> tuple[list[View], dict[str, Array], list[str], dict[str, Any]]:
+            views = learn(self, data)
+            return views, HashingMethod.get_state(self), self.notes_, self.effective_params_
+
+        views, state, notes, effective = data.shared("hashing", fit_key(self, "database"), fit)
+        HashingMethod.set_state(self, state)
+        self.notes_, self.effective_params_ = list(notes), dict(effective)
+        return list(views)
+
+    return shared
+
+
+def as_codes(by_view: Sequence[Array]) -> list[Array]:
+    """Return the signs of each view's values in bytes, for `training_codes_`."""
+    return [signs(values).astype(np.int8) for values in by_view]
+
+
 def _floats(rows: Array) -> Matrix:
     return np.asarray(rows, dtype=np.float64)
 
 
 def _codes(views: Sequence[Mapped], values: Callable[[slice], Matrix]) -> Matrix:
+    """Return the signs of `values` for all rows of these views, a block at a time."""
     width = sum(view.raw.shape[1] for view in views)
     blocks = row_blocks(len(views[0]), width)
     parts = map_blocks(lambda block: signs(values(block)).astype(np.int8), blocks)

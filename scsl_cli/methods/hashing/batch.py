@@ -7,19 +7,24 @@ from pydantic import Field
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
-from scsl_cli.methods.hashing.base import Hashing, HashingMethod, database_parameter
+from scsl_cli.methods.hashing.base import (
+    HashingMethod,
+    as_codes,
+    database_parameter,
+    shared_between_modes,
+)
 from scsl_cli.methods.hashing.fitting import (
-    draw_sample,
     linear_hash,
     random_signs,
-    require_room,
     require_varied_labels,
     ridge_from_moments,
     unit_labels,
 )
-from scsl_cli.methods.hashing.kernels import AnchorFeatures
+from scsl_cli.methods.hashing.kernels import ANCHORS, AnchorFeatures
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
-from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.numerics.kernels import draw_rows
+from scsl_cli.numerics.training import TrainingSet, float_labels
+from scsl_cli.numerics.view import View
 from scsl_cli.retrieval.codes import signs
 
 BASIS_PENALTY = 1e-3
@@ -32,19 +37,9 @@ class BATCH(HashingMethod):
 
     Minimises ‖rŶŶᵀ − BVᵀ‖² + ω‖B − V‖² + Σₜ ηₜ‖Φₜ − VUₜ‖² under VᵀV = nI and Vᵀ1 = 0, where Φₜ are
     the labels and each view's kernel features. Ridge regression then predicts B from the features.
+    `bits` is capped at one less than the number of training rows.
 
     Wang et al., "BATCH: a scalable asymmetric discrete cross-modal hashing", IEEE TKDE, 2020.
-
-    Args:
-        bits: Length of the codes. It is capped at one less than the number of training rows.
-        database: "view" or "learnt" (the authors').
-        eta: Weight of each view. The labels have 1 − 2η.
-        omega: Weight of the distance between B and V.
-        penalty: Ridge of the hash functions.
-        landmarks: Random training rows that the first view's kernel is measured to.
-        second_landmarks: The same for the second view.
-        max_iter: Rounds of the alternation.
-        seed: Seeds the starting point and the landmarks.
 
     Example:
         >>> import numpy as np
@@ -60,57 +55,64 @@ class BATCH(HashingMethod):
     reference = "Wang et al., IEEE TKDE 2020"
     cites = ("wang2020batch",)
 
-    database: Literal["view", "learnt"] = database_parameter()
+    database: Literal["view", "learnt"] = database_parameter(authors="learnt")
     eta: Annotated[float, Field(ge=0, le=0.5)] = parameter(
-        0.05, "weight of each view; the labels have the rest of 1", sweep=(0.0, 0.05, 0.25, 0.5)
+        0.05, "η, each view's weight; the labels have 1 − 2η", sweep=(0.0, 0.05, 0.25, 0.5)
     )
-    omega: NonNegative = parameter(0.01, "weight of the quantisation", sweep=(0.01, 1.0, 100.0))
+    omega: NonNegative = parameter(0.01, "ω, the weight of ‖B − V‖²", sweep=(0.01, 1.0, 100.0))
     penalty: Positive = parameter(
         0.01, "the hash functions' absolute ridge", (1e-3, 0.01, 0.1, 1.0)
     )
-    landmarks: Count = parameter(500, "anchors of the first view", sweep=(100, 250, 500, 1000))
-    second_landmarks: Count = parameter(1000, "anchors of the second view", sweep=(250, 500, 1000))
+    landmarks: Count = parameter(
+        500, "anchors of the first view", sweep=(100, 250, 500, 1000), detail=ANCHORS
+    )
+    second_landmarks: Count = parameter(
+        1000, "anchors of the second view", sweep=(250, 500, 1000), detail=ANCHORS
+    )
     max_iter: Iterations = parameter(6, "rounds", sweep=(1, 3, 6, 12))
     seed: Seed = seed_parameter("the starting point and the landmarks")
 
-    def learn_hashing(self, data: TrainingSet) -> Hashing:
+    @shared_between_modes
+    def learn(self, data: TrainingSet) -> list[View]:
         require_varied_labels(data)
         bits = self._capped("bits", self.bits, data.size - 1)
-        counts = [min(count, data.size) for count in (self.landmarks, self.second_landmarks)]
-        require_room(self.name, data.size, 2 * sum(counts) + 2 * data.label_view.width + 8 * bits)
+        counts = self.landmarks, self.second_landmarks
         random = np.random.default_rng(self.seed)
         kernels = [
-            AnchorFeatures(view, draw_sample(random, data.size, count))
+            AnchorFeatures(view, draw_rows(data.size, count, random))
             for view, count in zip(data.views, counts, strict=True)
         ]
         labels = unit_labels(data.labels)
-        targets = [data.labels.astype(np.float64), kernels[0].rows, kernels[1].rows]
+        targets = [float_labels(data.labels), kernels[0].rows, kernels[1].rows]
         weights = [1 - 2 * self.eta, self.eta, self.eta]
 
-        def pull_of(other: Matrix) -> Matrix:
-            """(rŶŶᵀ + ωI) times B or V: what the first two terms ask of the other."""
+        def wanted_by(other: Matrix) -> Matrix:
+            """Return (rŶŶᵀ + ωI) times B or V: what the first two terms ask of the other."""
             return bits * labels @ (labels.T @ other) + self.omega * other
 
         codes = random_signs(random, data.size, bits)
         latent: Matrix = random.standard_normal((data.size, bits))
         for _ in range(self.max_iter):
-            pull, gram = pull_of(codes), latent.T @ latent
+            wanted, gram = wanted_by(codes), latent.T @ latent
             for weight, target in zip(weights, targets, strict=True):
                 basis = ridge_from_moments(gram, latent.T @ target, BASIS_PENALTY)
-                pull += target @ (weight * basis.T)
-            latent = nearest_balanced(pull, random)
-            codes = signs(pull_of(latent))
-        return Hashing(
-            features=[kernel.mapped for kernel in kernels],
-            projections=[linear_hash(kernel.in_memory, codes, self.penalty) for kernel in kernels],
-            training_codes=[codes, codes],
-        )
+                wanted += target @ (weight * basis.T)
+            latent = nearest_balanced(wanted, random)
+            codes = signs(wanted_by(latent))
+        self.projections_ = [
+            linear_hash(kernel.in_memory, codes, self.penalty) for kernel in kernels
+        ]
+        self.training_codes_ = as_codes([codes, codes])
+        return [kernel.mapped for kernel in kernels]
 
 
-def nearest_balanced(pull: Matrix, random: np.random.Generator) -> Matrix:
-    """The V that maximises tr(VᵀZ) under VᵀV = nI and Vᵀ1 = 0. What Z leaves free is random."""
-    size, bits = pull.shape
-    left, values, right = np.linalg.svd(pull - pull.mean(axis=0), full_matrices=False)
+def nearest_balanced(wanted: Matrix, random: np.random.Generator) -> Matrix:
+    """Return the V that maximises tr(VᵀZ) under VᵀV = nI and Vᵀ1 = 0, for Z = `wanted`.
+
+    The directions that Z leaves free are random.
+    """
+    size, bits = wanted.shape
+    left, values, right = np.linalg.svd(wanted - wanted.mean(axis=0), full_matrices=False)
     rank = int(np.sum(values > SMALLEST_SINGULAR_VALUE))
     if rank < bits:
         filler = random.standard_normal((size, bits - rank))

@@ -1,8 +1,8 @@
-"""Collective matrix factorisation hashing."""
+"""CMFH and LCMFH, and the collective matrix factorisation that they share."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -10,10 +10,16 @@ from pydantic import Field
 from scsl_cli.common.arrays import Matrix, Vector
 from scsl_cli.common.settings import Iterations, Positive, Seed
 from scsl_cli.methods.base import Diagnostics
-from scsl_cli.methods.hashing.base import Hashing, HashingMethod, database_parameter
+from scsl_cli.methods.hashing.base import (
+    AnyDatabase,
+    HashingMethod,
+    as_codes,
+    database_parameter,
+    shared_between_modes,
+)
 from scsl_cli.methods.hashing.fitting import (
     centred,
-    require_room,
+    require_codes,
     require_varied_labels,
     ridge_from_moments,
     squared_error,
@@ -30,23 +36,23 @@ from scsl_cli.numerics.view import View
 Balance = Annotated[float, Field(gt=0, lt=1)]
 
 
+def balance_parameter() -> Any:
+    """Declare λ, which divides a weight of 1 between the two views."""
+    shares = (0.1, 0.3, 0.5, 0.7, 0.9)
+    return parameter(
+        0.5, "λ, the first view's weight", sweep=shares, detail="The second has 1 − λ."
+    )
+
+
 @estimator
 class CMFH(HashingMethod):
     """Collective matrix factorisation hashing: one latent matrix V explains both views.
 
     Minimises Σ λᵥ‖Xᵥ − VUᵥ‖² + μ Σ ‖V − XᵥPᵥ‖² + γ(Σ‖Uᵥ‖² + Σ‖Pᵥ‖² + ‖V‖²). A view's code is
-    sgn(xPᵥ), and a pair's is the sign of its row of V. It uses no labels.
+    sgn(xPᵥ), and a pair's is the sign of its row of V. It uses no labels. Fused and learnt codes
+    agree on the training rows.
 
     Ding, Guo and Zhou, "Collective matrix factorization hashing for multimodal data", CVPR 2014.
-
-    Args:
-        bits: Length of the codes.
-        database: "view", "fused" (the authors') or "learnt". The last two agree on training rows.
-        balance: λ₁. The second view has 1 − λ₁.
-        mu: Weight of the hash functions' error.
-        gamma: Weight of the squared norms.
-        max_iter: Rounds of the alternation.
-        seed: Seeds the starting point.
 
     Example:
         >>> import numpy as np
@@ -63,7 +69,8 @@ class CMFH(HashingMethod):
     cites = ("ding2014cmfh",)
     supervised = False
 
-    balance: Balance = parameter(0.5, "λ, the first view's weight", sweep=(0.1, 0.3, 0.5, 0.7, 0.9))
+    database: AnyDatabase = database_parameter(authors="fused")
+    balance: Balance = balance_parameter()
     mu: Positive = parameter(100.0, "weight of the hash functions' error", (1.0, 10.0, 100.0))
     gamma: Positive = parameter(0.01, "weight of the squared norms", (0.01, 0.1, 1.0, 10.0))
     max_iter: Iterations = parameter(25, "rounds", sweep=(5, 10, 25, 50, 100))
@@ -72,8 +79,9 @@ class CMFH(HashingMethod):
     def diagnostics(self) -> Diagnostics:
         return Diagnostics(self.history_, "round")
 
-    def learn_hashing(self, data: TrainingSet) -> Hashing:
-        require_room(self.name, data.size, 3 * self.bits)
+    @shared_between_modes
+    def learn(self, data: TrainingSet) -> list[View]:
+        require_codes(data.size, self.bits)
         problem = Factorisation(data.views, self.balance, self.mu, self.gamma)
         between = problem.axes[0].T @ scatter(*data.views) @ problem.axes[1]
 
@@ -92,13 +100,11 @@ class CMFH(HashingMethod):
         fusion = problem.on_features(solution.fusion)
         parts = [view.project(weights) for view, weights in zip(data.views, fusion, strict=True)]
         codes = parts[0].centred() + parts[1].centred()
-        return Hashing(
-            features=[centred(view) for view in data.views],
-            projections=problem.on_features(solution.projections),
-            fusion=fusion,
-            training_codes=[codes, codes],
-            arrays={"history": solution.history},
-        )
+        self.projections_ = problem.on_features(solution.projections)
+        self.fusion_ = fusion
+        self.training_codes_ = as_codes([codes, codes])
+        self.history_ = solution.history
+        return [centred(view) for view in data.views]
 
 
 @estimator
@@ -110,15 +116,6 @@ class LCMFH(HashingMethod):
 
     Wang, Gao, Wang and He, "Label consistent matrix factorization hashing for large-scale
     cross-modal similarity search", IEEE TPAMI 2019.
-
-    Args:
-        bits: Length of the codes.
-        database: "view" or "learnt" (the authors').
-        balance: λ₁. The second view has 1 − λ₁.
-        mu: Weight of the hash functions' error.
-        gamma: Weight of the squared norms.
-        max_iter: Rounds of the alternation.
-        seed: Seeds the starting point.
 
     Example:
         >>> import numpy as np
@@ -134,8 +131,8 @@ class LCMFH(HashingMethod):
     reference = "Wang, Gao, Wang and He, IEEE TPAMI 2019"
     cites = ("wang2019lcmfh",)
 
-    database: Literal["view", "learnt"] = database_parameter()
-    balance: Balance = parameter(0.5, "λ, the first view's weight", sweep=(0.1, 0.3, 0.5, 0.7, 0.9))
+    database: Literal["view", "learnt"] = database_parameter(authors="learnt")
+    balance: Balance = balance_parameter()
     mu: Positive = parameter(10.0, "weight of the hash functions' error", (0.1, 1.0, 10.0))
     gamma: Positive = parameter(1e-3, "weight of the squared norms", (1e-3, 0.1, 1.0, 10.0))
     max_iter: Iterations = parameter(20, "rounds", sweep=(2, 5, 10, 20, 50))
@@ -144,16 +141,17 @@ class LCMFH(HashingMethod):
     def diagnostics(self) -> Diagnostics:
         return Diagnostics(self.history_, "round")
 
-    def learn_hashing(self, data: TrainingSet) -> Hashing:
+    @shared_between_modes
+    def learn(self, data: TrainingSet) -> list[View]:
         require_varied_labels(data)
-        require_room(self.name, data.size, data.label_view.width + 2 * self.bits)
+        require_codes(data.size, self.bits)
         problem = Factorisation(data.views, self.balance, self.mu, self.gamma)
         labels = unit_labels(data.labels)
         label_gram, label_crosses = labels.T @ labels, problem.crosses_with(labels)
         on_labels = [solve_symmetric(label_gram, cross.T) for cross in label_crosses]
 
         def label_map(fusion: list[Matrix]) -> Matrix:
-            """The Z for which ŶZ is nearest to Σ XᵥFᵥ."""
+            """Return the Z for which ŶZ is nearest to Σ XᵥFᵥ."""
             return on_labels[0] @ fusion[0] + on_labels[1] @ fusion[1]
 
         def latent(mapping: Matrix) -> Latent:
@@ -167,12 +165,10 @@ class LCMFH(HashingMethod):
         )
         centred_sets = unit_labels(data.label_sets.sets) - labels.mean(axis=0)
         codes = (centred_sets @ label_map(solution.fusion))[data.label_sets.set_of_item]
-        return Hashing(
-            features=[centred(view) for view in data.views],
-            projections=problem.on_features(solution.projections),
-            training_codes=[codes, codes],
-            arrays={"history": solution.history},
-        )
+        self.projections_ = problem.on_features(solution.projections)
+        self.training_codes_ = as_codes([codes, codes])
+        self.history_ = solution.history
+        return [centred(view) for view in data.views]
 
 
 @dataclass(frozen=True)
@@ -184,8 +180,14 @@ class Latent:
 
 
 @dataclass(frozen=True)
-class Solution:
-    """Pᵥ and Fᵥ on the principal axes, and the objective by round. The best free V is Σ XᵥFᵥ."""
+class Factors:
+    """The solution of a `Factorisation`, on the views' principal axes.
+
+    Attributes:
+        projections: Each Pᵥ.
+        fusion: Each Fᵥ, for which the best free V is Σ XᵥFᵥ.
+        history: The objective after each round.
+    """
 
     projections: list[Matrix]
     fusion: list[Matrix]
@@ -193,6 +195,13 @@ class Solution:
 
 
 class Factorisation:
+    """Collective matrix factorisation, by alternating least squares on moments alone.
+
+    It minimises Σ λᵥ‖Xᵥ − VUᵥ‖² + μ Σ ‖V − XᵥPᵥ‖² + γ(Σ‖Uᵥ‖² + Σ‖Pᵥ‖² + ‖V‖²). The steps need only
+    VᵀV and XᵥᵀV, so a round's cost does not depend on the number of rows. Each Xᵥ is taken on its
+    principal axes, where XᵥᵀXᵥ is diagonal.
+    """
+
     def __init__(self, views: Sequence[View], balance: float, mu: float, gamma: float) -> None:
         self.views = views
         self.variances = [principal_axes(view)[0] for view in views]
@@ -200,12 +209,13 @@ class Factorisation:
         self.weights, self.mu, self.gamma = (balance, 1 - balance), mu, gamma
 
     def crosses_with(self, matrix: Matrix) -> list[Matrix]:
-        """Each XᵥᵀM."""
+        """Return XᵥᵀM for each view, where M has a row for each training item."""
         other = View(matrix)
         pairs = zip(self.views, self.axes, strict=True)
         return [axes.T @ scatter(view, other) for view, axes in pairs]
 
     def on_features(self, matrices: Sequence[Matrix]) -> list[Matrix]:
+        """Return each view's weights on its own features, from those on its principal axes."""
         return [axes @ matrix for axes, matrix in zip(self.axes, matrices, strict=True)]
 
     def solve(
@@ -214,7 +224,7 @@ class Factorisation:
         latent_of: Callable[[list[Matrix]], Latent],
         random: np.random.Generator,
         rounds: int,
-    ) -> Solution:
+    ) -> Factors:
         """Alternate the exact minimisers. `latent_of` gives the allowed V nearest to Σ XᵥFᵥ."""
         bits = len(latent.gram)
         projections: list[Matrix] = [
@@ -227,17 +237,17 @@ class Factorisation:
             latent = latent_of(fusion)
             projections = self._projections(latent)
             history.append(self._objective(latent, bases, projections))
-        return Solution(projections, fusion, np.array(history))
+        return Factors(projections, fusion, np.array(history))
 
     def _bases(self, latent: Latent) -> list[Matrix]:
-        """Uᵥ = (VᵀV + γ/λᵥ I)⁻¹VᵀXᵥ."""
+        """Return each Uᵥ = (VᵀV + γ/λᵥ I)⁻¹VᵀXᵥ."""
         return [
             ridge_from_moments(latent.gram, cross.T, self.gamma / weight)
             for cross, weight in zip(latent.crosses, self.weights, strict=True)
         ]
 
     def _fusion(self, bases: list[Matrix], projections: list[Matrix]) -> list[Matrix]:
-        """Fᵥ = (λᵥUᵥᵀ + μPᵥ) [Σ λᵥUᵥUᵥᵀ + (2μ + γ)I]⁻¹."""
+        """Return each Fᵥ = (λᵥUᵥᵀ + μPᵥ) [Σ λᵥUᵥUᵥᵀ + (2μ + γ)I]⁻¹."""
         weighted = [weight * basis for weight, basis in zip(self.weights, bases, strict=True)]
         gram = weighted[0] @ bases[0].T + weighted[1] @ bases[1].T
         return [
@@ -246,7 +256,7 @@ class Factorisation:
         ]
 
     def _projections(self, latent: Latent) -> list[Matrix]:
-        """Pᵥ = (XᵥᵀXᵥ + γ/μ I)⁻¹XᵥᵀV."""
+        """Return each Pᵥ = (XᵥᵀXᵥ + γ/μ I)⁻¹XᵥᵀV."""
         return [
             cross / (variances + self.gamma / self.mu)[:, None]
             for cross, variances in zip(latent.crosses, self.variances, strict=True)

@@ -6,17 +6,22 @@ import numpy as np
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.settings import Iterations, NonNegative, Positive, Seed
-from scsl_cli.methods.hashing.base import Hashing, HashingMethod, database_parameter
+from scsl_cli.methods.hashing.base import (
+    HashingMethod,
+    as_codes,
+    database_parameter,
+    shared_between_modes,
+)
 from scsl_cli.methods.hashing.fitting import (
     centred,
     random_signs,
-    require_room,
     require_varied_labels,
     ridge_from_moments,
     view_ridge,
 )
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
-from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.numerics.training import TrainingSet, float_labels
+from scsl_cli.numerics.view import View
 from scsl_cli.retrieval.codes import signs
 
 MOST_SWEEPS = 10
@@ -32,15 +37,6 @@ class DCH(HashingMethod):
     Xu, Shen, Yang, Shen and Li, "Learning discriminative binary codes for large-scale cross-modal
     retrieval", IEEE TIP 26(5), 2017.
 
-    Args:
-        bits: Length of the codes.
-        database: "view" or "learnt" (the authors').
-        classifier_penalty: λ, the ridge of the classifier.
-        mu: Weight of the hash functions' error.
-        penalty: δ, the ridge of the hash functions.
-        max_iter: Rounds of the alternation.
-        seed: Seeds the starting codes.
-
     Example:
         >>> import numpy as np
         >>> labels = np.arange(60) % 3
@@ -55,7 +51,7 @@ class DCH(HashingMethod):
     reference = "Xu et al., IEEE TIP 2017"
     cites = ("xu2017dch",)
 
-    database: Literal["view", "learnt"] = database_parameter()
+    database: Literal["view", "learnt"] = database_parameter(authors="learnt")
     classifier_penalty: Positive = parameter(
         1.0, "λ, the classifier's ridge", sweep=(0.1, 1.0, 10.0)
     )
@@ -68,11 +64,10 @@ class DCH(HashingMethod):
     max_iter: Iterations = parameter(5, "rounds", sweep=(1, 2, 5, 10))
     seed: Seed = seed_parameter("the starting codes")
 
-    def learn_hashing(self, data: TrainingSet) -> Hashing:
+    @shared_between_modes
+    def learn(self, data: TrainingSet) -> list[View]:
         require_varied_labels(data)
-        widths = sum(view.width for view in [*data.views, data.label_view])
-        require_room(self.name, data.size, widths + 5 * self.bits)
-        labels = data.labels.astype(np.float64)
+        labels = float_labels(data.labels)
         first, second = (view.centred() for view in data.views)
 
         def projections_for(codes: Matrix) -> list[Matrix]:
@@ -88,15 +83,13 @@ class DCH(HashingMethod):
             predicted = first @ projections[0] + second @ projections[1]
             target = labels @ classifier.T + self.mu * predicted
             codes = sweep_bits(target, classifier @ classifier.T, np.zeros_like(codes))
-        return Hashing(
-            features=[centred(view) for view in data.views],
-            projections=projections_for(codes),
-            training_codes=[codes, codes],
-        )
+        self.projections_ = projections_for(codes)
+        self.training_codes_ = as_codes([codes, codes])
+        return [centred(view) for view in data.views]
 
 
 def sweep_bits(target: Matrix, gram: Matrix, start: Matrix, sweeps: int = MOST_SWEEPS) -> Matrix:
-    """Lower tr(BGBᵀ) − 2 tr(BᵀT) over B of -1 and +1, by solving for each bit in turn."""
+    """Lower tr(BGBᵀ) − 2 tr(BᵀT) over B of -1 and +1, by discrete cyclic coordinate descent."""
     between_bits = gram - np.diag(np.diag(gram))
     codes = start.copy()
     moving = np.arange(len(codes))  # rows are independent, and one that a sweep leaves is done

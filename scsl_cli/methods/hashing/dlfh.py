@@ -6,29 +6,42 @@ import numpy as np
 
 from scsl_cli.common.arrays import Labels, Matrix
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
-from scsl_cli.methods.hashing.base import Hashing, HashingMethod, database_parameter
+from scsl_cli.methods.hashing.base import (
+    HashingMethod,
+    as_codes,
+    database_parameter,
+    shared_between_modes,
+)
 from scsl_cli.methods.hashing.fitting import (
     centred,
-    draw_sample,
     linear_hash,
     random_signs,
-    require_room,
     require_varied_labels,
 )
-from scsl_cli.methods.hashing.kernels import kernel_hashes, values_per_row
+from scsl_cli.methods.hashing.kernels import (
+    ANCHORS,
+    kernel_hashes,
+    require_kernel_rows,
+)
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
+from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.numerics.view import View
 from scsl_cli.retrieval.codes import signs
 
 
 @estimator
 class LatentFactorHashing(HashingMethod):
+    """The base of DLFH and KDLFH, which learn the same codes and differ in predicting them."""
+
     reference = "Jiang and Li, IEEE TIP 2019"
     cites = ("jiang2019dlfh",)
 
-    database: Literal["view", "learnt"] = database_parameter()
+    database: Literal["view", "learnt"] = database_parameter(authors="learnt")
     scale: Positive = parameter(8.0, "λ, the largest logit of a pair", sweep=(2.0, 4.0, 8.0, 16.0))
-    max_iter: Iterations = parameter(30, "rounds", sweep=(10, 30, 50, 100))
+    max_iter: Iterations = parameter(
+        30, "rounds, each on a new sample of rows", sweep=(10, 30, 50, 100)
+    )
     seed: Seed = seed_parameter("the starting codes and the sampled rows")
 
     def _latent_codes(self, data: TrainingSet) -> list[Matrix]:
@@ -36,15 +49,14 @@ class LatentFactorHashing(HashingMethod):
         return data.shared("latent factor codes", key, lambda: self._solve(data))
 
     def _solve(self, data: TrainingSet) -> list[Matrix]:
-        """U and V. Each round fits both to the similarities to as many sampled rows as bits."""
+        """Return the codes U and V. Each round fits both against as many sampled rows as bits."""
         require_varied_labels(data)
-        require_room(self.name, data.size, data.label_view.width + 6 * self.bits)
         random = np.random.default_rng(self.seed)
         first, second = (
             random_signs(random, data.size, self.bits).astype(np.float32) for _ in data.views
         )
         for _ in range(self.max_iter):
-            sample = draw_sample(random, data.size, self.bits)
+            sample = draw_rows(data.size, self.bits, random)
             similar = share_a_label(data.labels, data.labels[sample])
             first = improved_codes(first, second[sample], similar, self.scale)
             second = improved_codes(second, first[sample], similar, self.scale)
@@ -59,14 +71,6 @@ class DLFH(LatentFactorHashing):
     label, over codes U and V of the two views. Ridge regression then predicts each from its view.
 
     Jiang and Li, "Discrete latent factor model for cross-modal hashing", IEEE TIP 28(7), 2019.
-
-    Args:
-        bits: Length of the codes.
-        database: "view" or "learnt" (the authors').
-        scale: λ.
-        max_iter: Rounds, each on a new sample of rows.
-        seed: Seeds the starting codes and the samples.
-        penalty: Ridge of the hash functions.
 
     Example:
         >>> import numpy as np
@@ -84,14 +88,13 @@ class DLFH(LatentFactorHashing):
         1e-6, "the hash functions' absolute ridge", (1e-6, 0.01, 1.0, 100.0)
     )
 
-    def learn_hashing(self, data: TrainingSet) -> Hashing:
+    @shared_between_modes
+    def learn(self, data: TrainingSet) -> list[View]:
         codes = self._latent_codes(data)
         pairs = zip(data.views, codes, strict=True)
-        return Hashing(
-            features=[centred(view) for view in data.views],
-            projections=[linear_hash(view, targets, self.penalty) for view, targets in pairs],
-            training_codes=codes,
-        )
+        self.projections_ = [linear_hash(view, targets, self.penalty) for view, targets in pairs]
+        self.training_codes_ = as_codes(codes)
+        return [centred(view) for view in data.views]
 
 
 @estimator
@@ -102,15 +105,6 @@ class KDLFH(LatentFactorHashing):
     label, over codes U and V of the two views.
 
     Jiang and Li, "Discrete latent factor model for cross-modal hashing", IEEE TIP 28(7), 2019.
-
-    Args:
-        bits: Length of the codes.
-        database: "view" or "learnt" (the authors').
-        scale: λ.
-        max_iter: Rounds, each on a new sample of rows.
-        seed: Seeds the starting codes, the samples and the landmarks.
-        penalty: Ridge of the logistic regressions.
-        landmarks: Random training rows that the kernels are measured to.
 
     Example:
         >>> import numpy as np
@@ -124,32 +118,40 @@ class KDLFH(LatentFactorHashing):
     name = "kdlfh"
     title = "KDLFH"
 
-    max_iter: Iterations = parameter(50, "rounds", sweep=(10, 30, 50, 100))
+    max_iter: Iterations = parameter(
+        50, "rounds, each on a new sample of rows", sweep=(10, 30, 50, 100)
+    )
     penalty: Positive = parameter(0.01, "ridge of the logistic regressions", (1e-3, 0.01, 0.1))
-    landmarks: Count = parameter(500, "anchors of the kernels", sweep=(100, 250, 500, 1000))
+    landmarks: Count = parameter(
+        500, "anchors of the kernels", sweep=(100, 250, 500, 1000), detail=ANCHORS
+    )
 
-    def learn_hashing(self, data: TrainingSet) -> Hashing:
-        require_room(
-            self.name, data.size, values_per_row(min(self.landmarks, data.size), self.bits)
-        )
+    @shared_between_modes
+    def learn(self, data: TrainingSet) -> list[View]:
+        require_kernel_rows(data.size, self.landmarks)
         codes = self._latent_codes(data)
-        anchor_rows = draw_sample(np.random.default_rng([self.seed, 1]), data.size, self.landmarks)
-        features, weights = kernel_hashes(data.views, codes, anchor_rows, self.penalty)
-        return Hashing(features, weights, training_codes=codes)
+        anchor_rows = draw_rows(data.size, self.landmarks, np.random.default_rng([self.seed, 1]))
+        features, self.projections_ = kernel_hashes(data.views, codes, anchor_rows, self.penalty)
+        self.training_codes_ = as_codes(codes)
+        return features
 
 
 def share_a_label(labels: Labels, others: Labels) -> Matrix:
+    """Return 1 for each pair of rows that shares a label, and 0 for the others."""
     return np.minimum(labels.astype(np.float32) @ others.T.astype(np.float32), 1)
 
 
 def improved_codes(codes: Matrix, others: Matrix, similar: Matrix, scale: float) -> Matrix:
-    """Each bit in turn maximises a lower bound on the likelihood of the pairs with `others`."""
+    """Return the codes after one sweep of the bits, against the fixed codes `others`.
+
+    Each bit in turn maximises a lower bound on the likelihood of the pairs' similarities.
+    """
     step = scale / codes.shape[1]
     inertia = len(others) * step / 4  # from the bound on the curvature
     codes = codes.copy()
 
     def errors_of(rows: Matrix, targets: Matrix) -> Matrix:
-        """S − σ(Θ), through tanh, which NumPy vectorises."""
+        """Return S − σ(Θ), through tanh, which NumPy vectorises."""
         return targets - (1 + np.tanh(rows @ others.T * (step / 2))) / 2
 
     errors = errors_of(codes, similar)

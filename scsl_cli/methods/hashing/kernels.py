@@ -1,4 +1,4 @@
-"""Gaussian kernels on a sample of training rows, which hashing papers call anchors."""
+"""Gaussian kernels on sampled training rows, or *anchors*, and hash functions learnt on them."""
 
 from collections.abc import Sequence
 
@@ -8,9 +8,11 @@ from scipy.optimize import minimize
 from scsl_cli.common.arrays import Indices, Matrix, Vector
 from scsl_cli.common.errors import InputError
 from scsl_cli.methods.hashing.fitting import centred, squared_norm
-from scsl_cli.numerics.linalg import positive_spectrum, whitener
+from scsl_cli.numerics.linalg import positive_spectrum, require_matrix, whitener
 from scsl_cli.numerics.steps import Kernel
 from scsl_cli.numerics.view import View
+
+ANCHORS = "They are random training rows that a kernel is measured to."  # for the docstrings
 
 FLAT_VIEW = 1e-24  # of the mean's squared length: a spread below it is rounding
 
@@ -20,7 +22,7 @@ _STOPPING = {"maxiter": 500, "ftol": 1e-6, "gtol": 0.0}
 
 
 def spread(view: View) -> float:
-    """The mean squared distance of the rows from their mean."""
+    """Return the rows' mean squared distance from their mean, and refuse a constant view."""
     mean = view.mean
     total = sum(squared_norm(view[block] - mean) for block in view.blocks)
     if total <= FLAT_VIEW * view.size * squared_norm(mean):
@@ -29,7 +31,9 @@ def spread(view: View) -> float:
 
 
 class AnchorFeatures:
-    """φⱼ(x) = exp(−‖x − aⱼ‖² / 2s), centred, with s the mean squared distance of rows to anchors.
+    """A view's centred kernel values against its anchors, held in memory.
+
+    φⱼ(x) = exp(−‖x − aⱼ‖² / 2s), with s the mean squared distance of rows to anchors.
 
     Attributes:
         mapped: The view through the steps that give φ, for the model to keep.
@@ -38,6 +42,7 @@ class AnchorFeatures:
     """
 
     def __init__(self, view: View, anchor_rows: Indices) -> None:
+        require_kernel_rows(view.size, len(anchor_rows))
         anchors = view.sample(anchor_rows)
         mean_distance = spread(view) + squared_norm(anchors - view.mean) / len(anchors)
         kernel = view.then(Kernel(anchors, 2 * mean_distance, "rbf"))
@@ -50,17 +55,20 @@ class AnchorFeatures:
         self.in_memory = View(self.rows)
 
 
-def values_per_row(anchors: int, bits: int) -> int:
-    """The memory that `kernel_hashes` needs for each training row, in float64 values."""
-    return 4 * anchors + 6 * bits
+def require_kernel_rows(size: int, landmarks: int) -> None:
+    """Refuse the kernel values of `size` training rows if they would not fit in memory."""
+    count = min(landmarks, size)
+    remedy = "Use fewer landmarks, or train on fewer rows with training.row_share."
+    require_matrix(f"a kernel of {size:,} rows on {count:,} landmarks", size * count, remedy)
 
 
 def kernel_hashes(
     views: Sequence[View], codes: Sequence[Matrix], anchor_rows: Indices, penalty: float
 ) -> tuple[list[View], list[Matrix]]:
-    """Each view as its kernel to the anchors, and the weights w that give each bit's logit.
+    """Learn hash functions by kernel logistic regression, as SePH and KDLFH do.
 
-    The kernel is exp(−‖x − a‖² / s), with s the mean squared distance between training rows.
+    It returns each view as its kernel K to the anchors, and the weights w that give each bit's
+    logit. The kernel is exp(−‖x − a‖² / s), with s the mean squared distance between training rows.
     Each bit b minimises Σᵢ log(1 + exp(−bᵢ Kᵢw)) + penalty wᵀK_A w, with no intercept.
     """
     features: list[View] = []
@@ -76,7 +84,7 @@ def kernel_hashes(
 
 
 def logistic_weights(rows: Matrix, codes: Matrix, penalty: float) -> Matrix:
-    """For each column of -1/+1 codes, the w that minimises the summed log loss + penalty ‖w‖²."""
+    """Return for each column of -1/+1 codes the w of least summed log loss + penalty ‖w‖²."""
     # On axes scaled by the loss's rough curvature, L-BFGS needs far fewer steps.
     variances, axes = positive_spectrum(rows.T @ rows, tolerance=0)
     scales = 1 / np.sqrt(USUAL_CURVATURE * variances + 2 * penalty)
@@ -99,7 +107,7 @@ def logistic_weights(rows: Matrix, codes: Matrix, penalty: float) -> Matrix:
 
 
 def _log_loss(margins: Matrix) -> tuple[Matrix, Matrix]:
-    """log(1 + exp(−m)) and its derivative, from functions that NumPy vectorises."""
+    """Return log(1 + exp(−m)) and its derivative, from functions that NumPy vectorises."""
     smaller_odds = np.exp(-np.minimum(np.abs(margins), 50))  # beyond that, float32 is subnormal
     losses = np.log(1 + smaller_odds) + np.maximum(-margins, 0)
     return losses, (np.tanh(margins / 2) - 1) / 2

@@ -1,4 +1,4 @@
-"""Latent semantic sparse hashing."""
+"""Latent semantic sparse hashing, and the sparse coding that it rests on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,17 +8,23 @@ import numpy as np
 from pydantic import Field
 
 from scsl_cli.common.arrays import Matrix
-from scsl_cli.common.memory import require_memory
 from scsl_cli.common.settings import Count, Iterations, Positive, Seed
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.methods.base import Role
-from scsl_cli.methods.hashing.base import Hashing, HashingMethod, database_parameter
-from scsl_cli.methods.hashing.fitting import centred, draw_sample, ridge_from_moments
+from scsl_cli.methods.hashing.base import (
+    HashingMethod,
+    database_parameter,
+    shared_between_modes,
+)
+from scsl_cli.methods.hashing.fitting import centred, ridge_from_moments
 from scsl_cli.methods.hashing.kernels import spread
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
+from scsl_cli.numerics.kernels import draw_rows
+from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.regression import principal_axes
 from scsl_cli.numerics.steps import UnitLength
 from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.numerics.view import View
 
 MOST_ROWS = 10_000  # the authors' sample
 
@@ -29,7 +35,7 @@ CACHED_ROWS = 128  # a block this small stays in the processor's cache through a
 
 @dataclass(frozen=True)
 class Dictionaries:
-    """D, R and A of the objective."""
+    """The matrices D, R and A of LSSH's objective."""
 
     image: Matrix
     link: Matrix
@@ -42,20 +48,11 @@ class LSSH(HashingMethod):
 
     Minimises ‖X − SD‖² + μ‖T − VA‖² + γ‖V − SR‖² plus an ℓ₁ penalty on S, with the rows of D, R
     and A no longer than 1. X is the first view on its `bits` leading principal axes, T is the
-    second, and both have rows of unit length. Codes are signs of V. It uses no labels.
+    second, and both have rows of unit length. Codes are signs of V. It uses no labels, and
+    learns from at most 10,000 rows.
 
     Zhou, Ding and Guo, "Latent semantic sparse hashing for cross-modal similarity search",
     SIGIR 2014.
-
-    Args:
-        bits: Length of the codes.
-        database: "view" or "fused" (the authors').
-        mu: Weight of the second view.
-        rho: The ℓ₁ penalty, as a share of the smallest one that makes a row of S zero.
-        gamma: Weight of the tie between the views.
-        atoms: Rows of the dictionary D.
-        max_iter: Rounds of the alternation.
-        seed: Seeds the starting point, and the sample of 10,000 rows from a larger training set.
 
     Example:
         >>> import numpy as np
@@ -72,7 +69,7 @@ class LSSH(HashingMethod):
     cites = ("zhou2014lssh",)
     supervised = False
 
-    database: Literal["view", "fused"] = database_parameter()
+    database: Literal["view", "fused"] = database_parameter(authors="fused")
     mu: Positive = parameter(0.5, "weight of the second view", (0.05, 0.5))
     rho: Annotated[float, Field(gt=0, lt=1)] = parameter(
         0.2, "ℓ1 penalty, as a share of the one that gives zero", (0.2, 0.5)
@@ -82,31 +79,31 @@ class LSSH(HashingMethod):
     max_iter: Iterations = parameter(20, "rounds", sweep=(5, 10, 20))
     seed: Seed = seed_parameter("the starting point and the sample of rows")
 
-    def learn_hashing(self, data: TrainingSet) -> Hashing:
+    @shared_between_modes
+    def learn(self, data: TrainingSet) -> list[View]:
         first, second = data.views
-        self._require_room(min(data.size, MOST_ROWS), second.width)
+        entries = self.atoms * max(self.atoms, min(data.size, MOST_ROWS))  # of S, or of SᵀS
+        require_matrix(f"lssh with {self.atoms:,} atoms", entries, "Use fewer atoms.")
         spread(second)  # refuses a constant view, whose rounding would be scaled up to length 1
         leading_axes = principal_axes(first)[1][:, : self.bits]
         features = [
             view.then(UnitLength()) for view in (first.project(leading_axes), centred(second))
         ]
         random = np.random.default_rng(self.seed)
-        rows = draw_sample(random, data.size, MOST_ROWS)
+        rows = draw_rows(data.size, MOST_ROWS, random)
         if len(rows) < data.size:
             self.notes_.append(f"it learns from a sample of {len(rows):,} of the training rows")
         found = self._dictionaries(features[0].sample(rows), features[1].sample(rows), random)
         fusion = self._latent_maps(found)
-        return Hashing(
-            features=features,
-            projections=[found.link, fusion[1]],
-            fusion=fusion,
-            arrays={"dictionary": found.image},
-        )
+        self.projections_ = [found.link, fusion[1]]
+        self.fusion_ = fusion
+        self.dictionary_ = found.image
+        return features
 
     def _dictionaries(
         self, images: Matrix, texts: Matrix, random: np.random.Generator
     ) -> Dictionaries:
-        """Alternate over V, A, S, D and R, on rows of unit length."""
+        """Learn the dictionaries from rows of unit length, by alternating over V, A, S, D and R."""
         found = Dictionaries(
             image=random.standard_normal((self.atoms, images.shape[1])),
             link=random.standard_normal((self.atoms, self.bits)),
@@ -135,27 +132,21 @@ class LSSH(HashingMethod):
         return super().fused_values(view, [self._sparse_codes(features[0]), features[1]])
 
     def _sparse_codes(self, images: Matrix) -> Matrix:
-        dictionary: Matrix = vars(self)["dictionary_"]
-        return lasso(images, dictionary, self.rho)
+        return lasso(images, self.dictionary_, self.rho)
 
     def _latent_maps(self, found: Dictionaries) -> list[Matrix]:
-        """The best V is (κSR + TAᵀ)(AAᵀ + κI)⁻¹, with κ = γ/μ. These are the factors of S and T."""
+        """Return the factors of S and T in the best V, (κSR + TAᵀ)(AAᵀ + κI)⁻¹ with κ = γ/μ."""
         kappa, gram = self.gamma / self.mu, found.text @ found.text.T
         return [
             ridge_from_moments(gram, right, kappa).T for right in (kappa * found.link.T, found.text)
         ]
 
-    def _require_room(self, rows: int, text_width: int) -> None:
-        values = rows * (2 * text_width + 2 * self.atoms + 6 * self.bits) + 2 * self.atoms**2
-        remedy = "Use fewer atoms, or reduce the second view with a pca step."
-        require_memory(f"lssh with {self.atoms:,} atoms", 8 * values, remedy)
-
 
 def lasso(rows: Matrix, atoms: Matrix, share: float, steps: int = LASSO_STEPS) -> Matrix:
-    """For each row z, the s that minimises ½‖z − sE‖² + share ‖zEᵀ‖∞ ‖s‖₁, for atoms E.
+    """Return for each row z the s that minimises ½‖z − sE‖² + share ‖zEᵀ‖∞ ‖s‖₁, for atoms E.
 
     The penalty is that share of the smallest one that makes s zero. It takes accelerated
-    proximal-gradient steps from zero, in single precision.
+    proximal-gradient steps (FISTA) from zero, in single precision.
     """
     curvature = float(np.linalg.eigvalsh(atoms.T @ atoms)[-1])
     if curvature <= 0:
@@ -189,9 +180,9 @@ def _solve_block(rows: Matrix, atoms: Matrix, share: float, steps: int) -> Matri
 def fit_atoms(
     gram: Matrix, cross: Matrix, start: Matrix, sweeps: int = DICTIONARY_SWEEPS
 ) -> Matrix:
-    """The E that minimises ‖Z − SE‖² with rows no longer than 1, given SᵀS and SᵀZ.
+    """Return the E that minimises ‖Z − SE‖² with rows no longer than 1, given SᵀS and SᵀZ.
 
-    It sweeps the rows from `start`, solving for each in turn.
+    This is block coordinate descent: it sweeps the rows from `start`, solving for each in turn.
     """
     atoms = start / np.maximum(np.linalg.norm(start, axis=1, keepdims=True), 1)
     used = np.flatnonzero(np.diag(gram) > 0)

@@ -11,16 +11,25 @@ from scsl_cli.common.errors import InputError
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.methods.base import Diagnostics
-from scsl_cli.methods.hashing.base import Hashing, HashingMethod
+from scsl_cli.methods.hashing.base import (
+    AnyDatabase,
+    HashingMethod,
+    as_codes,
+    database_parameter,
+    shared_between_modes,
+)
 from scsl_cli.methods.hashing.fitting import (
-    draw_sample,
-    require_room,
     require_varied_labels,
     squared_norm,
     unit_labels,
 )
-from scsl_cli.methods.hashing.kernels import kernel_hashes, values_per_row
-from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
+from scsl_cli.methods.hashing.kernels import (
+    ANCHORS,
+    kernel_hashes,
+    require_kernel_rows,
+)
+from scsl_cli.methods.parameters import estimator, fit_key, parameter, seed_parameter
+from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 from scsl_cli.retrieval.codes import signs
@@ -43,16 +52,6 @@ class SePH(HashingMethod):
 
     Lin, Ding, Hu and Wang, "Semantics-preserving hashing for cross-view retrieval", CVPR 2015.
 
-    Args:
-        bits: Length of the codes.
-        database: "view", "fused" (the authors') or "learnt".
-        alpha: Weight of the distance of H from -1 and +1.
-        penalty: Ridge of the logistic regressions.
-        sample: Most training rows to learn from. The time grows with its square.
-        landmarks: Random training rows that the kernels are measured to.
-        max_iter: Gradient steps on H.
-        seed: Seeds the starting point, the sample and the landmarks.
-
     Example:
         >>> import numpy as np
         >>> labels = np.arange(60) % 3
@@ -67,14 +66,20 @@ class SePH(HashingMethod):
     reference = "Lin, Ding, Hu and Wang, CVPR 2015"
     cites = ("lin2015seph",)
 
+    database: AnyDatabase = database_parameter(authors="fused")
     alpha: NonNegative = parameter(
-        0.01, "weight of the quantisation", sweep=(1e-4, 1e-3, 0.01, 0.1)
+        0.01, "weight of the distance of H from ±1", sweep=(1e-4, 1e-3, 0.01, 0.1)
     )
     penalty: Positive = parameter(0.01, "ridge of the logistic regressions", (1e-3, 0.01, 0.1))
     sample: Annotated[int, Field(ge=2, le=LARGEST_SAMPLE)] = parameter(
-        5000, "most training rows to learn from", sweep=(1000, 2000, 5000)
+        5000,
+        "most training rows to learn from",
+        sweep=(1000, 2000, 5000),
+        detail="The time grows with its square.",
     )
-    landmarks: Count = parameter(500, "anchors of the kernels", sweep=(100, 250, 500, 1000))
+    landmarks: Count = parameter(
+        500, "anchors of the kernels", sweep=(100, 250, 500, 1000), detail=ANCHORS
+    )
     max_iter: Iterations = parameter(100, "gradient steps on the codes", sweep=(25, 50, 100, 200))
     seed: Seed = seed_parameter("the starting point, the sample and the landmarks")
 
@@ -87,31 +92,30 @@ class SePH(HashingMethod):
                 f"seph learns codes for a sample of {self.sample:,} of the {data.size:,} training "
                 "rows, and database: learnt needs them all. Raise sample, or use database: fused."
             )
-        return super().learn(data)
+        return self._learn_codes(data)
 
-    def learn_hashing(self, data: TrainingSet) -> Hashing:
+    @shared_between_modes
+    def _learn_codes(self, data: TrainingSet) -> list[View]:
         require_varied_labels(data)
         random = np.random.default_rng(self.seed)
-        rows = draw_sample(random, data.size, self.sample)
-        anchor_rows = draw_sample(random, len(rows), self.landmarks)
-        require_room(self.name, len(rows), values_per_row(len(anchor_rows), self.bits))
+        rows = draw_rows(data.size, self.sample, random)
+        anchor_rows = draw_rows(len(rows), self.landmarks, random)
+        require_kernel_rows(len(rows), self.landmarks)
         views = data.views
         if len(rows) < data.size:
             self.notes_.append(f"it learns from a sample of {len(rows):,} of the training rows")
             views = [View(Selected(view.raw, rows), view.steps) for view in views]
         start = random.normal(0, START_DEVIATION, (len(rows), self.bits)).astype(np.float32)
         divergence = Divergence(data.labels[rows], self.alpha)
-        key = repr(self.get_params() | {"database": None, "penalty": None})
+        key = fit_key(self, "database", "penalty")
         points, history = data.shared("seph", key, lambda: divergence.descend(start, self.max_iter))
         codes = [signs(points)] * 2
         features, weights = kernel_hashes(views, codes, anchor_rows, self.penalty)
-        return Hashing(
-            features=features,
-            projections=weights,
-            fusion=weights,
-            training_codes=codes if len(rows) == data.size else (),
-            arrays={"history": np.array(history)},
-        )
+        self.projections_ = weights
+        self.fusion_ = weights
+        self.training_codes_ = as_codes(codes if len(rows) == data.size else ())
+        self.history_ = np.array(history)
+        return features
 
 
 class PairSums(NamedTuple):
@@ -135,7 +139,7 @@ class Divergence:
         self.alpha = alpha
 
     def descend(self, points: Matrix, steps: int) -> tuple[Matrix, list[float]]:
-        """Descend with momentum and t-SNE's gains. Gives the best points, and each step's cost."""
+        """Descend with momentum and t-SNE's gains. Return the best points and each step's cost."""
         velocity, gains = np.zeros_like(points), np.ones_like(points)
         cost, gradient = self.at(points)
         best, history = points, [cost]
@@ -154,7 +158,7 @@ class Divergence:
         return best, history[1:]
 
     def at(self, points: Matrix) -> tuple[float, Matrix]:
-        """The cost plus the entropy of P, which is constant, and its gradient."""
+        """Return the cost plus the entropy of P, which is constant, and the cost's gradient."""
         factors = self.factors.astype(points.dtype)
         lengths = np.sum(points**2, axis=1)
         starts = range(0, len(points), STRIP_ROWS)
@@ -174,7 +178,7 @@ class Divergence:
 
 
 def _strip_sums(points: Matrix, lengths: Vector, factors: Matrix) -> PairSums:
-    """The sums over the pairs whose first point is among the first `STRIP_ROWS`."""
+    """Return the sums over the pairs whose first point is among the first `STRIP_ROWS`."""
     head = points[:STRIP_ROWS]
     size = len(head)
     remoteness = (head / -2) @ points.T

@@ -1,4 +1,4 @@
-"""Cross-view hashing."""
+"""Hashing by the signs of leading singular directions: CVH, and SCM in its two forms."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -7,10 +7,12 @@ import numpy as np
 
 from scsl_cli.common.arrays import Matrix, Vector
 from scsl_cli.common.settings import NonNegative
-from scsl_cli.methods.hashing.base import Hashing, HashingMethod, database_parameter
+from scsl_cli.methods.hashing.base import (
+    HashingMethod,
+    database_parameter,
+)
 from scsl_cli.methods.hashing.fitting import (
     centred,
-    require_room,
     require_varied_labels,
     unit_labels,
 )
@@ -28,13 +30,9 @@ class CVH(HashingMethod):
     """Cross-view hashing without an affinity matrix: the signs of the canonical variates.
 
     Maximises tr(P₁ᵀX₁ᵀX₂P₂) subject to Pᵥᵀ(XᵥᵀXᵥ + penalty I)Pᵥ = I. A code is sgn(xPᵥ).
+    `bits` is capped at the rank of X₁ᵀX₂, with a note.
 
     Kumar and Udupa, "Learning hash functions for cross-view similarity search", IJCAI 2011.
-
-    Args:
-        bits: Length of the codes. It is capped at the rank of X₁ᵀX₂, with a note.
-        database: Only "view".
-        penalty: Added to the diagonal of each XᵀX.
 
     Example:
         >>> import numpy as np
@@ -54,14 +52,17 @@ class CVH(HashingMethod):
     database: Literal["view"] = database_parameter()
     penalty: NonNegative = parameter(1e-4, "absolute ridge of each XᵀX", (1e-4, 1e-2, 1.0, 100.0))
 
-    def learn_hashing(self, data: TrainingSet) -> Hashing:
+    def learn(self, data: TrainingSet) -> list[View]:
         projections = paired_directions(data.views, scatter(*data.views), self.penalty, self.bits)
         self._capped("bits", self.bits, projections[0].shape[1])
-        return Hashing([centred(view) for view in data.views], projections)
+        self.projections_ = projections
+        return [centred(view) for view in data.views]
 
 
 @estimator
 class SemanticCorrelation(HashingMethod):
+    """The parameters that SCM's sequential and orthogonal forms share."""
+
     reference = "Zhang and Li, AAAI 2014"
     cites = ("zhang2014scm",)
 
@@ -74,15 +75,11 @@ class SCMSeq(SemanticCorrelation):
     """Semantic correlation maximisation, one bit at a time.
 
     Minimises ‖sgn(X₁P₁) sgn(X₂P₂)ᵀ − rS‖², with S = 2ŶŶᵀ − 11ᵀ for r bits and labels Ŷ of unit
-    length. Each bit takes the leading pair of directions of what the earlier bits left.
+    length. Each bit takes the leading pair of directions of what the earlier bits left, so `bits`
+    may exceed the number of features.
 
     Zhang and Li, "Large-scale supervised multimodal hashing with semantic correlation
     maximization", AAAI 2014.
-
-    Args:
-        bits: Length of the codes. It may exceed the number of features.
-        database: Only "view".
-        penalty: Added to the diagonal of each XᵀX.
 
     Example:
         >>> import numpy as np
@@ -96,8 +93,7 @@ class SCMSeq(SemanticCorrelation):
     name = "scm-seq"
     title = "SCM-seq"
 
-    def learn_hashing(self, data: TrainingSet) -> Hashing:
-        require_room(self.name, data.size, sum(view.width for view in data.views))
+    def learn(self, data: TrainingSet) -> list[View]:
         rows = [view.centred() for view in data.views]
         whiteners = [ridged_whitener(view, self.penalty) for view in data.views]
         # The whitened residual is factors[0] factors[1]ᵀ, and each bit adds a column to both.
@@ -111,7 +107,8 @@ class SCMSeq(SemanticCorrelation):
                 explained = signs(rows[view] @ projection) @ rows[view] @ whiteners[view]
                 column = -explained if view == 0 else explained
                 factors[view] = np.column_stack([factors[view], column])
-        return Hashing([centred(view) for view in data.views], projections)
+        self.projections_ = projections
+        return [centred(view) for view in data.views]
 
 
 @estimator
@@ -119,15 +116,11 @@ class SCMOrth(SemanticCorrelation):
     """Semantic correlation maximisation, relaxed to real values and uncorrelated bits.
 
     Maximises tr(P₁ᵀX₁ᵀSX₂P₂) subject to Pᵥᵀ(XᵥᵀXᵥ + penalty I)Pᵥ = I, with S = 2ŶŶᵀ − 11ᵀ for
-    labels Ŷ of unit length. A code is sgn(xPᵥ).
+    labels Ŷ of unit length. A code is sgn(xPᵥ). `bits` is capped at the rank of X₁ᵀSX₂, which is at
+    most the number of labels.
 
     Zhang and Li, "Large-scale supervised multimodal hashing with semantic correlation
     maximization", AAAI 2014.
-
-    Args:
-        bits: Length of the codes. It is capped at the rank of X₁ᵀSX₂, at most the number of labels.
-        database: Only "view".
-        penalty: Added to the diagonal of each XᵀX.
 
     Example:
         >>> import numpy as np
@@ -141,15 +134,16 @@ class SCMOrth(SemanticCorrelation):
     name = "scm-orth"
     title = "SCM-orth"
 
-    def learn_hashing(self, data: TrainingSet) -> Hashing:
+    def learn(self, data: TrainingSet) -> list[View]:
         left, right = similarity_factors(data, self.bits)
         projections = paired_directions(data.views, left @ right.T, self.penalty, self.bits)
         self._capped("bits", self.bits, projections[0].shape[1])
-        return Hashing([centred(view) for view in data.views], projections)
+        self.projections_ = projections
+        return [centred(view) for view in data.views]
 
 
 def ridged_whitener(view: View, penalty: float) -> Matrix:
-    """Z with Zᵀ(XᵀX + penalty I)Z = I, within the span of the rows."""
+    """Return Z with Zᵀ(XᵀX + penalty I)Z = I, within the span of the rows."""
     variances, axes = principal_axes(view)
     return axes / np.sqrt(variances + penalty)
 
@@ -157,21 +151,21 @@ def ridged_whitener(view: View, penalty: float) -> Matrix:
 def paired_directions(
     views: Sequence[View], cross: Matrix, penalty: float, count: int
 ) -> list[Matrix]:
-    """Up to `count` columns of P₁ and P₂ that maximise tr(P₁ᵀ cross P₂) under CCA's constraints."""
+    """Return up to `count` columns of the P₁ and P₂ that maximise tr(P₁ᵀ cross P₂), as in CCA."""
     first, second = (ridged_whitener(view, penalty) for view in views)
     left, _, right = leading_singular_vectors(first.T @ cross @ second, count)
     return [first @ left, second @ right]
 
 
 def similarity_factors(data: TrainingSet, bits: int) -> list[Matrix]:
-    """A and B with ABᵀ = r X₁ᵀSX₂. The views are centred, so the 11ᵀ in S drops out."""
+    """Return A and B with ABᵀ = r X₁ᵀSX₂. The views are centred, so the 11ᵀ in S drops out."""
     require_varied_labels(data)
     labels = View(unit_labels(data.labels))
     return [np.sqrt(2 * bits) * scatter(view, labels) for view in data.views]
 
 
 def leading_pair(left: Matrix, right: Matrix) -> tuple[Vector, Vector]:
-    """The leading singular vectors of left rightᵀ, which is never formed."""
+    """Return the leading singular vectors of left rightᵀ, which is never formed."""
     values, vectors = positive_spectrum(right.T @ right)
     first = leading_singular_vectors(left @ (vectors * np.sqrt(values)), 1)[0][:, 0]
     second = right @ (first @ left)

@@ -53,7 +53,7 @@ class KnownSets:
     Attributes:
         sets: A 0/1 row for each.
         counts: How many items have it.
-        of_row: Each training row's place among them, or -1.
+        of_row: Each training row's index among them, or -1.
     """
 
     sets: Labels
@@ -61,17 +61,17 @@ class KnownSets:
     of_row: Indices
 
     @classmethod
-    def of(cls, data: TrainingSet) -> "KnownSets":
+    def from_training_set(cls, data: TrainingSet) -> "KnownSets":
         every = data.label_sets
         _, item, sizes = np.unique(data.item_groups, return_inverse=True, return_counts=True)
         counts = np.bincount(every.set_of_item, weights=1 / sizes[item]).astype(np.float64)
         commonest = np.argsort(-counts, kind="stable")[:MOST_SETS]
-        place = np.full(len(counts), -1)
-        place[commonest] = np.arange(len(commonest))
-        return cls(every.sets[commonest], counts[commonest], place[every.set_of_item])
+        index = np.full(len(counts), -1)
+        index[commonest] = np.arange(len(commonest))
+        return cls(every.sets[commonest], counts[commonest], index[every.set_of_item])
 
 
-class Weights(NamedTuple):
+class CalibrationWeights(NamedTuple):
     """The calibration's unknowns. Those with a labels axis belong to single labels."""
 
     traits: Array  # of a set's log count, size and squared size
@@ -100,7 +100,7 @@ class Calibration:
 
 
 def probabilities(logits: Matrix) -> Matrix:
-    """The softmax of each row, in the logits' own memory."""
+    """Return the softmax of each row, in the logits' own memory."""
     logits -= logits.max(axis=1, keepdims=True)
     np.maximum(logits, LEAST_LOGIT, out=logits)
     np.exp(logits, out=logits)
@@ -109,7 +109,7 @@ def probabilities(logits: Matrix) -> Matrix:
 
 
 def calibrate(predictions: Matrix, truth: Indices, known: KnownSets) -> Calibration:
-    """Fit to held-out predictions, whose true sets are `truth`."""
+    """Fit a calibration to held-out predictions whose true sets are `truth`."""
     blend, blend_offset = _best_blend(predictions, known.sets[truth])
     terms, blended = _terms(predictions, blend, blend_offset)
     term_means, blend_means = terms.mean(axis=0), blended.mean(axis=0)
@@ -130,7 +130,8 @@ class Likelihood:
     truth: Indices
     known: KnownSets
 
-    def best_weights(self) -> Weights:
+    def best_weights(self) -> CalibrationWeights:
+        """Return the weights of least loss, by L-BFGS-B."""
         units = 1 / np.sqrt(self._penalties + len(self.truth) * self._spread(CURVATURES))
 
         def in_units(point: Vector) -> tuple[float, Vector]:
@@ -175,7 +176,7 @@ class Likelihood:
         losses, by_label, by_trait = zip(*map_blocks(sum_block, blocks), strict=True)
         errors = np.concatenate(by_label)
         by_term = np.einsum("ilt,il->lt", self.terms, errors)
-        gradient = Weights(
+        gradient = CalibrationWeights(
             traits=np.sum(by_trait, axis=0),
             slopes=by_term[:, :PIECES].sum(axis=0),
             corrections=by_term[:, PIECES:].sum(axis=0),
@@ -183,27 +184,32 @@ class Likelihood:
             bias=errors.sum(axis=0),
             mixing=self.blended.T @ errors,
         )
-        pull = self._penalties * flat
-        return float(sum(losses) + pull @ flat / 2), np.concatenate(gradient, axis=None) + pull
+        shrinkage = self._penalties * flat
+        return float(sum(losses) + shrinkage @ flat / 2), np.concatenate(
+            gradient, axis=None
+        ) + shrinkage
 
-    def unflattened(self, flat: Vector) -> Weights:
-        """Views of `flat`, each in its own shape."""
+    def unflattened(self, flat: Vector) -> CalibrationWeights:
+        """Return the parts of `flat`, each in its own shape and sharing its memory."""
         parts = np.split(flat, np.cumsum(self._sizes)[:-1])
         shapes = self._shapes.values()
-        return Weights(*(part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)))
+        return CalibrationWeights(
+            *(part.reshape(shape) for part, shape in zip(parts, shapes, strict=True))
+        )
 
     @property
     def _shapes(self) -> dict[str, tuple[int, ...]]:
         _, labels, terms = self.terms.shape
         shapes = [(3,), (PIECES,), (terms - PIECES,), (labels, terms), (labels,), (labels, labels)]
-        return dict(zip(Weights._fields, shapes, strict=True))
+        return dict(zip(CalibrationWeights._fields, shapes, strict=True))
 
     @property
     def _sizes(self) -> list[int]:
         return [int(np.prod(shape)) for shape in self._shapes.values()]
 
     def _spread(self, by_field: dict[str, float]) -> Vector:
-        return np.repeat([by_field[name] for name in Weights._fields], self._sizes)
+        """Return a flat vector that repeats each field's value for all its weights."""
+        return np.repeat([by_field[name] for name in CalibrationWeights._fields], self._sizes)
 
     @cached_property
     def _penalties(self) -> Vector:
@@ -217,22 +223,23 @@ class Likelihood:
 
 
 def _traits(known: KnownSets) -> Matrix:
+    """Return each known set's log count, size and squared size."""
     sizes = known.sets.sum(axis=1, dtype=np.float64)
     return np.column_stack([np.log(known.counts + SMOOTHING), sizes, sizes**2 / 4])
 
 
-def _slopes_by_label(weights: Weights) -> Matrix:
+def _slopes_by_label(weights: CalibrationWeights) -> Matrix:
     return np.concatenate([weights.slopes, weights.corrections]) + weights.own_slopes
 
 
 def _by_label(predictions: Matrix, labels: int) -> Array:
-    """As rows × labels × predictors."""
+    """Return the predictions as rows × labels × predictors."""
     predictors = predictions.shape[1] // labels
     return predictions.reshape(len(predictions), predictors, labels).transpose(0, 2, 1)
 
 
 def _best_blend(predictions: Matrix, labels: Labels) -> tuple[Vector, Vector]:
-    """The predictors' non-negative weights of least squared error, and each label's intercept."""
+    """Return the predictors' non-negative least-squares weights, and each label's intercept."""
     stacked = _by_label(predictions, labels.shape[1])
     means, prior = stacked.mean(axis=0), labels.mean(axis=0)
     design, targets = (stacked - means).reshape(labels.size, -1), (labels - prior).ravel()
@@ -242,7 +249,7 @@ def _best_blend(predictions: Matrix, labels: Labels) -> tuple[Vector, Vector]:
 
 
 def _terms(predictions: Matrix, blend: Vector, offset: Vector) -> tuple[Array, Matrix]:
-    """What each label's support is linear in, and the blend."""
+    """Return the terms that each label's support is linear in, and the blended predictions."""
     stacked = _by_label(predictions, len(offset))
     blended = stacked @ blend + offset
     pieces = np.clip(blended[:, :, None], KNOTS[:-1], KNOTS[1:])

@@ -3,6 +3,9 @@
 A query's targets say how much it wants an item of each label set. Its code u minimises the squared
 error between u·v and those targets, over a sample of gallery codes v; an item's code does the same
 over a sample of query codes. Each is a quadratic problem in as many signs as there are bits.
+
+Least squares hardly minds that two classes tie in Hamming distance, as they often do in few bits.
+So a query's code is then *polished* by the measure that counts: average precision over a sample.
 """
 
 from dataclasses import dataclass
@@ -29,22 +32,25 @@ LEAST_GAIN = 1e-9  # so that rounding never decides a flip
 
 
 def query_targets(chances: Matrix) -> Matrix:
-    """`chances` is queries × label sets: the probability that an item of the set is relevant."""
+    """Return how much each query wants an item of each label set, from 0 to 1.
+
+    `chances` is queries × label sets: the probability that an item of the set is relevant.
+    """
     return (chances / np.maximum(chances.max(axis=1, keepdims=True), TINY)) ** EMPHASIS
 
 
-def best_signs(pulls: Matrix, gram: Matrix) -> Matrix:
-    """For each row c, signs x that make xᵀGx − 2cᵀx small.
+def best_signs(linear: Matrix, gram: Matrix) -> Matrix:
+    """Return for each row c of `linear` the signs x that make xᵀGx − 2cᵀx small.
 
     They start from the real solution under a ridge, and then each bit in turn takes its best sign.
     """
     ridged = plus_diagonal(gram, START_RIDGE * mean_diagonal(gram) + TINY)
-    codes = np.asfortranarray(signs(pulls @ np.linalg.inv(ridged)))
+    codes = np.asfortranarray(signs(linear @ np.linalg.inv(ridged)))
     between_bits = plus_diagonal(gram, -np.diag(gram))
     for _ in range(MOST_SWEEPS):
         before = codes.copy(order="F")
         for bit, coupling in enumerate(between_bits):
-            codes[:, bit] = signs(pulls[:, bit] - codes @ coupling)
+            codes[:, bit] = signs(linear[:, bit] - codes @ coupling)
         if np.array_equal(codes, before):
             break
     return codes
@@ -63,15 +69,19 @@ class QueryCoder:
     gram: Matrix
 
     @classmethod
-    def facing(cls, items: Matrix, codes: Matrix) -> "QueryCoder":
+    def from_gallery(cls, items: Matrix, codes: Matrix) -> "QueryCoder":
+        """Return the coder for gallery items with these set probabilities and codes."""
         centred = codes - codes.mean(axis=0)
         return cls(items.T @ centred / len(codes), centred.T @ centred / len(codes))
 
     def scales(self, targets: Matrix) -> Matrix:
-        """Only a query's order matters, so its targets are scaled to what codes can span."""
-        pulls = targets @ self.weights
-        fitted = pulls @ np.linalg.inv(plus_diagonal(self.gram, SPREAD_RIDGE))
-        deviations = np.sqrt(np.sum(fitted * pulls, axis=1, keepdims=True) + TINY)
+        """Return each query's factor that brings its targets to what codes can span.
+
+        Only the order within a query matters, so the factor is free.
+        """
+        linear = targets @ self.weights
+        fitted = linear @ np.linalg.inv(plus_diagonal(self.gram, SPREAD_RIDGE))
+        deviations = np.sqrt(np.sum(fitted * linear, axis=1, keepdims=True) + TINY)
         return SPREAD * len(self.gram) ** SPREAD_GROWTH / deviations
 
     def __call__(self, targets: Matrix) -> Matrix:
@@ -84,7 +94,7 @@ class ItemCoder:
 
     Attributes:
         weights: The mean product of the queries' scaled targets with their codes.
-        offset: Places an average item at the gallery's mean code.
+        offset: Puts an average item at the gallery's mean code.
         gram: The mean product of the queries' codes.
     """
 
@@ -99,11 +109,11 @@ class ItemCoder:
 def fit_coders(
     targets: Matrix, items: Matrix, bits: int, seed: int
 ) -> tuple[QueryCoder, ItemCoder]:
-    """Alternate between the codes of sample queries, known by their targets, and of items."""
+    """Fit both coders, by alternating between the codes of sample queries and sample items."""
     mean_item = items.mean(axis=0)
     random_queries = np.random.default_rng(seed).normal(size=(bits, len(targets))) @ targets
     item_codes = signs((items - mean_item) @ random_queries.T)
-    query_coder = QueryCoder.facing(items, item_codes)
+    query_coder = QueryCoder.from_gallery(items, item_codes)
     for _ in range(ROUNDS):
         query_codes = query_coder(targets)
         gram = query_codes.T @ query_codes / len(targets)
@@ -111,7 +121,7 @@ def fit_coders(
         offset = item_codes.mean(axis=0) @ gram - mean_item @ weights
         item_coder = ItemCoder(weights, offset, gram)
         item_codes = item_coder(items)
-        query_coder = QueryCoder.facing(items, item_codes)
+        query_coder = QueryCoder.from_gallery(items, item_codes)
     return query_coder, item_coder
 
 
@@ -128,18 +138,18 @@ class SampleGallery:
     contents: Matrix
 
     @classmethod
-    def of(cls, items: Matrix, codes: Matrix, seed: int) -> "SampleGallery":
-        """`items` are set probabilities. With too many distinct codes, fewer items are taken."""
-        distinct, places = distinct_rows(codes)
+    def from_items(cls, items: Matrix, codes: Matrix, seed: int) -> "SampleGallery":
+        """Merge items, given as set probabilities, by code. With too many codes, take fewer."""
+        distinct, code_of_item = distinct_rows(codes)
         if len(distinct) > MOST_CODES:
             rows = draw_rows(len(items), MOST_CODES, seed)
-            return cls.of(items[rows], codes[rows], seed)
+            return cls.from_items(items[rows], codes[rows], seed)
         contents = np.zeros((len(distinct), items.shape[1]))
-        np.add.at(contents, places, items / len(items))
+        np.add.at(contents, code_of_item, items / len(items))
         return cls(distinct, contents)
 
     def polished(self, queries: Matrix, chances: Matrix) -> Matrix:
-        """The codes after a few single flips, each the one that raises average precision most.
+        """Return the codes after a few greedy flips, each raising average precision most.
 
         `chances` is queries × label sets: the probability that an item of the set is relevant.
         """
@@ -156,7 +166,10 @@ class SampleGallery:
         return queries
 
     def gains_of_flips(self, queries: Matrix, relevant: Matrix) -> Matrix:
-        """Queries × bits. `relevant` is the share of items that have each code and are relevant."""
+        """Return queries × bits: how much flipping each bit raises `_precision_sum`.
+
+        `relevant` is the share of the items that have each code and are relevant to each query.
+        """
         distances = ((queries.shape[1] - queries @ self.codes.T) / 2).astype(np.intp)
         shares = np.broadcast_to(self.contents.sum(axis=1), relevant.shape)
         hits_now, hits_flipped = self._histograms(queries, distances, relevant)
@@ -166,7 +179,10 @@ class SampleGallery:
     def _histograms(
         self, queries: Matrix, distances: Indices, weights: Matrix
     ) -> tuple[Array, Array]:
-        """The codes' weight as queries × distances × 1, and × bits once that bit is flipped."""
+        """Return the codes' weight at each distance, as it is and with each bit flipped.
+
+        The two are queries × distances × 1, and queries × distances × bits.
+        """
         count, bits = queries.shape
         cells = distances + (bits + 1) * np.arange(count)[:, None]
         starts = np.arange(len(self.codes) + 1) * count
@@ -183,7 +199,7 @@ class SampleGallery:
 
 
 def _precision_sum(hits: Array, items: Array) -> Array:
-    """Average precision times the relevant share. Ties count at their middle."""
+    """Return average precision times the relevant share. Ties count at their middle."""
     ranks = np.cumsum(items, axis=1) - items / 2
     found = np.cumsum(hits, axis=1) - hits / 2
     return np.sum(hits * found / np.maximum(ranks, LEAST_GAIN), axis=1)

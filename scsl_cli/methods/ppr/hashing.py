@@ -1,4 +1,4 @@
-"""PPR as binary codes."""
+"""PPR-hash, the estimator that turns PPR's probabilities into binary codes."""
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
@@ -9,11 +9,16 @@ from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, row_blocks
 from scsl_cli.common.labels import label_counts
 from scsl_cli.common.settings import Count, Seed
 from scsl_cli.methods.base import Role
-from scsl_cli.methods.hashing.base import Hashing, HashingMethod
-from scsl_cli.methods.parameters import estimator, seed_parameter
+from scsl_cli.methods.hashing.base import HashingMethod, as_codes
+from scsl_cli.methods.parameters import (
+    RelevanceRule,
+    estimator,
+    relevance_parameter,
+    seed_parameter,
+)
 from scsl_cli.methods.ppr.calibration import probabilities
 from scsl_cli.methods.ppr.codes import SampleGallery, fit_coders, query_targets
-from scsl_cli.methods.ppr.model import Rule, label_rule, landmarks_parameter, rule_parameter
+from scsl_cli.methods.ppr.model import label_rule, landmarks_parameter
 from scsl_cli.methods.ppr.posteriors import Posteriors, shared_posteriors
 from scsl_cli.methods.ppr.storage import as_arrays, from_arrays, plain_arrays
 from scsl_cli.numerics.kernels import draw_rows
@@ -33,15 +38,10 @@ class PPRHash(HashingMethod):
     A query then flips the few bits that raise its expected average precision over a sample of
     the gallery. Queries and gallery items have different hash functions. It needs no settings.
 
-    This project's own method: see `PPR`.
+    `database` says where a gallery item's probabilities come from: the searched view, all its
+    views, or its true labels. The codes are fitted for that mode.
 
-    Args:
-        bits: Length of the codes.
-        database: Where a gallery item's probabilities come from: the searched view ("view"), all
-            its views ("fused"), or its true labels ("learnt"). The codes are fitted for that mode.
-        relevance: The rule on labels to rank for, such as "any", "exact" or {"shared": 2}.
-        landmarks: The most training rows that a kernel is measured to.
-        seed: Seeds the samples of rows and the first codes.
+    This project's own method: see `PPR`.
 
     Example:
         >>> import numpy as np
@@ -59,28 +59,22 @@ class PPRHash(HashingMethod):
     cites = ("robertson1977probability",)
     two_views_only = False
 
-    relevance: Rule = rule_parameter()
+    relevance: RelevanceRule = relevance_parameter("to rank for")
     landmarks: Count = landmarks_parameter()
     seed: Seed = seed_parameter("the samples of rows and the first codes")
 
     def learn(self, data: TrainingSet) -> list[View]:
-        # The base would share one fit among the modes. Here they share only the posteriors.
-        found = self.learn_hashing(data)
-        self.set_state(found.arrays)
-        self.training_codes_ = [codes.astype(np.int8) for codes in found.training_codes]
-        return list(found.features)
-
-    def learn_hashing(self, data: TrainingSet) -> Hashing:
         rule = label_rule(self.name, self.relevance)
         posteriors = shared_posteriors(data, self.landmarks, self.seed)
         sets = posteriors.known.sets
         targets, items = self._sample(posteriors, rule.holds(sets, sets))
         query_coder, item_coder = fit_coders(targets, items, self.bits, self.seed)
         by_row = item_coder(np.eye(len(sets)))[_nearest_known_set(data, sets)]
-        gallery = SampleGallery.of(items, item_coder(items), self.seed)
+        gallery = SampleGallery.from_items(items, item_coder(items), self.seed)
         arrays = as_arrays("parts", (posteriors.predictors, query_coder, item_coder, gallery))
-        arrays["label_sets"] = sets
-        return Hashing(data.views, training_codes=[by_row] * len(data.views), arrays=arrays)
+        self.set_state(arrays | {"label_sets": sets})
+        self.training_codes_ = as_codes([by_row] * len(data.views))
+        return data.views
 
     def view_values(self, view: int, features: Matrix, role: Role) -> Matrix:
         logits, _ = self.predictors_[view](features)
@@ -111,7 +105,7 @@ class PPRHash(HashingMethod):
         self._relevant = rule.holds(self.label_sets_, self.label_sets_).astype(np.float64)
 
     def _sample(self, posteriors: Posteriors, relevant: Array) -> tuple[Matrix, Matrix]:
-        """Held-out rows as queries' targets, and as the items that this mode puts in a gallery."""
+        """Return held-out rows as queries' targets, and as the items of this mode's gallery."""
         views = range(len(posteriors.predictors))
         rows = draw_rows(len(posteriors.held.rows), SAMPLE_SIZE // len(views), self.seed)
         logits = [posteriors.held_out_logits(view)[rows] for view in views]
@@ -127,12 +121,12 @@ class PPRHash(HashingMethod):
 
 
 def _fused(logits: Sequence[Matrix]) -> Matrix:
-    """The geometric mean of the views' probabilities. A product would count evidence twice."""
+    """Return the geometric mean of the views' probabilities. A product would be too sure."""
     return probabilities(reduce(np.add, logits) / len(logits))
 
 
 def _nearest_known_set(data: TrainingSet, known: Labels) -> Indices:
-    """For each training row, the known set of the largest Jaccard index: its own, if it is one."""
+    """Return each training row's known set of the largest Jaccard index: its own, if known."""
     every, nearest = data.label_sets, []
     for block in row_blocks(len(every.sets), len(known)):
         shared, own, other = label_counts(every.sets[block], known)

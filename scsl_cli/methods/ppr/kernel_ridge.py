@@ -1,4 +1,4 @@
-"""Kernel ridge regression, with the exact prediction for each item when it is left out."""
+"""Kernel ridge regression with exact leave-one-item-out predictions, and its choice of scaling."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,18 +25,18 @@ TRIAL_ROWS = 800
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """Rows of the training set, in ascending order, and the item that each belongs to.
+    """The training rows that get predictions from models fitted without them.
 
-    An item's rows are left out together: a picture with five captions would otherwise be
-    predicted from its own four copies.
+    An item's rows are left out together: a picture with five captions would otherwise be predicted
+    from its own four copies.
     """
 
-    rows: Indices
-    items: Indices  # numbered from 0, in random order
+    rows: Indices  # ascending
+    items: Indices  # of each row: numbered from 0, in random order
 
     @classmethod
     def drawn(cls, groups: Indices, most_rows: int, seed: int) -> "HeldOut":
-        """Random whole items that have at most `most_rows` rows in all; two at the least."""
+        """Draw whole items that have at most `most_rows` rows in all, and two at the least."""
         distinct, item_of_row = np.unique(groups, return_inverse=True)
         item_of_row = np.random.default_rng(seed).permutation(len(distinct))[item_of_row]
         rows_so_far = np.cumsum(np.bincount(item_of_row))
@@ -51,13 +51,13 @@ class HeldOut:
 
     @cached_property
     def larger_items(self) -> list[Indices]:
-        """The places in `rows` of each item that has several."""
+        """The indices in `rows` of each item that has several."""
         order = np.argsort(self.items, kind="stable")
-        places = np.split(order, np.cumsum(np.bincount(self.items))[:-1])
-        return [item for item in places if len(item) > 1]
+        by_item = np.split(order, np.cumsum(np.bincount(self.items))[:-1])
+        return [item for item in by_item if len(item) > 1]
 
     def folds(self, count: int) -> Indices:
-        """Each row's fold. An item's rows share one."""
+        """Return each row's fold. An item's rows share one."""
         return self.items % count
 
 
@@ -86,12 +86,13 @@ def kernel_ridge(
     held: HeldOut,
     width: float = 1.0,
 ) -> KernelRidge:
-    """Minimises ‖targets − f(view) − b‖² + λ‖f‖², over f in the span of the landmarks' kernels.
+    """Regress the targets on a Gaussian kernel of the view, once for each ridge.
 
-    The Gaussian kernel's bandwidth is `width` median squared distances, and λ is a ridge times the
-    kernel's variance. If every row is a landmark, every row must be held out too.
+    Each minimises ‖targets − f(view) − b‖² + λ‖f‖², over f in the span of the landmarks' kernels.
+    The bandwidth is `width` median squared distances, and λ is a ridge times the kernel's variance.
+    If every row is a landmark, every row must be held out too.
     """
-    kernel, matrix = kernel_on(view.sample(landmarks), "rbf", width)
+    kernel, matrix = kernel_on(view, landmarks, "rbf", width)
     penalties = np.multiply(ridges, max(1 - matrix.mean(), LEAST_VARIANCE))
     features = view.then(kernel)
     if len(landmarks) == view.size:
@@ -99,7 +100,7 @@ def kernel_ridge(
         fits = [_exact(matrix, targets, penalty, held) for penalty in penalties]
     else:
         sample = features.sample(held.rows)
-        moments = _Moments.of(features, targets, sample.mean(axis=0))
+        moments = _Moments.from_features(features, targets, sample.mean(axis=0))
         fits = [
             _on_landmarks(moments, penalty * matrix, sample, targets[held.rows], held)
             for penalty in penalties
@@ -111,7 +112,7 @@ def kernel_ridge(
 
 
 def _drop_of_the_mean(targets: Matrix, held: HeldOut) -> Matrix:
-    """How far the targets' mean falls when a row's item is left out.
+    """Return how far the targets' mean falls when a row's item is left out.
 
     It is added back to the predictions. Otherwise, where the features say little, a label's being
     predicted slightly low would tell the calibration that it is the true one.
@@ -125,7 +126,7 @@ def _drop_of_the_mean(targets: Matrix, held: HeldOut) -> Matrix:
 def _exact(
     kernel: Matrix, targets: Matrix, penalty: float, held: HeldOut
 ) -> tuple[Matrix, Matrix, Matrix]:
-    """Weights, intercept and held-out residuals, from one Cholesky factor and its inverse."""
+    """Return the weights, intercept and held-out residuals, where every row is a landmark."""
     factor = _cholesky(plus_diagonal(kernel, penalty))
     root, _ = linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)
     # With the intercept's direction projected out, rootᵀroot maps the targets to the weights.
@@ -151,7 +152,7 @@ class _Moments:
     cross: Matrix
 
     @classmethod
-    def of(cls, features: View, targets: Matrix, near_mean: Matrix) -> "_Moments":
+    def from_features(cls, features: View, targets: Matrix, near_mean: Matrix) -> "_Moments":
         size, width = features.shape
         target_mean = targets.mean(axis=0)
         drift, cross = np.zeros(width), np.zeros((width, targets.shape[1]))
@@ -170,7 +171,10 @@ class _Moments:
 def _on_landmarks(
     moments: _Moments, penalty: Matrix, sample: Matrix, targets: Matrix, held: HeldOut
 ) -> tuple[Matrix, Matrix, Matrix]:
-    """The same three for Nyström's approximation. `sample` and `targets` are of held-out rows."""
+    """Return the weights, intercept and held-out residuals under Nyström's approximation.
+
+    `sample` and `targets` are those of the held-out rows.
+    """
     system = moments.scatter + penalty
     system[np.diag_indices_from(system)] += JITTER * np.trace(system)
     factor = _cholesky(system)
@@ -191,18 +195,19 @@ def _on_landmarks(
 
 
 def _cholesky(symmetric: Matrix) -> Matrix:
-    """The lower factor, in the matrix's own memory."""
+    """Return the lower Cholesky factor, in the matrix's own memory."""
     return linalg.cholesky(symmetric.T, lower=True, overwrite_a=True, check_finite=False)
 
 
 def scaled(view: View, scaling: tuple[str, ...]) -> View:
+    """Return the view after the preprocessing steps of these names."""
     return preprocessed(view, [Preprocessing(name) for name in scaling])
 
 
 def half_standardized(view: View) -> View:
-    """Square roots, centred, divided by the root of their deviation, and of unit length.
+    """Return the view scaled so that rare features count for more, but less than if standardised.
 
-    Rare features count for more than they do as given, and for less than when standardised.
+    It takes square roots, centres them, divides by the root of their deviation, and applies l2.
     """
     roots = view.then(SignedRoot())
     inverse_deviations = standardized(roots).affine.weights
@@ -210,7 +215,7 @@ def half_standardized(view: View) -> View:
 
 
 def choose_scaling(view: View, labels: Matrix, groups: Indices, seed: int) -> tuple[str, ...]:
-    """The scaling whose kernel regression has the least held-out error, on a sample of the rows."""
+    """Return the scaling whose kernel regression has the least held-out error, on a sample."""
     drawn = HeldOut.drawn(groups, TRIAL_ROWS, seed)
     sample, targets = View(view.sample(drawn.rows)), labels[drawn.rows]
     held = HeldOut(np.arange(sample.size), drawn.items)

@@ -1,10 +1,10 @@
-"""Ranking by the probability of relevance."""
+"""The PPR estimator, which turns the views' `posteriors` into embeddings for one rule."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import Field
 from scipy import linalg
 from scipy.linalg import block_diag
 
@@ -13,7 +13,13 @@ from scsl_cli.common.errors import InputError
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import Count, Seed
 from scsl_cli.methods.base import Method, Role
-from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
+from scsl_cli.methods.parameters import (
+    RelevanceRule,
+    estimator,
+    parameter,
+    relevance_parameter,
+    seed_parameter,
+)
 from scsl_cli.methods.ppr.calibration import probabilities
 from scsl_cli.methods.ppr.posteriors import Embedding, Posteriors, shared_posteriors
 from scsl_cli.methods.ppr.storage import as_arrays, from_arrays, plain_arrays
@@ -22,26 +28,24 @@ from scsl_cli.numerics.steps import Affine, Mapped
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
-Rule = Annotated[Any, AfterValidator(lambda rule: Relevance.parse(rule).as_written())]
-
 CLOSENESS_PART = 8  # where `dim` is short, closeness gets one dimension in this many
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
-RIDGE = 1e-2
-
-
-def rule_parameter() -> Any:
-    meaning = "the rule to rank for; by default the run's"
-    return parameter("any", meaning, sweep=("any", "exact", "contains"))
+FACTOR_RIDGE = 1e-2
 
 
 def landmarks_parameter() -> Any:
-    return parameter(3000, "Nyström landmarks", sweep=(500, 1000, 2000, 3000))
+    return parameter(
+        3000,
+        "Nyström landmarks",
+        sweep=(500, 1000, 2000, 3000),
+        detail="The most training rows that a kernel is measured to.",
+    )
 
 
 def label_rule(method: str, written: Any) -> Relevance:
-    """The rule, which must be one on labels."""
+    """Return the rule that a method was given, and refuse one that is not on labels."""
     rule = Relevance.parse(written)
     if rule.kind == "pair":
         raise InputError(
@@ -66,14 +70,6 @@ class PPR(Method):
     ACM Multimedia 2010) and on Robertson, "The probability ranking principle in IR", Journal of
     Documentation, 1977.
 
-    Args:
-        relevance: The rule on labels to rank for, such as "any", "exact" or {"shared": 2}.
-        dim: The most dimensions of an embedding. With more label sets, M is factorised.
-        closeness: ε is this times the squared mean cosine between a held-out item's own views.
-            With 0, a score is the probability alone.
-        landmarks: The most training rows that a kernel is measured to.
-        seed: Seeds the samples of rows.
-
     Example:
         >>> import numpy as np
         >>> labels = np.arange(60) % 3
@@ -93,17 +89,26 @@ class PPR(Method):
     shares_work = False
     similarity = "dot"
 
-    relevance: Rule = rule_parameter()
-    dim: Count = parameter(256, "longest inner product", sweep=(16, 64, 256, 512))
+    relevance: RelevanceRule = relevance_parameter("to rank for")
+    dim: Count = parameter(
+        256,
+        "most dimensions of an embedding",
+        sweep=(16, 64, 256, 512),
+        detail="With more label sets, M is factorised.",
+    )
     closeness: Share = parameter(
-        0.1, "most weight of the closer match in a score", sweep=(0, 0.03, 0.1, 0.3, 1)
+        0.1,
+        "most weight of the closer match in a score",
+        sweep=(0, 0.03, 0.1, 0.3, 1),
+        detail="ε is this times the squared mean cosine between a held-out item's own views. "
+        "With 0, a score is the probability alone.",
     )
     landmarks: Count = landmarks_parameter()
     seed: Seed = seed_parameter("the samples of rows")
 
     def learn(self, data: TrainingSet) -> list[View]:
         rule = label_rule(self.name, self.relevance)
-        posteriors = self._posteriors(data)
+        posteriors = shared_posteriors(data, self.landmarks, self.seed)
         sets, space = posteriors.known.sets, posteriors.space
         weight = self.closeness * space.reliability**2
         close_dim = self._closeness_dimensions(posteriors) if weight else 0
@@ -139,16 +144,14 @@ class PPR(Method):
         super().set_state(plain_arrays(state))
         self.embeddings_ = from_arrays("embeddings", state) if "embeddings.type" in state else ()
 
-    def _posteriors(self, data: TrainingSet) -> Posteriors:
-        return shared_posteriors(data, self.landmarks, self.seed)
-
     def _closeness_dimensions(self, posteriors: Posteriors) -> int:
-        room = max(self.dim - len(posteriors.known.sets), self.dim // CLOSENESS_PART)
-        return min(room, posteriors.space.directions[0].shape[1])
+        """Return how many of the `dim` dimensions go to closeness."""
+        spare = max(self.dim - len(posteriors.known.sets), self.dim // CLOSENESS_PART)
+        return min(spare, posteriors.space.directions[0].shape[1])
 
 
 def _second_moment(posteriors: Posteriors) -> Matrix:
-    """The sum of ppᵀ over the held-out rows of every view."""
+    """Return the sum of ppᵀ over the held-out rows of every view."""
     total = np.zeros((len(posteriors.known.sets),) * 2)
     for view in range(len(posteriors.predictors)):
         held_out = probabilities(posteriors.held_out_logits(view))
@@ -157,11 +160,12 @@ def _second_moment(posteriors: Posteriors) -> Matrix:
 
 
 def factorise(relevant: Matrix, second_moment: Matrix, dim: int) -> tuple[Matrix, Matrix]:
-    """B and Λ with pᵀMq ≈ (pᵀB) Λ (qᵀB)ᵀ, closest where the probabilities p and q tend to lie.
+    """Return B and Λ with pᵀMq ≈ (pᵀB) Λ (qᵀB)ᵀ, closest where the probabilities tend to lie.
 
-    `second_moment` is the sum of ppᵀ over some items.
+    This is a weighted low-rank approximation of M. `second_moment` is the sum of ppᵀ over some
+    items.
     """
-    root = np.linalg.cholesky(ridged(second_moment, RIDGE))
+    root = np.linalg.cholesky(ridged(second_moment, FACTOR_RIDGE))
     weighted = root.T @ relevant @ root
     # M need not be symmetric, and one basis has to serve both its rows and its columns.
     both_sides = weighted @ weighted.T + weighted.T @ weighted

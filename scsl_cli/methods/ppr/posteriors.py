@@ -1,4 +1,9 @@
-"""What PPR and its codes both start from: each view's probabilities over the label sets."""
+"""What PPR and its codes both start from: each view's probabilities over the label sets.
+
+`fit_posteriors` gives each view several predictors of the labels: two kernel regressions and, for a
+sparse view, `Cues`. It calibrates them on held-out predictions, and fits the kernel CCA that
+measures closeness.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,9 +14,8 @@ from scipy import linalg
 from scipy.special import logit
 from sklearn.utils.extmath import randomized_svd
 
-from scsl_cli.common.arrays import Indices, Matrix, Vector, take
+from scsl_cli.common.arrays import Indices, Matrix, Vector
 from scsl_cli.common.errors import InputError
-from scsl_cli.common.memory import require_memory
 from scsl_cli.methods.ppr.calibration import Calibration, KnownSets, calibrate, probabilities
 from scsl_cli.methods.ppr.kernel_ridge import (
     HeldOut,
@@ -21,13 +25,15 @@ from scsl_cli.methods.ppr.kernel_ridge import (
     scaled,
 )
 from scsl_cli.numerics.kernels import draw_rows
+from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.steps import Affine, Step, UnitLength
-from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.numerics.training import TrainingSet, float_labels
 from scsl_cli.numerics.view import View
 
 HELD_OUT_ROWS = 5000
 SECOND_WIDTH = 0.3
 TEACHING_RIDGE = 1.0
+SOLVER_HISTORY = 10  # past steps that L-BFGS holds, each as large as the weights
 
 SPARSE_DENSITY = 0.1
 PRIOR_ROWS = 2  # a feature's rates are drawn towards the labels' own by this many imagined rows
@@ -42,7 +48,7 @@ NEGLIGIBLE = 1e-8  # of a kernel, whose values are at most 1
 
 
 @dataclass(frozen=True)
-class Recipe:
+class PredictorSettings:
     """Which predictors a view gets. Only the ablation departs from the defaults.
 
     Attributes:
@@ -77,7 +83,7 @@ class Predictor:
     calibration: Calibration
 
     def __call__(self, rows: Matrix) -> tuple[Matrix, Matrix]:
-        """The logits of the label sets, and the kernel components."""
+        """Return the logits of the label sets, and the kernel components."""
         rows = np.asarray(rows, dtype=np.float64)
         values = _through(self.kernel, rows)
         predictions = [self.regression(values), *(_through(chain, rows) for chain in self.others)]
@@ -118,14 +124,15 @@ class SharedSpace:
     reliability: float
 
     @classmethod
-    def of(cls, components: Sequence[Matrix], held: HeldOut) -> "SharedSpace":
+    def from_components(cls, components: Sequence[Matrix], held: HeldOut) -> "SharedSpace":
+        """Fit a multiset CCA to each view's kernel components, and test it on one fold."""
         unseen = held.folds(CLOSENESS_FOLDS) == 0
         trial = _canonical_directions([rows[~unseen] for rows in components])
-        places = [
+        embedded = [
             UnitLength()(rows[unseen] @ directions)
             for rows, directions in zip(components, trial, strict=True)
         ]
-        cosines = [np.sum(a * b, axis=1) for a, b in combinations(places, 2)]
+        cosines = [np.sum(a * b, axis=1) for a, b in combinations(embedded, 2)]
         return cls(_canonical_directions(components), max(float(np.mean(cosines)), 0))
 
 
@@ -150,56 +157,51 @@ class Posteriors:
     space: SharedSpace
 
     def held_out_logits(self, view: int) -> Matrix:
+        """Return the logits of the label sets for one view's held-out rows."""
         return self.predictors[view].calibration(self.predictions[view])
 
 
 def shared_posteriors(data: TrainingSet, landmarks: int, seed: int) -> Posteriors:
-    """One fit serves every rule and every code length."""
+    """Return the posteriors of a training set, fitted once for every rule and code length."""
     key = (min(landmarks, data.size), seed)
-    return data.shared("set posteriors", key, lambda: fit_posteriors(data, *key, Recipe()))
+    return data.shared(
+        "set posteriors", key, lambda: fit_posteriors(data, *key, PredictorSettings())
+    )
 
 
-def fit_posteriors(data: TrainingSet, landmarks: int, seed: int, recipe: Recipe) -> Posteriors:
-    known = KnownSets.of(data)
+def fit_posteriors(
+    data: TrainingSet, landmarks: int, seed: int, settings: PredictorSettings
+) -> Posteriors:
+    """Fit and calibrate every view's predictors."""
+    known = KnownSets.from_training_set(data)
     landmark_rows = draw_rows(data.size, landmarks, seed)
     is_exact = len(landmark_rows) == data.size
     held = HeldOut.drawn(data.item_groups, data.size if is_exact else HELD_OUT_ROWS, seed + 1)
-    _require_a_fit(data, known, landmark_rows, held)
+    if len(known.sets) < 2 or held.items.max() < 1:
+        raise InputError("nothing can be learnt: the labels are the same for all items.")
+    # The calibration's labels × labels weights come last, after minutes of work on so many labels.
+    count = data.label_view.width
+    require_matrix(f"PPR with {count:,} labels", SOLVER_HISTORY * count**2, "Keep fewer labels.")
 
-    labels = data.labels.astype(np.float64)
+    labels = float_labels(data.labels)
     views = [View(view) for view in data.views]  # their steps then leave out the preprocessing
     scalings = [choose_scaling(view, labels, data.item_groups, seed) for view in views]
     scaled_views = list(map(scaled, views, scalings))
     targets: list[Matrix] = [labels] * len(views)
-    if is_exact and recipe.teaching:
-        targets = _taught_targets(scaled_views, labels, held, recipe.teaching)
+    if is_exact and settings.teaching:
+        targets = _taught_targets(scaled_views, labels, held, settings.teaching)
 
-    fitting = _Fitting(labels, known, landmark_rows, held, seed, recipe)
+    fitting = _Fitting(labels, known, landmark_rows, held, seed, settings)
     fits = map(fitting.predictor, views, scaled_views, targets)
     predictors, predictions, components = zip(*fits, strict=True)
-    space = SharedSpace.of(components, held)
+    space = SharedSpace.from_components(components, held)
     return Posteriors(known, predictors, scalings, held, list(predictions), space)
-
-
-def _require_a_fit(data: TrainingSet, known: KnownSets, landmarks: Indices, held: HeldOut) -> None:
-    if len(known.sets) < 2 or held.items.max() < 1:
-        raise InputError("nothing can be learnt: the labels are the same for all items.")
-    count, rows, labels = len(landmarks), len(held.rows), data.label_view.width
-    widths = [view.width for view in data.views]
-    kernel_values = count * (3 * count + 2 * rows + 2 * sum(widths)) + 2 * rows * max(widths)
-    require_memory(
-        f"PPR with {count:,} landmarks",
-        8 * kernel_values,
-        "Lower landmarks, or add pca to preprocess.",
-    )
-    label_values = labels * (data.size + 40 * rows + 40 * labels)
-    require_memory(f"PPR with {labels:,} labels", 8 * label_values, "Keep fewer labels.")
 
 
 def _taught_targets(
     views: Sequence[View], labels: Matrix, held: HeldOut, teaching: float
 ) -> list[Matrix]:
-    """Each view's targets: the labels, softened by what the other views predict for the row.
+    """Return each view's targets: the labels, softened by the other views' predictions.
 
     Those predictions say how typical of a label the row is, which makes the targets less noisy.
     """
@@ -220,14 +222,14 @@ class _Fitting:
     landmarks: Indices
     held: HeldOut
     seed: int
-    recipe: Recipe
+    settings: PredictorSettings
 
     def predictor(
         self, view: View, scaled_view: View, targets: Matrix
     ) -> tuple[Predictor, Matrix, Matrix]:
-        """A view's model, and the predictions and kernel components of the held-out rows."""
+        """Return a view's model, and the predictions and kernel components of held-out rows."""
         others, other_predictions = self._other_predictors(view, targets)
-        fit = kernel_ridge(scaled_view, targets, self.recipe.ridges, self.landmarks, self.held)
+        fit = kernel_ridge(scaled_view, targets, self.settings.ridges, self.landmarks, self.held)
         to_components, components = kernel_components(fit.sample, self.seed)
         predictions = np.hstack([fit.held_out, *other_predictions])
 
@@ -239,16 +241,17 @@ class _Fitting:
     def _other_predictors(
         self, view: View, targets: Matrix
     ) -> tuple[tuple[tuple[Step, ...], ...], list[Matrix]]:
+        """Return the chains of the second kernel and the cues, and their held-out predictions."""
         chains: list[tuple[Step, ...]] = []
         predictions = []
-        if self.recipe.second_ridges:
-            rescaled, ridges = half_standardized(view), self.recipe.second_ridges
+        if self.settings.second_ridges:
+            rescaled, ridges = half_standardized(view), self.settings.second_ridges
             # On many rows the kernels are most of the cost, and this one matters less.
             landmarks = self.landmarks if len(self.landmarks) == view.size else self.landmarks[::2]
             fit = kernel_ridge(rescaled, targets, ridges, landmarks, self.held, SECOND_WIDTH)
             chains.append((*fit.features, fit.regression))
             predictions.append(fit.held_out)
-        if self.recipe.cues and (found := fit_cues(view, self.labels, self.held)):
+        if self.settings.cues and (found := fit_cues(view, self.labels, self.held)):
             cues, held_out = found
             chains.append((cues,))
             predictions.append(held_out)
@@ -259,6 +262,8 @@ class _Fitting:
 class Cues:
     """Predicts each label twice: by the strongest feature present, and by all, as naive Bayes does.
 
+    A kernel spreads its trust over all of an item's tags, but often one tag settles a label alone.
+
     Attributes:
         rates: Features × labels: the share of the rows with the feature that have the label.
         prior: The share of all rows that have each label.
@@ -268,7 +273,7 @@ class Cues:
     prior: Vector
 
     @classmethod
-    def counted(cls, together: Matrix, occurrences: Vector, prior: Vector) -> "Cues":
+    def from_counts(cls, together: Matrix, occurrences: Vector, prior: Vector) -> "Cues":
         return cls((together + PRIOR_ROWS * prior) / (occurrences[:, None] + PRIOR_ROWS), prior)
 
     def __call__(self, rows: Matrix) -> Matrix:
@@ -281,8 +286,8 @@ class Cues:
 
 
 def fit_cues(view: View, labels: Matrix, held: HeldOut) -> tuple[Cues, Matrix] | None:
-    """The cues, and their cross-validated predictions for the held-out rows. None if dense."""
-    present = view.apply(take(view.raw, held.rows)) != 0
+    """Return a sparse view's cues and their cross-validated predictions; None for a dense one."""
+    present = view.sample(held.rows) != 0
     if present.mean() > SPARSE_DENSITY:
         return None
     prior = (labels.sum(axis=0) + 0.5) / (len(labels) + 1)
@@ -297,12 +302,12 @@ def fit_cues(view: View, labels: Matrix, held: HeldOut) -> tuple[Cues, Matrix] |
         in_fold = held.folds(CUE_FOLDS) == fold
         rows, their_labels = present[in_fold], labels[held.rows[in_fold]]
         others = together - rows.T @ their_labels, occurrences - rows.sum(axis=0)
-        predictions[in_fold] = Cues.counted(*others, prior)(rows)
-    return Cues.counted(together, occurrences, prior), predictions
+        predictions[in_fold] = Cues.from_counts(*others, prior)(rows)
+    return Cues.from_counts(together, occurrences, prior), predictions
 
 
 def kernel_components(sample: Matrix, seed: int) -> tuple[Affine, Matrix]:
-    """The map from a kernel's values to its leading components, and the sample's components.
+    """Return the map from a kernel's values to its leading components, and the sample's own.
 
     They are whitened under a ridge, which keeps the weak ones from correlating by chance.
     """
@@ -317,7 +322,7 @@ def kernel_components(sample: Matrix, seed: int) -> tuple[Affine, Matrix]:
 
 
 def _canonical_directions(components: Sequence[Matrix]) -> list[Matrix]:
-    """Those of the largest summed covariance between views, each weighted by that covariance."""
+    """Return each view's directions of the largest covariance with the others, weighted by it."""
     joined = np.hstack(components)
     between = joined.T @ joined - linalg.block_diag(*(rows.T @ rows for rows in components))
     covariances, vectors = np.linalg.eigh(between)

@@ -19,7 +19,10 @@ PART_TYPES = STEP_TYPES | {part.__name__: part for part in _OWN_TYPES}
 
 
 def as_arrays(name: str, part: Any) -> dict[str, Array]:
-    """A tuple's or a class's members go under `name.member`, and its type under `name.type`."""
+    """Flatten a nested part of a model into arrays, by dotted names.
+
+    A tuple's or a class's members go under `name.member`, and its type under `name.type`.
+    """
     if isinstance(part, tuple):
         members = {str(index): member for index, member in enumerate(part)}
     elif type(part) in PART_TYPES.values():
@@ -33,7 +36,7 @@ def as_arrays(name: str, part: Any) -> dict[str, Array]:
 
 
 def from_arrays(name: str, arrays: Mapping[str, Array]) -> Any:
-    """What `as_arrays` was given."""
+    """Rebuild the part that `as_arrays` stored under `name`."""
     if name in arrays:
         return arrays[name][()]
     kind = str(arrays[f"{name}.type"])
@@ -49,5 +52,5 @@ def from_arrays(name: str, arrays: Mapping[str, Array]) -> Any:
 
 
 def plain_arrays(arrays: Mapping[str, Array]) -> dict[str, Array]:
-    """Those that belong to no nested part."""
+    """Return the arrays that belong to no nested part."""
     return {name: array for name, array in arrays.items() if "." not in name}

@@ -1,3 +1,5 @@
+"""The SCSL estimator: its parameters, and which solver they call for."""
+
 from typing import Any, Literal
 
 import numpy as np
@@ -6,7 +8,7 @@ from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, S
 from scsl_cli.methods.base import Diagnostics
 from scsl_cli.methods.parameters import estimator, parameter, ridge_parameter, seed_parameter
 from scsl_cli.methods.scsl.solvers import (
-    Iteration,
+    IterationSettings,
     LabelSpace,
     Solution,
     printed_system,
@@ -16,13 +18,11 @@ from scsl_cli.methods.scsl.solvers import (
     solve_directly,
 )
 from scsl_cli.methods.subspace.base import DEFAULT_DIM, ClassicalMethod
-from scsl_cli.numerics.regression import numbers_for_ridge
 from scsl_cli.numerics.steps import Affine
-from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.numerics.training import TrainingSet, float_labels
 from scsl_cli.numerics.view import View
 
 ALPHAS = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2, 1e3, 1e4)
-LABEL_MATRICES = 12  # labels × labels, held at once
 
 
 @estimator
@@ -35,18 +35,6 @@ class SCSL(ClassicalMethod):
 
     M. Xu, Z. Zhu and Y. Zhao, "Towards learning a semantic-consistent subspace for cross-modal
     retrieval", Multimedia Tools and Applications, doi:10.1007/s11042-018-6578-0.
-
-    Args:
-        alpha: Weight of the HSIC term; not on the paper's scale.
-        gamma: Ties W to PQ.
-        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
-        dim: Dimensions of the shared space.
-        embedding_dim: Columns of each P; by default dim.
-        solver: "direct" is the closed form, "alternating" the repaired Algorithm 1, and "paper"
-            Algorithm 1 as printed.
-        max_iter: Most iterations; by default 1000, or 50 as printed.
-        tol: Relative fall of the objective that ends the iteration.
-        seed: Seeds the first U.
 
     Attributes:
         history_: The objective at the initial point, where W is 0, and after each iteration.
@@ -86,8 +74,8 @@ class SCSL(ClassicalMethod):
     )
     seed: Seed = seed_parameter("the first U")
 
-    def embedded_views(self, data: TrainingSet) -> list[View]:
-        space = data.shared("label space", (), lambda: LabelSpace.of(data))
+    def learn(self, data: TrainingSet) -> list[View]:
+        space = data.shared("label space", (), lambda: LabelSpace.from_training_set(data))
         if self.solver == "paper":
             solution = self._solve_printed(data, space)
         else:
@@ -104,22 +92,16 @@ class SCSL(ClassicalMethod):
             return [view.then(Affine(np.zeros(view.width), weights)) for view, weights in pairs]
         return [view.project(weights) for view, weights in pairs]
 
-    def numbers_held(self, data: TrainingSet) -> int:
-        if self.solver == "paper":
-            of_views = [5 * view.width**2 for view in data.views]
-        else:
-            of_views = [numbers_for_ridge(view, self.ridge) for view in data.views]
-        return max(of_views) + LABEL_MATRICES * data.label_view.width**2
-
     def diagnostics(self) -> Diagnostics:
         return Diagnostics(
             self.history_, "iteration", 0, self._iterative_params(), self.label_correlation_
         )
 
     def _iterative_params(self) -> dict[str, Any]:
-        """The alternating solver, with a `dim` that leaves it something to choose.
+        """Return the parameters under which the solver takes several steps, if these do not.
 
-        When `dim` is the rank of the labels, every U is as good as any other, and one step is all.
+        That takes the alternating solver, and a `dim` below the rank of the labels. At that rank
+        every U is as good as any other, and one step is all.
         """
         if self.solver == "paper":
             return {}
@@ -146,6 +128,7 @@ class SCSL(ClassicalMethod):
         return idle
 
     def _solve_repaired(self, data: TrainingSet, space: LabelSpace) -> Solution:
+        """Solve the problem of the class's docstring, directly or by alternating."""
         dim = self._capped("dim", self.dim, space.rank)
         hsic = self.alpha / (1 + self.alpha) * space.bounded
         gamma = self._active_gamma(dim)
@@ -162,7 +145,8 @@ class SCSL(ClassicalMethod):
         return solve_alternating(systems, space.basis, start, iteration)
 
     def _solve_printed(self, data: TrainingSet, space: LabelSpace) -> Solution:
-        labels = data.labels.astype(np.float64)
+        """Run the paper's Algorithm 1 as it is printed."""
+        labels = float_labels(data.labels)
         dim = self._capped("dim", self.dim, labels.shape[1])
         hsic = self.alpha * space.correlation
         gamma = self._active_gamma(dim)
@@ -178,9 +162,9 @@ class SCSL(ClassicalMethod):
         return dim if self.embedding_dim is None else min(self.embedding_dim, dim)
 
     def _active_gamma(self, dim: int) -> float | None:
-        """None when P is wide enough for PQ to equal W, which makes that term 0."""
+        """Return gamma, or None when P is wide enough for PQ to equal W, which makes its term 0."""
         return self.gamma if self._embedding_dim(dim) < dim else None
 
-    def _iteration(self, dim: int, default_max_iter: int) -> Iteration:
+    def _iteration(self, dim: int, default_max_iter: int) -> IterationSettings:
         max_iter = default_max_iter if self.max_iter is None else self.max_iter
-        return Iteration(self._embedding_dim(dim), max_iter, self.tol)
+        return IterationSettings(self._embedding_dim(dim), max_iter, self.tol)

@@ -1,3 +1,5 @@
+"""Linear canonical correlation analysis: of two views, of several, and with the labels as one."""
+
 from itertools import combinations
 
 import numpy as np
@@ -11,7 +13,6 @@ from scsl_cli.methods.subspace.base import (
     SubspaceMethod,
     project_stacked,
     split_by_width,
-    total_width,
 )
 from scsl_cli.numerics.canonical import (
     canonical_views,
@@ -19,9 +20,9 @@ from scsl_cli.numerics.canonical import (
     whitened_cross,
     whitening_weights,
 )
-from scsl_cli.numerics.linalg import leading_eigenpairs, ridged
-from scsl_cli.numerics.moments import joint_scatter
-from scsl_cli.numerics.regression import numbers_for_axes, principal_axes
+from scsl_cli.numerics.linalg import leading_eigenpairs, require_matrix, ridged
+from scsl_cli.numerics.moments import joint_scatter, require_joint_scatter
+from scsl_cli.numerics.regression import principal_axes
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -38,11 +39,6 @@ class CCA(SubspaceMethod):
     H. Hotelling, "Relations between two sets of variates", Biometrika 28(3/4), 1936.
     D. R. Hardoon, S. Szedmak and J. Shawe-Taylor, "Canonical correlation analysis: an overview
     with application to learning methods", Neural Computation 16(12), 2004.
-
-    Args:
-        dim: Dimensions of the shared space.
-        ridge: Added to each view's covariance, as a multiple of its mean eigenvalue.
-        power: Both views weight each component by its training correlation, to this power.
 
     Example:
         >>> import numpy as np
@@ -61,7 +57,10 @@ class CCA(SubspaceMethod):
 
     ridge: NonNegative = ridge_parameter(1.0, CCA_RIDGES)
     power: Power = parameter(
-        0.0, "power of the correlations that weight the components", sweep=(0.0, 0.5, 1.0, 2.0, 4.0)
+        0.0,
+        "power of the correlations that weight the components",
+        sweep=(0.0, 0.5, 1.0, 2.0, 4.0),
+        detail="They are those of the training rows, and weight both views.",
     )
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:
@@ -77,10 +76,6 @@ class MCCA(SubspaceMethod):
     `transform` returns an items × `dim` array for each view.
 
     J. R. Kettenring, "Canonical analysis of several sets of variables", Biometrika 58(3), 1971.
-
-    Args:
-        dim: Dimensions of the shared space.
-        ridge: Added to each view's covariance, as a multiple of its mean eigenvalue.
 
     Example:
         >>> import numpy as np
@@ -99,14 +94,11 @@ class MCCA(SubspaceMethod):
 
     ridge: NonNegative = ridge_parameter(1.0, CCA_RIDGES)
 
-    def numbers_held(self, data: TrainingSet) -> int:
-        total_rank = sum(min(view.width, view.size) for view in data.views)
-        return 3 * total_rank**2 + sum(numbers_for_axes(view) for view in data.views)
-
     def directions(self, data: TrainingSet, count: int) -> list[View]:
         views = data.views
         prepare_whitening(views)
         ranks = [len(principal_axes(view)[0]) for view in views]
+        require_matrix(f"correlating {sum(ranks):,} principal axes", sum(ranks) ** 2)
         blocks: list[list[Matrix]] = [[np.zeros((m, n)) for n in ranks] for m in ranks]
         for first, second in combinations(range(len(views)), 2):
             blocks[first][second] = whitened_cross(views[first], views[second], self.ridge)
@@ -130,11 +122,6 @@ class CCA3V(SubspaceMethod):
     Y. Gong, Q. Ke, M. Isard and S. Lazebnik, "A multi-view embedding space for modeling Internet
     images, tags, and their semantics", International Journal of Computer Vision 106(2), 2014.
 
-    Args:
-        dim: Dimensions of the shared space.
-        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
-        power: Power of the eigenvalues that weight them.
-
     Example:
         >>> import numpy as np
         >>> from scsl_cli import CCA3V
@@ -153,9 +140,6 @@ class CCA3V(SubspaceMethod):
     ridge: NonNegative = ridge_parameter(1.0, (1e-4, 1e-2, 0.1, 1.0, 10.0))
     power: Power = parameter(4.0, "power of the eigenvalues that weight them", (0.0, 2.0, 4.0))
 
-    def numbers_held(self, data: TrainingSet) -> int:
-        return 6 * (total_width(data) + data.label_view.width) ** 2
-
     def directions(self, data: TrainingSet, count: int) -> list[View]:
         values, weights = data.shared(
             "multiview",
@@ -166,7 +150,8 @@ class CCA3V(SubspaceMethod):
 
 
 def multiview_directions(views: list[View], ridge: float, count: int) -> tuple[Vector, Matrix]:
-    """The leading solutions of Cu = λDu, with each view's part of u stacked on the next."""
+    """Return the leading solutions of Cu = λDu, with each view's part of u stacked on the next."""
+    require_joint_scatter(views, count=2)
     blocks = joint_scatter(views)
     for index, row in enumerate(blocks):
         row[index] = ridged(row[index], ridge)

@@ -1,4 +1,4 @@
-"""Groups found by k-means, in place of labels."""
+"""Unsupervised forms of supervised methods, with k-means clusters for labels."""
 
 from typing import Any
 
@@ -11,11 +11,9 @@ from scsl_cli.common.settings import Count, Seed
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
 from scsl_cli.methods.subspace.base import SubspaceMethod
 from scsl_cli.methods.subspace.discriminant import CDFE, GMLDA, GMMFA
-from scsl_cli.numerics.room import require_room
+from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
-
-NUMBERS_AN_ITEM_AND_GROUP = 5  # the targets, and two views' embeddings and errors
 
 
 def clusters_parameter() -> Any:
@@ -26,7 +24,7 @@ def clusters_parameter() -> Any:
 
 @estimator
 class OnClusters(SubspaceMethod):
-    """Placed before a supervised method, it runs that method on cluster labels."""
+    """A mixin that runs the supervised method after it, among the bases, on cluster labels."""
 
     reference = "Liang et al., SIGIR 2016"
     supervised = False
@@ -57,14 +55,6 @@ class UCDFE(OnClusters, CDFE):
     2006.
     Liang et al., "Self-paced cross-modal subspace matching", ACM SIGIR, 2016.
 
-    Args:
-        dim: Dimensions of the shared space.
-        beta: Weight of local smoothness.
-        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
-        neighbors: Neighbours in each view's graph.
-        clusters: Number of groups; by default the number of labels.
-        seed: Seeds k-means.
-
     Example:
         >>> import numpy as np
         >>> from scsl_cli import UCDFE
@@ -90,14 +80,6 @@ class UGMLDA(OnClusters, GMLDA):
     A. Sharma, A. Kumar, H. Daumé III and D. W. Jacobs, "Generalized multiview analysis: a
     discriminative latent space", IEEE Conference on Computer Vision and Pattern Recognition, 2012.
     Liang et al., "Self-paced cross-modal subspace matching", ACM SIGIR, 2016.
-
-    Args:
-        dim: Dimensions of the shared space.
-        alpha: Weight of the cross-view term.
-        mu: Weight of the second view's term.
-        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
-        clusters: Number of groups; by default the number of labels.
-        seed: Seeds k-means.
 
     Example:
         >>> import numpy as np
@@ -125,16 +107,6 @@ class UGMMFA(OnClusters, GMMFA):
     discriminative latent space", IEEE Conference on Computer Vision and Pattern Recognition, 2012.
     Liang et al., "Self-paced cross-modal subspace matching", ACM SIGIR, 2016.
 
-    Args:
-        dim: Dimensions of the shared space.
-        alpha: Weight of the cross-view term.
-        mu: Weight of the second view's term.
-        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
-        neighbors: Intrinsic neighbours of an item; by default 500, or 50 past 10,000 items.
-        pairs: Penalty pairs of a label.
-        clusters: Number of groups; by default the number of labels.
-        seed: Seeds k-means.
-
     Example:
         >>> import numpy as np
         >>> from scsl_cli import UGMMFA
@@ -150,7 +122,10 @@ class UGMMFA(OnClusters, GMMFA):
 
 
 def cluster_count(data: TrainingSet, clusters: int | None) -> int:
-    """Reads how many label columns there are, never what is in them."""
+    """Return how many groups to form: `clusters`, or by default as many as there are labels.
+
+    It reads how many label columns there are, never what is in them.
+    """
     wanted = data.label_view.width if clusters is None else clusters
     if not wanted:
         raise InputError("give clusters, or labels whose number it can take.")
@@ -158,12 +133,12 @@ def cluster_count(data: TrainingSet, clusters: int | None) -> int:
     if count > MOST_LABELS:
         raise InputError(f"clusters is {count:,}; the limit is {MOST_LABELS:,}.")
     subject = f"dividing {data.size:,} items into {count:,} groups"
-    require_room(subject, NUMBERS_AN_ITEM_AND_GROUP * data.size * count, "Lower clusters.")
+    require_matrix(subject, data.size * count, "Lower clusters.")
     return count
 
 
 def k_means(data: TrainingSet, count: int, seed: int) -> Indices:
-    """Each item's cluster in the last view, which is usually the text."""
+    """Return each item's cluster in the last view, which is usually the text."""
     from sklearn.cluster import KMeans
 
     view = data.views[-1]

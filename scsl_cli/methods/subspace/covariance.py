@@ -1,3 +1,5 @@
+"""Methods that maximise a covariance and do not whiten: PLS and the bilinear models."""
+
 from collections.abc import Sequence
 from typing import Literal
 
@@ -26,10 +28,6 @@ class PLS(SubspaceMethod):
 
     A. Sharma and D. W. Jacobs, "Bypassing synthesis: PLS for face recognition with pose,
     low-resolution and sketch", IEEE Conference on Computer Vision and Pattern Recognition, 2011.
-
-    Args:
-        dim: Dimensions of the shared space.
-        variant: "regression" deflates; "svd" takes the singular vectors of the covariance.
 
     Example:
         >>> import numpy as np
@@ -69,9 +67,6 @@ class BLM(SubspaceMethod):
     J. B. Tenenbaum and W. T. Freeman, "Separating style and content with bilinear models", Neural
     Computation 12(6), 2000.
 
-    Args:
-        dim: Dimensions of the shared space.
-
     Example:
         >>> import numpy as np
         >>> from scsl_cli import BLM
@@ -85,7 +80,6 @@ class BLM(SubspaceMethod):
     title = "BLM"
     reference = "Tenenbaum and Freeman, 2000"
     cites = ("tenenbaum2000separating",)
-    joint_matrices = 4
     supervised = False
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:
@@ -103,10 +97,6 @@ class GMBLM(SubspaceMethod):
     A. Sharma, A. Kumar, H. Daumé III and D. W. Jacobs, "Generalized multiview analysis: a
     discriminative latent space", IEEE Conference on Computer Vision and Pattern Recognition, 2012.
 
-    Args:
-        dim: Dimensions of the shared space.
-        alpha: Weight of the cross-view term.
-
     Example:
         >>> import numpy as np
         >>> from scsl_cli import GMBLM
@@ -120,7 +110,6 @@ class GMBLM(SubspaceMethod):
     title = "GMBLM"
     reference = "Sharma et al., CVPR 2012"
     cites = ("sharma2012generalized",)
-    joint_matrices = 4
     supervised = False
 
     alpha: NonNegative = parameter(100.0, "weight of the cross-view term", (1.0, 10.0, 100.0, 1e3))
@@ -130,7 +119,7 @@ class GMBLM(SubspaceMethod):
 
 
 def predictive_views(views: Sequence[View], count: int) -> list[View]:
-    """Two views on up to `count` directions, the first view predicting the second."""
+    """Return two views on up to `count` PLS directions, the first view predicting the second."""
     a, b = views
     spread, cross = scatters([(a, a), (a, b)])
     exhausted = np.sqrt(RANK_TOLERANCE) * np.linalg.norm(cross)
@@ -160,7 +149,7 @@ def _leading_left_vector(matrix: Matrix) -> Matrix:
 
 
 def bilinear_views(data: TrainingSet, coupling: float, count: int) -> list[View]:
-    """The principal components of the views side by side, with their cross product weighted."""
+    """Return two views on their joint principal components, their cross product weighted."""
     (first, cross), (_, second) = joint_scatter(data.views)
     objective = np.block([[first, coupling * cross], [coupling * cross.T, second]])
     _, weights = leading_eigenpairs(objective, count)

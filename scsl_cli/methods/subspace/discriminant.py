@@ -1,7 +1,8 @@
-"""Generalised multiview analysis (Sharma et al., CVPR 2012), the frame of GMLDA and GMMFA.
+"""Discriminant analysis across views: GMLDA, GMMFA, MvDA and CDFE.
 
-Maximise uᵀ[A_a, αC; αCᵀ, μA_b]u subject to u_aᵀB_a u_a + γ u_bᵀB_b u_b = 1,
-with γ = tr B_a / tr B_b.
+Each maximises the spread of different classes over that of one class, as a generalised
+eigenproblem. GMLDA and MvDA are made for single labels, so they take a *copy* of an item for each
+label that it carries.
 """
 
 from collections.abc import Sequence
@@ -19,7 +20,12 @@ from scsl_cli.methods.subspace.base import SubspaceMethod, neighbors_parameter, 
 from scsl_cli.numerics.graphs import laplacian_form, margin_graphs, smoothness_form
 from scsl_cli.numerics.label_pairs import shared_label_pairs
 from scsl_cli.numerics.linalg import RANK_TOLERANCE, leading_eigenpairs, ridged, solve_symmetric
-from scsl_cli.numerics.moments import scatter, weighted_scatter
+from scsl_cli.numerics.moments import (
+    require_joint_scatter,
+    require_scatters,
+    scatter,
+    weighted_scatter,
+)
 from scsl_cli.numerics.steps import Affine
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
@@ -29,7 +35,7 @@ MANY_ITEMS = 10_000  # past this, 500 neighbours an item would fill the memory
 
 @dataclass(frozen=True, eq=False)
 class Scatters:
-    """A and B of each view, and the cross block C."""
+    """The blocks of GMA's problem: A and B of each view, and the cross block C."""
 
     spread: Sequence[Matrix]
     compactness: Sequence[Matrix]
@@ -38,18 +44,22 @@ class Scatters:
 
 @estimator
 class GMA(SubspaceMethod):
-    """A subclass says what A, B and C are."""
+    """Generalised multiview analysis (Sharma et al., CVPR 2012), the frame of GMLDA and GMMFA.
 
-    joint_matrices = 7
+    Maximises uᵀ[A_a, αC; αCᵀ, μA_b]u subject to u_aᵀB_a u_a + γ u_bᵀB_b u_b = 1, with
+    γ = tr B_a / tr B_b. A subclass says what A, B and C are.
+    """
 
     alpha: NonNegative = parameter(100.0, "weight of the cross-view term", (0.1, 1.0, 10.0, 100.0))
     mu: NonNegative = parameter(1.0, "weight of the second view's term", sweep=(0.1, 1.0, 10.0))
     ridge: NonNegative = ridge_parameter(1e-4, (1e-4, 1e-2, 1.0, 10.0, 100.0))
 
     def scatters(self, data: TrainingSet) -> Scatters:
+        """Return the blocks A, B and C for this data."""
         raise NotImplementedError
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:
+        require_joint_scatter(data.views, count=2)
         scatters = self.scatters(data)
         spread_a, spread_b = scatters.spread
         cross = self.alpha * scatters.cross
@@ -76,12 +86,6 @@ class GMLDA(GMA):
 
     A. Sharma, A. Kumar, H. Daumé III and D. W. Jacobs, "Generalized multiview analysis: a
     discriminative latent space", IEEE Conference on Computer Vision and Pattern Recognition, 2012.
-
-    Args:
-        dim: Dimensions of the shared space.
-        alpha: Weight of the cross-view term.
-        mu: Weight of the second view's term.
-        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
 
     Example:
         >>> import numpy as np
@@ -116,14 +120,6 @@ class GMMFA(GMA):
 
     A. Sharma, A. Kumar, H. Daumé III and D. W. Jacobs, "Generalized multiview analysis: a
     discriminative latent space", IEEE Conference on Computer Vision and Pattern Recognition, 2012.
-
-    Args:
-        dim: Dimensions of the shared space.
-        alpha: Weight of the cross-view term.
-        mu: Weight of the second view's term.
-        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
-        neighbors: Intrinsic neighbours of an item; by default 500, or 50 past 10,000 items.
-        pairs: Penalty pairs of a label.
 
     Example:
         >>> import numpy as np
@@ -171,14 +167,10 @@ class MvDA(SubspaceMethod):
 
     Pools the projections of all views, and maximises their between-class scatter over their
     ridged within-class scatter. An item counts once for each label that it carries.
-    `transform` returns an items × `dim` array for each view.
+    `transform` returns an items × `dim` array for each view; `dim` is below the number of labels.
 
     M. Kan, S. Shan, H. Zhang, S. Lao and X. Chen, "Multi-view discriminant analysis",
     IEEE Transactions on Pattern Analysis and Machine Intelligence 38(1), 2016.
-
-    Args:
-        dim: Dimensions of the shared space; at most one fewer than there are labels.
-        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
 
     Example:
         >>> import numpy as np
@@ -195,9 +187,6 @@ class MvDA(SubspaceMethod):
     two_views_only = False
 
     ridge: NonNegative = ridge_parameter(1.0)
-
-    def numbers_held(self, data: TrainingSet) -> int:
-        return sum(4 * view.width**2 for view in data.views)
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:
         # The between-class scatter is GGᵀ and the within-class one T - GGᵀ, with T block-diagonal.
@@ -231,12 +220,6 @@ class CDFE(SubspaceMethod):
     D. Lin and X. Tang, "Inter-modality face recognition", European Conference on Computer Vision,
     2006.
 
-    Args:
-        dim: Dimensions of the shared space.
-        beta: Weight of local smoothness.
-        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
-        neighbors: Neighbours in each view's graph.
-
     Example:
         >>> import numpy as np
         >>> from scsl_cli import CDFE
@@ -250,13 +233,13 @@ class CDFE(SubspaceMethod):
     title = "CDFE"
     reference = "Lin and Tang, ECCV 2006"
     cites: ClassVar[tuple[str, ...]] = ("lin2006intermodality",)
-    joint_matrices = 8
 
     beta: NonNegative = parameter(0.1, "weight of local smoothness", (0.0, 0.1, 1.0, 10.0))
     ridge: NonNegative = ridge_parameter(1e-3, (1e-3, 0.1, 1.0, 10.0))
     neighbors: Count = neighbors_parameter()
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:
+        require_joint_scatter(data.views, count=2)
         within, between = mean_distance_forms(data)
         if self.beta:
             edge_count = data.size * min(self.neighbors, data.size - 1)
@@ -270,13 +253,14 @@ class CDFE(SubspaceMethod):
 
 
 def _usable(compactness: Matrix, spread: Matrix) -> Matrix:
-    """A view that is constant within each class has B = 0, and is measured plainly instead."""
+    """Return B, or the identity if B is 0, as it is for a view that is constant in each class."""
     if np.trace(compactness) > RANK_TOLERANCE * np.trace(spread):
         return compactness
     return np.eye(len(compactness))
 
 
 def _class_scatters(data: TrainingSet) -> Scatters:
+    """Return each view's between-class and within-class scatter, and their cross product."""
     between, within = [], []
     for view in data.views:
         factor = between_class_factor(data, view)
@@ -286,7 +270,7 @@ def _class_scatters(data: TrainingSet) -> Scatters:
 
 
 def mean_distance_forms(data: TrainingSet) -> tuple[Matrix, Matrix]:
-    """Over the cross-view pairs that share a label, and over those that do not."""
+    """Return the mean `distance_form` of cross-view pairs that share a label, and of the rest."""
     sharing = shared_label_pairs(data)
     others = data.size**2 - sharing.total
     if not others:
@@ -297,16 +281,17 @@ def mean_distance_forms(data: TrainingSet) -> tuple[Matrix, Matrix]:
 
 
 def scatter_of_copies(data: TrainingSet, a: View, b: View) -> Matrix:
-    """The cross product of two views over all copies, about the copies' mean."""
+    """Return the cross product of two views over all copies, about the copies' mean."""
     copies = data.labels.sum(axis=1, dtype=float)
     if (copies == 1).all():
         return scatter(a, b)
+    require_scatters([(a, b)])
     correction = copies.sum() * np.outer(_drift(data, a), _drift(data, b))
     return weighted_scatter(a, b, copies) - correction
 
 
 def between_class_factor(data: TrainingSet, view: View) -> Matrix:
-    """G, for which GGᵀ is the between-class scatter: a column √nₗ (meanₗ - mean) for each label."""
+    """Return G, for which GGᵀ is the between-class scatter: √nₗ (meanₗ - mean) for each label."""
     sizes = data.labels.sum(axis=0, dtype=float)
     present = sizes > 0
     class_means = scatter(view, data.label_view)[:, present] / sizes[present]
@@ -314,10 +299,10 @@ def between_class_factor(data: TrainingSet, view: View) -> Matrix:
 
 
 def centred_on_copies(data: TrainingSet, projected: View) -> View:
-    """A view that is centred on its plain mean, moved to the mean of the copies."""
+    """Move a view that is centred on its plain mean to the mean of the copies."""
     return projected.then(Affine(_drift(data, projected), np.ones(projected.width)))
 
 
 def _drift(data: TrainingSet, view: View) -> Vector:
-    """The copies' mean, less the plain mean."""
+    """Return the copies' mean, less the plain mean."""
     return scatter(view, data.label_view).sum(axis=1) / data.labels.sum(dtype=float)

@@ -1,3 +1,5 @@
+"""Zero-shot retrieval, on features that already share a space."""
+
 from scsl_cli.common.errors import InputError
 from scsl_cli.methods.base import Method
 from scsl_cli.methods.parameters import estimator

@@ -1,22 +1,20 @@
-"""Kernel methods as linear ones, on Nyström features."""
+"""KCCA and KPLS: linear methods on Nyström features of both views."""
 
 from typing import Literal
 
 from scsl_cli.common.settings import Count, Positive, Seed
 from scsl_cli.methods.parameters import estimator, parameter, ridge_parameter, seed_parameter
-from scsl_cli.methods.subspace.base import SubspaceMethod, total_width
+from scsl_cli.methods.subspace.base import SubspaceMethod
 from scsl_cli.methods.subspace.covariance import predictive_views
 from scsl_cli.numerics.canonical import canonical_views
-from scsl_cli.numerics.kernels import FEWER_LANDMARKS, draw_rows, nystrom_features
+from scsl_cli.numerics.kernels import draw_rows, nystrom_features
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
-
-KERNEL_MATRICES = 14  # landmarks × landmarks: the whitenings, and the moments before and after
 
 
 @estimator
 class KernelMethod(SubspaceMethod):
-    """A subclass runs a linear method on `_kernel_features`."""
+    """The base of methods that run a linear one on `_kernel_features`."""
 
     supervised = False
 
@@ -24,14 +22,13 @@ class KernelMethod(SubspaceMethod):
     width: Positive = parameter(
         1.0, "bandwidth, as a multiple of the median distance", (0.5, 1.0, 2.0)
     )
-    landmarks: Count = parameter(2000, "Nyström landmarks", sweep=(250, 500, 1000, 2000))
+    landmarks: Count = parameter(
+        2000,
+        "Nyström landmarks",
+        sweep=(250, 500, 1000, 2000),
+        detail="They are random training rows.",
+    )
     seed: Seed = seed_parameter("the landmarks")
-
-    def numbers_held(self, data: TrainingSet) -> int:
-        if self.kernel == "linear":
-            return 0  # CCA and PLS check for themselves
-        count = min(self.landmarks, data.size)
-        return KERNEL_MATRICES * count**2 + 2 * count * total_width(data)
 
     def idle_parameters(self) -> dict[str, str]:
         if self.kernel == "linear":
@@ -39,21 +36,16 @@ class KernelMethod(SubspaceMethod):
         return {}
 
     def _kernel_features(self, data: TrainingSet) -> list[View]:
+        """Return each view as features whose inner products approximate the kernel."""
         if self.kernel == "linear":
             return data.views
 
         def compute() -> list[View]:
             drawn = draw_rows(data.size, self.landmarks, self.seed)
-            return [
-                nystrom_features(view, view.sample(drawn), self.kernel, self.width)
-                for view in data.views
-            ]
+            return [nystrom_features(view, drawn, self.kernel, self.width) for view in data.views]
 
         key = (self.kernel, self.width, self.landmarks, self.seed)
         return data.shared("kernel", key, compute)
-
-    def _memory_remedy(self) -> str:
-        return FEWER_LANDMARKS
 
 
 @estimator
@@ -65,14 +57,6 @@ class KCCA(KernelMethod):
 
     S. Akaho, "A kernel method for canonical correlation analysis", International Meeting of the
     Psychometric Society, 2001.
-
-    Args:
-        dim: Dimensions of the shared space.
-        kernel: The kernel of both views: "rbf", "chi2" or "linear".
-        width: Bandwidth, as a multiple of the median distance.
-        landmarks: Training rows on which the Nyström features are built.
-        seed: Seeds the landmarks.
-        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
 
     Example:
         >>> import numpy as np
@@ -104,13 +88,6 @@ class KPLS(KernelMethod):
 
     R. Rosipal and L. J. Trejo, "Kernel partial least squares regression in reproducing kernel
     Hilbert space", Journal of Machine Learning Research 2, 2001.
-
-    Args:
-        dim: Dimensions of the shared space.
-        kernel: The kernel of both views: "rbf", "chi2" or "linear".
-        width: Bandwidth, as a multiple of the median distance.
-        landmarks: Training rows on which the Nyström features are built.
-        seed: Seeds the landmarks.
 
     Example:
         >>> import numpy as np

@@ -1,4 +1,8 @@
-"""The ℓ2,1 norm, which selects features, smoothed and minimised by reweighting."""
+"""Least-squares regression onto the labels: plain, and with LCFS's and JFSSL's penalties.
+
+Both of those select features by the ℓ2,1 norm, which they smooth and minimise by iteratively
+reweighted least squares.
+"""
 
 import numpy as np
 from scipy import linalg
@@ -15,8 +19,8 @@ from scsl_cli.methods.subspace.base import (
 from scsl_cli.numerics.graphs import smoothness_form
 from scsl_cli.numerics.label_pairs import shared_label_pairs
 from scsl_cli.numerics.linalg import plus_diagonal, solve_symmetric
-from scsl_cli.numerics.moments import joint_scatter, scatter, sum_moments
-from scsl_cli.numerics.regression import label_cross, numbers_for_ridge, ridge_shift, ridge_weights
+from scsl_cli.numerics.moments import joint_scatter, require_joint_scatter, scatter, sum_moments
+from scsl_cli.numerics.regression import label_cross, ridge_shift, ridge_weights
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -36,9 +40,6 @@ class Regression(ClassicalMethod):
     A. E. Hoerl and R. W. Kennard, "Ridge regression: biased estimation for nonorthogonal problems",
     Technometrics 12(1), 1970.
 
-    Args:
-        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
-
     Example:
         >>> import numpy as np
         >>> from scsl_cli import Regression
@@ -56,11 +57,8 @@ class Regression(ClassicalMethod):
 
     ridge: NonNegative = ridge_parameter(1.0)
 
-    def embedded_views(self, data: TrainingSet) -> list[View]:
+    def learn(self, data: TrainingSet) -> list[View]:
         return [self._regress(view, data.label_view) for view in data.views]
-
-    def numbers_held(self, data: TrainingSet) -> int:
-        return max(numbers_for_ridge(view, self.ridge) for view in data.views)
 
     def _regress(self, view: View, labels: View) -> View:
         label_cross(view, labels)  # both moments in one pass over the rows
@@ -76,11 +74,6 @@ class LCFS(ClassicalMethod):
 
     K. Wang, R. He, W. Wang, L. Wang and T. Tan, "Learning coupled feature spaces for cross-modal
     matching", IEEE International Conference on Computer Vision, 2013.
-
-    Args:
-        lambda1: Weight of the ℓ2,1 norm.
-        lambda2: Weight of the trace norm.
-        max_iter: Iterations.
 
     Attributes:
         history_: The objective after each iteration.
@@ -98,13 +91,13 @@ class LCFS(ClassicalMethod):
     title = "LCFS"
     reference = "Wang et al., ICCV 2013"
     cites = ("wang2013learning",)
-    joint_matrices = 5
 
     lambda1: NonNegative = parameter(0.1, "weight of the ℓ2,1 norm", (0.01, 0.1, 1.0, 10.0, 100.0))
     lambda2: NonNegative = parameter(1e-3, "weight of the trace norm", (1e-4, 1e-3, 1e-2, 1e-1))
     max_iter: Iterations = parameter(5, "iterations", sweep=(1, 2, 5, 10, 20))
 
-    def embedded_views(self, data: TrainingSet) -> list[View]:
+    def learn(self, data: TrainingSet) -> list[View]:
+        require_joint_scatter(data.views)
         sum_moments([*data.views, data.label_view])
         joint = np.block(joint_scatter(data.views))
         crosses = [scatter(view, data.label_view) for view in data.views]
@@ -125,7 +118,7 @@ class LCFS(ClassicalMethod):
         return [view.project(weight) for view, weight in zip(data.views, weights, strict=True)]
 
     def _objective(self, joint: Matrix, crosses: list[Matrix], weights: list[Matrix]) -> float:
-        """Without the constant ‖Y‖²."""
+        """Return the objective, without the constant ‖Y‖²."""
         stacked, apart = np.vstack(weights), linalg.block_diag(*weights)
         squares = np.maximum(np.linalg.eigvalsh(apart.T @ joint @ apart), 0)
         fit = squares.sum() / 2 - np.vdot(stacked, np.vstack(crosses))
@@ -135,7 +128,7 @@ class LCFS(ClassicalMethod):
 
 
 def trace_norm_forms(joint: Matrix, weights: list[Matrix]) -> list[Matrix]:
-    """Xᵥᵀ(FFᵀ + εI)⁻½Xᵥ for each view, where F = [X_aU_a, X_bU_b], with no n × n matrix."""
+    """Return Xᵥᵀ(FFᵀ + εI)⁻½Xᵥ for each view, where F = [X_aU_a, X_bU_b], with no n × n matrix."""
     apart = linalg.block_diag(*weights)
     against = joint @ apart  # XᵀF
     squares, rotation = np.linalg.eigh(apart.T @ against)
@@ -161,13 +154,6 @@ class JFSSL(ClassicalMethod):
     cross-modal retrieval", IEEE Transactions on Pattern Analysis and Machine Intelligence 38(10),
     2016.
 
-    Args:
-        lambda1: Weight of the ℓ2,1 norm.
-        lambda2: Weight of the graph, relative to its mean cross-view degree.
-        beta: Weight of the within-view edges.
-        neighbors: Neighbours in each view's graph.
-        max_iter: Most iterations.
-
     Attributes:
         history_: The objective after each iteration.
 
@@ -184,17 +170,17 @@ class JFSSL(ClassicalMethod):
     title = "JFSSL"
     reference = "Wang et al., TPAMI 2016"
     cites = ("wang2016joint",)
-    joint_matrices = 6
 
     lambda1: NonNegative = parameter(1.0, "weight of the ℓ2,1 norm", (0.1, 1.0, 10.0, 100.0))
     lambda2: NonNegative = parameter(
-        0.1, "weight of the graph, times its mean cross-view degree", (0.01, 0.1, 1.0, 10.0)
+        0.1, "weight of the graph, relative to its mean cross-view degree", (0.01, 0.1, 1.0, 10.0)
     )
     beta: NonNegative = parameter(1.0, "weight of the within-view edges", sweep=(0.1, 1.0, 10.0))
     neighbors: Count = neighbors_parameter()
     max_iter: Iterations = parameter(20, "most iterations", sweep=(1, 5, 20, 50))
 
-    def embedded_views(self, data: TrainingSet) -> list[View]:
+    def learn(self, data: TrainingSet) -> list[View]:
+        require_joint_scatter(data.views, count=2)
         cross = np.vstack([label_cross(view, data.label_view) for view in data.views])
         quadratic = linalg.block_diag(*(scatter(view) for view in data.views))
         if self.lambda2:
@@ -213,6 +199,7 @@ class JFSSL(ClassicalMethod):
         return project_stacked(data.views, weights)
 
     def _graph_form(self, data: TrainingSet) -> Matrix:
+        """Return the matrix of the term in λ₂, for the views' stacked weights."""
         pairs = shared_label_pairs(data)
         form = pairs.distance_form()
         if self.beta:
@@ -227,9 +214,10 @@ class JFSSL(ClassicalMethod):
 
 
 def row_lengths(weights: Matrix, smoothing: float) -> Vector:
+    """Return the smoothed length of each row. Their sum is the ℓ2,1 norm."""
     return np.sqrt(np.einsum("ij,ij->i", weights, weights) + smoothing)
 
 
 def row_penalties(weights: Matrix, smoothing: float) -> Vector:
-    """The diagonal R for which tr(UᵀRU), plus a constant, bounds the norm and touches it here."""
+    """Return the diagonal R for which tr(UᵀRU), plus a constant, majorises the ℓ2,1 norm here."""
     return 1 / (2 * row_lengths(weights, smoothing))

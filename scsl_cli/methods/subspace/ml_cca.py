@@ -1,4 +1,4 @@
-"""Each item's nearest in label space, for fast ml-CCA."""
+"""Multi-label canonical correlation analysis, over all pairs or each item's nearest."""
 
 from typing import Literal
 
@@ -11,10 +11,10 @@ from scsl_cli.common.settings import Count, NonNegative, Positive, Seed
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.methods.parameters import estimator, parameter, ridge_parameter, seed_parameter
 from scsl_cli.methods.subspace.base import SubspaceMethod
+from scsl_cli.numerics.graphs import require_graph
 from scsl_cli.numerics.label_pairs import PairMoments, pair_moments
 from scsl_cli.numerics.linalg import leading_singular_vectors, ridged, whitener
 from scsl_cli.numerics.moments import weighted_scatter
-from scsl_cli.numerics.room import require_room_for_neighbors
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -29,17 +29,6 @@ class MLCCA(SubspaceMethod):
 
     V. Ranjan, N. Rasiwasia and C. V. Jawahar, "Multi-label cross-modal retrieval", IEEE
     International Conference on Computer Vision, 2015.
-
-    Args:
-        dim: Dimensions of the shared space.
-        variant: "full" weighs every pair; "fast" pairs an item only with its nearest in label
-            space.
-        weights: "distance" is exp(-distance / sigma) between label vectors, "squared" the same of
-            the squared distance, and "cosine" their cosine.
-        sigma: Width of the pair weights.
-        neighbors: Pairs for each item in the fast variant.
-        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
-        seed: Seeds the order of equally near items in the fast variant.
 
     Example:
         >>> import numpy as np
@@ -56,13 +45,17 @@ class MLCCA(SubspaceMethod):
     cites = ("ranjan2015multilabel",)
 
     variant: Literal["full", "fast"] = parameter(
-        "full", "fast pairs an item only with its nearest in label space"
+        "full",
+        "fast pairs an item only with its nearest in label space",
+        detail="The full variant weighs every pair.",
     )
     weights: Literal["distance", "squared", "cosine"] = parameter(
-        "distance", "exp(-distance / sigma), the same of the squared distance, or the cosine"
+        "distance",
+        "exp(-distance / sigma), the same of the squared distance, or the cosine",
+        detail="Each compares two items' label vectors.",
     )
     sigma: Positive = parameter(1.0, "width of the pair weights", (0.1, 0.25, 0.5, 1.0, 2.0))
-    neighbors: Count = parameter(20, "pairs an item in the fast variant", (5, 20, 100))
+    neighbors: Count = parameter(20, "pairs of each item in the fast variant", (5, 20, 100))
     ridge: NonNegative = ridge_parameter(0.25, (0.01, 0.25, 1.0, 10.0, 100.0))
     seed: Seed = seed_parameter("the order of equally near items in the fast variant")
 
@@ -74,9 +67,6 @@ class MLCCA(SubspaceMethod):
         left, _, right = leading_singular_vectors(first.T @ pairs.cross @ second, count)
         a, b = data.views
         return [a.project(_unit_columns(first @ left)), b.project(_unit_columns(second @ right))]
-
-    def numbers_held(self, data: TrainingSet) -> int:
-        return sum(7 * view.width**2 for view in data.views)
 
     def idle_parameters(self) -> dict[str, str]:
         idle = {}
@@ -97,8 +87,9 @@ class MLCCA(SubspaceMethod):
         return PairMoments(first, cross, second, graph.sum())
 
     def _nearest_pairs(self, data: TrainingSet) -> sparse.csr_array:
+        """Return the fast variant's pair weights, as a sparse items × items matrix."""
         count = min(self.neighbors, data.size)
-        require_room_for_neighbors(data.size, count)
+        require_graph(data.size, count)
         nearest = nearest_in_label_space(data.label_sets, count, self.seed)
         labels = data.labels
         sizes = labels.sum(axis=1, dtype=float)
@@ -108,7 +99,7 @@ class MLCCA(SubspaceMethod):
         return sparse.csr_array((weights.ravel(), (items, nearest.ravel())), (data.size, data.size))
 
     def _weigh(self, shared: Matrix, left: Matrix, right: Matrix) -> Matrix:
-        """From the number of labels that a pair shares, and that each item has."""
+        """Return pairs' weights, from the labels that each pair shares and its items have."""
         if self.weights == "cosine":
             return shared / np.sqrt(np.maximum(left * right, 1))
         squared = left + right - 2 * shared
@@ -117,22 +108,22 @@ class MLCCA(SubspaceMethod):
 
 
 def _unit_columns(weights: Matrix) -> Matrix:
-    """As the authors' code leaves them. CCA's unit variance would rank much worse."""
+    """Scale each direction to length 1, as the authors' code does. Unit variance ranks worse."""
     return weights / np.linalg.norm(weights, axis=0)
 
 
 def nearest_in_label_space(groups: LabelSets, count: int, seed: int) -> Indices:
-    """Each item itself, then its nearest by labels; equally near items come in a seeded order."""
+    """Return each item itself, then its nearest by labels. Equals come in a seeded order."""
     size = len(groups.set_of_item)
     shuffled = np.random.default_rng(seed).permutation(size)
     group_of_shuffled = groups.set_of_item[shuffled]
 
-    # A small group's nearest begin with its own members, whose places are filled again below.
+    # A small group's nearest begin with its own members, whose entries are filled again below.
     nearest_of_group = np.zeros((len(groups.sets), count), np.intp)
     is_small = groups.counts < count
     if is_small.any():
-        places = _nearest_rows(groups.sets[is_small], groups.sets[group_of_shuffled], count)
-        nearest_of_group[is_small] = shuffled[places]
+        nearest_rows = _nearest_rows(groups.sets[is_small], groups.sets[group_of_shuffled], count)
+        nearest_of_group[is_small] = shuffled[nearest_rows]
 
     # Going round each group spreads the pairs evenly over its members.
     by_group = shuffled[np.argsort(group_of_shuffled, kind="stable")]
@@ -140,8 +131,8 @@ def nearest_in_label_space(groups: LabelSets, count: int, seed: int) -> Indices:
     group_sizes = groups.counts[group][:, None]
     group_starts = (np.cumsum(groups.counts) - groups.counts)[group][:, None]
     steps = np.arange(count)
-    places_in_group = (np.arange(size)[:, None] - group_starts + steps) % group_sizes
-    following = by_group[group_starts + places_in_group]
+    positions = (np.arange(size)[:, None] - group_starts + steps) % group_sizes
+    following = by_group[group_starts + positions]
 
     nearest = np.empty((size, count), np.intp)
     nearest[by_group] = np.where(steps < group_sizes, following, nearest_of_group[group])
@@ -149,9 +140,9 @@ def nearest_in_label_space(groups: LabelSets, count: int, seed: int) -> Indices:
 
 
 def _nearest_rows(queries: Labels, rows: Labels, count: int) -> Indices:
-    """The places of each query's nearest rows by Hamming distance; of equals, the earlier."""
+    """Return the indices of each query's nearest rows by Hamming distance, the earlier first."""
     size = len(rows)
-    # One product gives size × distance + place, less a constant for each query.
+    # One product gives size × distance + index, less a constant for each query.
     of_row_alone = size * rows.sum(axis=1, dtype=float) + np.arange(size)
     right = np.vstack([-2.0 * size * rows.T, of_row_alone])
 

@@ -1,4 +1,4 @@
-"""SCSM's objective, and the exact minimiser of each of its three blocks of variables."""
+"""Self-paced cross-modal subspace matching, reconstructed from its objective."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -15,12 +15,11 @@ from scsl_cli.methods.subspace.base import (
     ClassicalMethod,
     neighbors_parameter,
     project_stacked,
-    total_width,
 )
 from scsl_cli.methods.subspace.clustered import cluster_count, clusters_parameter, k_means
 from scsl_cli.numerics.graphs import smoothness_form
 from scsl_cli.numerics.linalg import solve_symmetric
-from scsl_cli.numerics.moments import weighted_scatter
+from scsl_cli.numerics.moments import require_joint_scatter, weighted_scatter
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -28,10 +27,12 @@ FEWEST_ROUNDS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
-    """Σᵢ vᵢ (lossᵢ - pace) + alpha Σ ‖f_ai - f_bj‖² over pairs in one group + tr(UᵀRU).
+class SelfPacedProblem:
+    """SCSM's objective, and the exact minimiser of each block of its variables.
 
-    `views` are centred and in memory. R, the `regulariser`, holds the ridge and the graphs.
+    The objective is Σᵢ vᵢ (lossᵢ - pace) + alpha Σ ‖f_ai - f_bj‖² over pairs in one group +
+    tr(UᵀRU). `views` are centred and in memory. R, the `regulariser`, holds the ridge and the
+    graphs.
     """
 
     views: list[View]
@@ -44,6 +45,7 @@ class Problem:
         return [view[:] @ part for view, part in zip(self.views, parts, strict=True)]
 
     def losses(self, embeddings: list[Matrix], groups: Indices) -> Vector:
+        """Return each item's squared distance from its group's one-hot target, over both views."""
         targets = np.eye(self.group_count)[groups]
         return np.sum([((rows - targets) ** 2).sum(axis=1) for rows in embeddings], axis=0)
 
@@ -58,6 +60,7 @@ class Problem:
         return float(fit + self.alpha * pair_distances + penalty)
 
     def best_weights(self, groups: Indices, selected: Array) -> Matrix:
+        """Return the stacked U that minimises the objective for these groups and selected items."""
         members = np.eye(self.group_count)[groups]
         emphasis = selected + self.alpha * np.bincount(groups)[groups]
         first, second = (weighted_scatter(view, view, emphasis) for view in self.views)
@@ -69,6 +72,7 @@ class Problem:
         return solve_symmetric(system, targets)
 
     def better_groups(self, embeddings: list[Matrix], groups: Indices, selected: Array) -> Indices:
+        """Return the groups after one sweep of coordinate descent over the items."""
         a, b = embeddings
         return _regroup(a, b, groups.astype(np.int64), selected.astype(float), self.alpha)
 
@@ -84,16 +88,6 @@ class SCSM(ClassicalMethod):
     `transform` returns an items × `clusters` array for each view.
 
     Liang et al., "Self-paced cross-modal subspace matching", ACM SIGIR, 2016.
-
-    Args:
-        alpha: Weight of Φ, relative to the mean size of a group.
-        beta: Weight of ‖U‖².
-        gamma: Weight of the within-view edges.
-        clusters: Number of groups; by default the number of labels.
-        neighbors: Neighbours in each view's graph.
-        growth: The pace's factor each round.
-        max_iter: Most rounds.
-        seed: Seeds k-means.
 
     Attributes:
         history_: The objective after each round, at that round's pace.
@@ -114,7 +108,9 @@ class SCSM(ClassicalMethod):
     cites = ("liang2016selfpaced",)
     supervised = False
 
-    alpha: NonNegative = parameter(1.0, "weight of Φ, times the mean group size", (0.1, 1.0, 10.0))
+    alpha: NonNegative = parameter(
+        1.0, "weight of Φ, relative to the mean group size", (0.1, 1.0, 10.0)
+    )
     beta: Positive = parameter(10.0, "weight of ‖U‖²", (0.1, 10.0, 1000.0))
     gamma: NonNegative = parameter(1.0, "weight of the within-view edges", sweep=(0.1, 1.0, 10.0))
     clusters: Count | None = clusters_parameter()
@@ -128,7 +124,7 @@ class SCSM(ClassicalMethod):
     def diagnostics(self) -> Diagnostics:
         return Diagnostics(self.history_, "round, as the pace grows")
 
-    def embedded_views(self, data: TrainingSet) -> list[View]:
+    def learn(self, data: TrainingSet) -> list[View]:
         problem = self._problem(data)
         groups = k_means(data, problem.group_count, self.seed)
         selected = np.ones(data.size, bool)
@@ -149,17 +145,16 @@ class SCSM(ClassicalMethod):
         self.history_, self.groups_ = np.array(history), groups
         return project_stacked(data.views, weights)
 
-    def numbers_held(self, data: TrainingSet) -> int:
-        width = total_width(data)
-        return 6 * width**2 + 2 * data.size * width
-
-    def _problem(self, data: TrainingSet) -> Problem:
+    def _problem(self, data: TrainingSet) -> SelfPacedProblem:
+        require_joint_scatter(data.views, count=2)
         count = cluster_count(data, self.clusters)
         alpha = self.alpha * count / data.size
-        regulariser = self.beta * np.eye(total_width(data))
+        regulariser = self.beta * np.eye(sum(view.width for view in data.views))
         if alpha and self.gamma:
             regulariser += alpha * self.gamma * smoothness_form(data, self.neighbors)
-        return Problem([View(view.centred()) for view in data.views], count, alpha, regulariser)
+        return SelfPacedProblem(
+            [View(view.centred()) for view in data.views], count, alpha, regulariser
+        )
 
     def idle_parameters(self) -> dict[str, str]:
         if not self.alpha:
@@ -168,7 +163,7 @@ class SCSM(ClassicalMethod):
 
 
 def _easy_items(losses: Vector, groups: Indices, pace: float) -> Array:
-    """Those within the pace, and each group's easiest, so that no group's target vanishes."""
+    """Select the items within the pace, and each group's easiest, so that no target vanishes."""
     selected = losses <= pace
     by_loss = np.argsort(losses, kind="stable")
     _, first_of_each_group = np.unique(groups[by_loss], return_index=True)

@@ -1,4 +1,4 @@
-"""Softmax regression on 0/1 targets. scikit-learn's would need a copy of a row for each label."""
+"""Semantic matching, which embeds an item as its class posteriors: SM and SCM."""
 
 from typing import ClassVar, Literal
 
@@ -8,17 +8,15 @@ from scipy.special import log_softmax
 
 from scsl_cli.common.arrays import Labels, Matrix, Vector
 from scsl_cli.common.settings import Count, NonNegative, Positive
-from scsl_cli.methods.parameters import estimator, parameter, ridge_parameter
+from scsl_cli.methods.parameters import estimator, fit_key, parameter, ridge_parameter
 from scsl_cli.methods.subspace.base import DEFAULT_DIM, ClassicalMethod
 from scsl_cli.numerics.canonical import canonical_views
-from scsl_cli.numerics.regression import numbers_for_axes, principal_axes
-from scsl_cli.numerics.room import require_room
+from scsl_cli.numerics.regression import principal_axes
 from scsl_cli.numerics.steps import Affine, Softmax
-from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.numerics.training import TrainingSet, float_labels
 from scsl_cli.numerics.view import View
 
 _STOPPING = {"maxiter": 2000, "ftol": 1e-11, "gtol": 1e-7}
-_SOLVER_COPIES = 30  # of the weights, in L-BFGS's memory of past steps
 
 
 @estimator
@@ -31,12 +29,6 @@ class SM(ClassicalMethod):
 
     N. Rasiwasia, J. Costa Pereira, E. Coviello, G. Doyle, G. Lanckriet, R. Levy and N. Vasconcelos,
     "A new approach to cross-modal multimedia retrieval", ACM Multimedia, 2010.
-
-    Args:
-        C: Weight of the log loss.
-        measure: "cosine" compares the posteriors as they are, and "correlation" after centring
-            them. "centred-dot", the authors' centred correlation, is their dot product after
-            centring.
 
     Example:
         >>> import numpy as np
@@ -59,18 +51,20 @@ class SM(ClassicalMethod):
         "correlation centres the posteriors; centred-dot also leaves them unnormalised",
         grid=("cosine", "correlation"),
         sweep=("cosine", "correlation", "centred-dot"),
+        detail="The cosine takes them as they are. The authors' centred correlation is "
+        "centred-dot, their dot product after centring.",
     )
 
     @property
     def similarity(self) -> str:  # type: ignore[override]
         return "dot" if self.measure == "centred-dot" else "cosine"
 
-    def embedded_views(self, data: TrainingSet) -> list[View]:
+    def learn(self, data: TrainingSet) -> list[View]:
         features = self._features(data)
         labels = data.labels[:, data.labels.any(axis=0)]
         posteriors = data.shared(
             "posteriors",
-            (self.name, repr(self.get_params() | {"measure": None})),
+            fit_key(self, "measure"),
             lambda: [softmax_regression(view, labels, self.C) for view in features],
         )
         if self.measure == "cosine":
@@ -79,10 +73,8 @@ class SM(ClassicalMethod):
         centring = Affine(ones / len(ones), ones)  # posteriors sum to 1, so this is their mean
         return [view.then(centring) for view in posteriors]
 
-    def numbers_held(self, data: TrainingSet) -> int:
-        return max(numbers_for_axes(view) for view in data.views)
-
     def _features(self, data: TrainingSet) -> list[View]:
+        """Return the views that the classifiers learn from."""
         return data.views
 
 
@@ -98,14 +90,6 @@ class SCM(SM):
     J. Costa Pereira, E. Coviello, G. Doyle, N. Rasiwasia, G. Lanckriet, R. Levy and N. Vasconcelos,
     "On the role of correlation and abstraction in cross-modal multimedia retrieval", IEEE
     Transactions on Pattern Analysis and Machine Intelligence 36(3), 2014.
-
-    Args:
-        C: Weight of the log loss.
-        measure: "cosine" compares the posteriors as they are, and "correlation" after centring
-            them. "centred-dot", the authors' centred correlation, is their dot product after
-            centring.
-        dim: Dimensions of CCA's space.
-        ridge: Added to each view's scatter, as a multiple of its mean eigenvalue.
 
     Example:
         >>> import numpy as np
@@ -125,9 +109,6 @@ class SCM(SM):
     dim: Count = parameter(DEFAULT_DIM, "dimensions of CCA's space", sweep=(5, 10, 15, 20))
     ridge: NonNegative = ridge_parameter(1.0, (1e-4, 1e-2, 1.0, 10.0, 100.0))
 
-    def numbers_held(self, data: TrainingSet) -> int:
-        return 0  # CCA checks for itself
-
     def _features(self, data: TrainingSet) -> list[View]:
         def compute() -> list[View]:
             return canonical_views(data.views, self.ridge, self.dim)
@@ -138,13 +119,12 @@ class SCM(SM):
 
 
 def softmax_regression(view: View, labels: Labels, loss_weight: float) -> View:
-    """The view's class posteriors. Minimises ½‖W‖² + loss_weight × the summed log loss."""
-    class_count, rank = labels.shape[1], min(view.size, view.width)
-    require_room(
-        f"a classifier of {view.size:,} × {view.width:,} features into {class_count:,} labels",
-        view.size * (rank + 5 * class_count) + _SOLVER_COPIES * rank * class_count,
-    )
-    targets = labels.astype(np.float64)
+    """Return the view as class posteriors, by multinomial logistic regression.
+
+    It minimises ½‖W‖² + loss_weight × the summed log loss. scikit-learn's would need a copy of a
+    row for each of its labels.
+    """
+    targets, class_count = float_labels(labels), labels.shape[1]
     copies = targets.sum(axis=1, keepdims=True)
     copy_count = targets.sum()
 

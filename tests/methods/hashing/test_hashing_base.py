@@ -14,7 +14,7 @@ from scsl_cli.common import threads
 from scsl_cli.common.errors import InputError
 from scsl_cli.methods import hashing
 from scsl_cli.methods.base import Items
-from scsl_cli.methods.hashing import base, fitting
+from scsl_cli.methods.hashing import base
 from scsl_cli.methods.model_files import save_model
 from scsl_cli.methods.parameters import parameters_of
 from scsl_cli.methods.registry import method_class
@@ -154,18 +154,6 @@ def test_only_fits_that_differ_in_the_mode_alone_share_their_work():
 def test_bits_have_a_limit():
     with pytest.raises(InputError, match=r"bits.*1024"):
         DCH(bits=base.MOST_BITS + 1).fit(VIEWS, LABELS)
-
-
-@pytest.mark.parametrize(
-    "name", ["scm-seq", "cmfh", "seph", "dch", "dlfh", "kdlfh", "scratch", "batch", "lcmfh"]
-)
-def test_a_fit_beyond_the_memory_is_refused(name, monkeypatch):
-    require_memory = fitting.require_memory
-    monkeypatch.setattr(
-        fitting, "require_memory", lambda what, size, how: require_memory(what, size << 40, how)
-    )
-    with pytest.raises(InputError, match=f"{name} on 90 training rows needs about"):
-        quick(method_class(name)).fit(VIEWS, LABELS)
 
 
 def test_settings_beyond_reason_are_refused():
