@@ -195,7 +195,7 @@ class _Docstring:
 
     def __get__(self, instance: object, cls: type) -> str:
         text = inspect.cleandoc(self.text)
-        entries = [_entry(declared) for declared in fields(cls) if declared.init]
+        entries = [_entry(cls, declared) for declared in fields(cls) if declared.init]
         if not entries:
             return text
         next_section = re.search(r"\n\n(Attributes|Example):|\Z", text)
@@ -204,9 +204,9 @@ class _Docstring:
         return "\n".join([before, "", "Args:", *entries]) + after
 
 
-def _entry(declared: Field) -> str:
+def _entry(method: type, declared: Field) -> str:
     """Return a field's lines under `Args:`."""
-    meaning, choices = declared.metadata.get("meaning"), _choices(declared.type)
+    meaning, choices = declared.metadata.get("meaning"), _choices(_type_of(method, declared))
     sentences = [
         f"{meaning}." if meaning else "",
         f"Choices: {', '.join(map(repr, choices))}." if choices else "",

@@ -1,5 +1,7 @@
 """Adversarial cross-modal retrieval."""
 
+from collections.abc import Iterator
+from math import exp, inf
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,22 +10,27 @@ from scsl_cli.common.arrays import Array
 from scsl_cli.common.settings import NonNegative
 from scsl_cli.methods.deep.base import (
     BatchSize,
-    DeepMethod,
+    SupervisedDeepMethod,
     Width,
     Widths,
     batch_parameter,
     dim_parameter,
     hidden_parameter,
 )
-from scsl_cli.methods.deep.pairs import Pairs
+from scsl_cli.methods.deep.learner import Learner, cosines, share_a_label
+from scsl_cli.methods.deep.pairs import Batch, Pairs
 from scsl_cli.methods.parameters import estimator, parameter
 
 if TYPE_CHECKING:
-    from scsl_cli.methods.deep.learners.learner import Learner
+    from torch import Tensor
+
+MARGIN = 0.1
+PARTNER_WEIGHT = 5
+DISCRIMINATOR_WIDTHS = (20, 10, 2)
 
 
 @estimator
-class ACMR(DeepMethod):
+class ACMR(SupervisedDeepMethod):
     """Adversarial cross-modal retrieval.
 
     Two tanh networks minimise label_weight × the cross-entropy of one shared classifier, plus a
@@ -53,19 +60,87 @@ class ACMR(DeepMethod):
         1000.0, "weight of the classifier's loss", (1e2, 1e3, 1e4)
     )
     adversary: NonNegative = parameter(
-        1.0, "final strength of the reversed gradient", sweep=(0.0, 1.0, 10.0)
+        1.0,
+        "final strength of the reversed gradient",
+        sweep=(0.0, 1.0, 10.0),
+        detail="At 0 there is no adversary.",
     )
     hidden: Widths = hidden_parameter(512, 100)
     batch_size: BatchSize = batch_parameter(64)
 
-    def learner(self, pairs: Pairs) -> "Learner":
-        from scsl_cli.methods.deep.learners.acmr import ACMRLearner
-
+    def learner(self, pairs: Pairs) -> Learner:
         return ACMRLearner(self, pairs)
-
-    @property
-    def output_width(self) -> int:
-        return self.dim
 
     def finished(self, outputs: Array) -> Array:
         return np.tanh(outputs)
+
+
+class ACMRLearner(Learner):
+    """ACMR's encoders, classifier and discriminator, which one joint step trains."""
+
+    adam_moments = (0.5, 0.999)
+
+    def __init__(self, method: ACMR, pairs: Pairs) -> None:
+        from scsl_cli.methods.deep.layers import Layer, Perceptron
+
+        super().__init__(method, pairs)
+        self.require_pairs()
+        assert pairs.labels is not None
+        self.method = method
+        self.encoders = self.new_encoders((*method.hidden, method.dim), "tanh")
+        self.classifier = Layer(method.dim, pairs.labels.shape[1], self.generator)
+        self.discriminator = Perceptron((method.dim, *DISCRIMINATOR_WIDTHS), "relu", self.generator)
+
+    def losses(self, batches: list[Batch], epoch: int) -> "Iterator[Tensor]":
+        strength = self.method.adversary * reversal_strength(epoch / self.method.epochs)
+        for batch in batches:
+            embeddings = [outputs.tanh() for outputs in self.both_outputs(batch)]
+            yield self.embedding_loss(embeddings, batch) + self.view_loss(embeddings, strength)
+
+    def embedding_loss(self, embeddings: "list[Tensor]", batch: Batch) -> "Tensor":
+        """Return the classifier's loss plus the triplet loss, summed over both views."""
+        from torch.nn.functional import cross_entropy
+
+        labels = self.labels(batch.rows)
+        targets = labels / labels.sum(dim=1, keepdim=True).clamp(min=1)
+        total = 0
+        for view, (own, other) in enumerate((embeddings, embeddings[::-1])):
+            label_loss = cross_entropy(self.classifier(own), targets)
+            anchors, negatives = hardest_negatives(self.inputs(view, batch.rows), labels)
+            # Unlike indexing, index_select sums its gradient in a fixed order.
+            triplets = triplet_loss(own[anchors], other[anchors], other.index_select(0, negatives))
+            total += self.method.label_weight * label_loss + triplets
+        return total
+
+    def view_loss(self, embeddings: "list[Tensor]", strength: float) -> "Tensor":
+        """Return the loss of telling the views apart, which reaches the encoders reversed."""
+        total = 0
+        for view, rows in enumerate(embeddings):
+            logits = self.discriminator(reversed_gradient(rows, strength))
+            total -= logits.log_softmax(dim=1)[:, view].mean()
+        return total
+
+
+def reversal_strength(progress: float) -> float:
+    """Return the adversary's share of its full strength, as `progress` goes from 0 to 1."""
+    return 2 / (1 + exp(-10 * progress)) - 1
+
+
+def reversed_gradient(values: "Tensor", strength: float) -> "Tensor":
+    """Return the same values, whose gradient is multiplied by -strength."""
+    return values.detach() - strength * (values - values.detach())
+
+
+def hardest_negatives(inputs: "Tensor", labels: "Tensor") -> "tuple[Tensor, Tensor]":
+    """Return the rows that have a negative, and for each the nearest that shares no label."""
+    excluded = share_a_label(labels, labels).fill_diagonal_(True)
+    nearest = cosines(inputs, inputs).masked_fill(excluded, -inf).argmax(dim=1)
+    (anchors,) = (~excluded.all(dim=1)).nonzero(as_tuple=True)
+    return anchors, nearest[anchors]
+
+
+def triplet_loss(anchors: "Tensor", partners: "Tensor", negatives: "Tensor") -> "Tensor":
+    """Return the triplet loss as one hinge, on the distances summed over the batch."""
+    to_partners = (anchors - partners).square().sum() / 2
+    to_negatives = (anchors - negatives).square().sum() / 2
+    return (MARGIN + PARTNER_WEIGHT * to_partners - to_negatives).relu()

@@ -4,32 +4,36 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from scsl_cli.common.arrays import Array, Indices, Labels
+from scsl_cli.common.arrays import Array, Indices, Matrix, row_blocks
 from scsl_cli.common.errors import InputError, about, needs_extra
-from scsl_cli.common.memory import require_memory
+from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import Count, NonNegative, Positive, Seed
-from scsl_cli.methods.array_method import ArrayMethod
-from scsl_cli.methods.base import Diagnostics, Role
+from scsl_cli.methods.base import Diagnostics, Method, Role
+from scsl_cli.methods.deep.learner import Learner, Trained
 from scsl_cli.methods.deep.network import Network
-from scsl_cli.methods.deep.pairs import Pairs, retrieval_score
-from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
+from scsl_cli.methods.deep.pairs import Pairs
+from scsl_cli.methods.parameters import (
+    RelevanceRule,
+    estimator,
+    parameter,
+    relevance_parameter,
+    seed_parameter,
+)
+from scsl_cli.numerics.steps import Mapped
 from scsl_cli.numerics.training import TrainingSet
-from scsl_cli.numerics.view import View
-
-if TYPE_CHECKING:
-    from scsl_cli.methods.deep.learners.learner import Learner
+from scsl_cli.numerics.view import View, require_rows
+from scsl_cli.retrieval.metrics import Measurement
+from scsl_cli.retrieval.ranking import ranking_of
+from scsl_cli.retrieval.truth import Truth
 
 FEWEST_HELD_OUT = 10
 MOST_HELD_OUT = 1000
 MOST_DRAWS = 3  # of one row for each held-out item; more draws give a steadier score
-BYTES_PER_WEIGHT = 48  # float32: itself, its gradient, two moments and copies; twice for decoders
-BYTES_PER_BATCH_PAIR = 64  # a loss and its gradient keep several batch × batch matrices
 
 Width = Annotated[int, Field(ge=1, le=65_536)]
 Widths = Annotated[
@@ -66,8 +70,10 @@ def epochs_parameter(default: int) -> Any:
 
 
 @estimator
-class DeepMethod(ArrayMethod):
+class DeepMethod(Method):
     """One network for each of two views, trained together.
+
+    A subclass gives a `learner`, which holds its networks and its loss.
 
     Attributes:
         networks_: The trained network of each view.
@@ -75,6 +81,8 @@ class DeepMethod(ArrayMethod):
         history_: The mean loss in each of those epochs.
         held_out_scores_: The held-out MAP after each epoch of the run that chose `epochs_`.
     """
+
+    shares_work = False
 
     hidden: Widths = hidden_parameter(512)
     noise: NonNegative = noise_parameter(1.0)
@@ -94,20 +102,15 @@ class DeepMethod(ArrayMethod):
     seed: Seed = seed_parameter("the weights, batches, noise and held-out items")
 
     @abstractmethod
-    def learner(self, pairs: Pairs) -> "Learner":
-        """New networks for these pairs, with their loss."""
-
-    @property
-    @abstractmethod
-    def output_width(self) -> int:
-        """The columns of an embedding."""
+    def learner(self, pairs: Pairs) -> Learner:
+        """Return new networks for these pairs, with their loss."""
 
     def finished(self, outputs: Array) -> Array:
-        """The embeddings, from a network's outputs."""
+        """Return the embeddings, from a network's outputs."""
         return outputs
 
     def network_input(self, view: View) -> View:
-        """Centred, and scaled by one factor so that the mean variance of the features is 1."""
+        """Return the view centred, and scaled by one factor to a mean variance of 1."""
         squares = sum(np.square(view[block] - view.mean).sum() for block in view.blocks)
         deviation = np.sqrt(squares / (view.size * view.width))
         return view.project(np.full(view.width, 1 / (deviation or 1)))
@@ -116,39 +119,26 @@ class DeepMethod(ArrayMethod):
         with needs_extra("deep", self.name):
             import torch  # noqa: F401 - before any work is done
         inputs = [self.network_input(view) for view in data.views]
-        self._require_room([view.width for view in inputs], data.size)
-        return super().learn(TrainingSet(inputs, data.label_view, data.groups))
-
-    def fit_arrays(self, views: dict[str, Array], labels: Labels | None, groups: Indices) -> None:
-        from scsl_cli.methods.deep.learners.loop import train
-
-        pairs = Pairs.of(list(views.values()), labels if self.supervised else None, groups)
+        require_rows(data.size, sum(view.width for view in inputs), np.float32)
+        labels = data.labels if self.supervised else None
+        pairs = Pairs.from_groups([_in_memory(view) for view in inputs], labels, data.item_groups)
         if pairs.item_count < 2:
             raise InputError(f"{self.name} needs at least two training items.")
         with about(self.name):
-            if held_out := self._held_out_count(pairs.item_count):
-                random = np.random.default_rng(self.seed)
-                kept, held = pairs.split(held_out, random)
-                draws = [held.draw(random) for _ in range(min(held.counts.max(), MOST_DRAWS))]
-                run = train(self, kept, self.epochs, partial(self._score, held, draws))
-                self._note_if_still_rising(run.scores)
-                if self.refit:
-                    run = replace(train(self, pairs, len(run.losses)), scores=run.scores)
-            else:
-                run = train(self, pairs, self.epochs)
-        self.networks_ = run.networks
-        self.history_ = np.array(run.losses)
-        self.held_out_scores_ = np.array(run.scores)
+            trained = self._train(pairs)
+        self.networks_ = trained.networks
+        self.history_ = np.array(trained.losses)
+        self.held_out_scores_ = np.array(trained.scores)
         self.effective_params_["epochs"] = self.epochs_
+        return inputs
 
-    def embed_array(self, view: str, rows: Array, role: Role) -> Array:
-        network = self.networks_[self.view_names_.index(view)]
-        # In double precision, a row's embedding does not depend on the rows around it.
-        return self.finished(network(rows.astype(np.float64)))
+    def embed_rows(self, view: int, rows: Mapped, role: Role) -> Matrix:
+        def embedded(block: slice) -> Array:
+            inputs = np.asarray(rows[block], np.float32)  # rounded as in training
+            # In double precision, a row's embedding does not depend on the rows around it.
+            return self.finished(self.networks_[view](inputs.astype(np.float64)))
 
-    @property
-    def number_type(self) -> type:
-        return np.float32
+        return np.concatenate(list(map(embedded, row_blocks(*rows.raw.shape))), dtype=np.float64)
 
     @property
     def epochs_(self) -> int:
@@ -174,7 +164,28 @@ class DeepMethod(ArrayMethod):
         self.held_out_scores_ = state["held_out_scores"]
         self.networks_ = [Network.from_arrays(state, f"view{view}") for view in range(2)]
 
+    def _train(self, pairs: Pairs) -> Trained:
+        """Choose the number of epochs on held-out items, and then train on all for that many."""
+        title = f"{self.name}: training"
+        count = self._held_out_count(pairs.item_count)
+        if not count:
+            return self.learner(pairs).train(title, self.epochs)
+
+        random = np.random.default_rng(self.seed)
+        remaining, held = pairs.split(count, random)
+        draws = [held.draw(random) for _ in range(min(held.counts.max(), MOST_DRAWS))]
+        score = partial(self._score, held, draws, self._held_out_rule(held, draws))
+        best = self.learner(remaining).train(f"{self.name}: choosing the epoch", self.epochs, score)
+        if len(best.losses) == self.epochs:
+            self.notes_.append(
+                f"the held-out score was best at the last epoch, {self.epochs}; more may help"
+            )
+        if not self.refit:
+            return best
+        return replace(self.learner(pairs).train(title, len(best.losses)), scores=best.scores)
+
     def _held_out_count(self, items: int) -> int:
+        """Return how many items to hold out, or 0 if there would be too few."""
         count = min(round(self.held_out * items), MOST_HELD_OUT)
         if count >= FEWEST_HELD_OUT:
             return count
@@ -185,28 +196,54 @@ class DeepMethod(ArrayMethod):
             )
         return 0
 
-    def _score(self, held: Pairs, draws: list[Indices], networks: list[Network]) -> float:
-        scores = []
+    def _held_out_rule(self, held: Pairs, draws: list[Indices]) -> Relevance:
+        """Return the rule of the held-out score. Without labels, only a row's partner counts."""
+        return Relevance("pair")
+
+    def _score(
+        self, held: Pairs, draws: list[Indices], rule: Relevance, networks: list[Network]
+    ) -> float:
+        """Return the held-out items' MAP, as the mean over both directions and all draws."""
+        maps = []
         for rows in draws:
-            first = self.finished(networks[0](held.views[0][rows]))
-            second = self.finished(networks[1](held.views[1][rows]))
-            labels = None if held.labels is None else held.labels[rows]
-            scores.append(retrieval_score(first, second, labels))
-        return float(np.mean(scores))
-
-    def _note_if_still_rising(self, scores: list[float]) -> None:
-        if np.argmax(scores) == self.epochs - 1:
-            self.notes_.append(
-                f"the held-out score was best at the last epoch, {self.epochs}; more may help"
+            first, second = (self.finished(networks[v](held.views[v][rows])) for v in (0, 1))
+            if not (np.isfinite(first).all() and np.isfinite(second).all()):
+                raise InputError("the outputs overflowed in training. Lower learning_rate.")
+            labels = (
+                np.zeros((len(rows), 0), np.uint8) if held.labels is None else held.labels[rows]
             )
+            truth, measurement = Truth(labels, labels), Measurement(rule)
+            for sides in ((first, second), (second, first)):
+                ranking = ranking_of(*sides, self.similarity, truth, measurement, quiet=True)
+                maps.append(np.nanmean(ranking.scores()["map"]))
+        return float(np.mean(maps))
 
-    def _require_room(self, input_widths: list[int], rows: int) -> None:
-        layers = [(width, *self.hidden, self.output_width) for width in input_widths]
-        weights = sum(inputs * outputs for widths in layers for inputs, outputs in pairwise(widths))
-        batch_pairs = min(self.batch_size, rows) ** 2
-        copied_rows = rows * sum(input_widths) * np.dtype(self.number_type).itemsize
-        require_memory(
-            f"{self.name}, with {weights:,} weights and {rows:,} rows,",
-            BYTES_PER_WEIGHT * weights + BYTES_PER_BATCH_PAIR * batch_pairs + copied_rows,
-            "Lower hidden or batch_size, or preprocess with pca.",
+
+@estimator
+class SupervisedDeepMethod(DeepMethod):
+    """A deep method that learns from labels, and so chooses its epoch under the run's rule."""
+
+    relevance: RelevanceRule = relevance_parameter("of the held-out score")
+
+    def idle_parameters(self) -> dict[str, str]:
+        return super().idle_parameters() | ({} if self.held_out else {"relevance": "held_out is 0"})
+
+    def _held_out_rule(self, held: Pairs, draws: list[Indices]) -> Relevance:
+        rule, labels = Relevance.parse(self.relevance), held.labels
+        if labels is None or not rule.needs_labels:
+            return Relevance("pair")
+        if all(rule.holds(labels[rows], labels[rows]).any() for rows in draws):
+            return rule
+        self.notes_.append(
+            f"no held-out item has a relevant one under the rule {rule}, "
+            "so finding each row's partner chooses the epoch"
         )
+        return Relevance("pair")
+
+
+def _in_memory(view: View) -> Array:
+    """Return all the view's rows in single precision."""
+    rows = np.empty(view.shape, np.float32)
+    for block in view.blocks:
+        rows[block] = view[block]
+    return rows

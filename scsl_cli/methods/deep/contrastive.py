@@ -1,5 +1,7 @@
 """Two small networks under a symmetric softmax loss."""
 
+from collections.abc import Iterator
+from copy import deepcopy
 from typing import TYPE_CHECKING
 
 from scsl_cli.common.settings import Count, NonNegative, Positive
@@ -14,13 +16,17 @@ from scsl_cli.methods.deep.base import (
     noise_parameter,
     rate_parameter,
 )
-from scsl_cli.methods.deep.pairs import Pairs
+from scsl_cli.methods.deep.learner import Learner, cosines
+from scsl_cli.methods.deep.network import Network
+from scsl_cli.methods.deep.pairs import Batch, Pairs
 from scsl_cli.methods.parameters import estimator, parameter
 from scsl_cli.numerics.regression import principal_axes
 from scsl_cli.numerics.view import View
 
 if TYPE_CHECKING:
-    from scsl_cli.methods.deep.learners.learner import Learner
+    from torch import Tensor
+
+AVERAGED_SHARE = 1 / 8  # the average leans on about this last share of the steps so far
 
 
 @estimator
@@ -51,23 +57,22 @@ class Contrastive(DeepMethod):
     supervised = False
 
     dim: Width = dim_parameter(256)
-    temperature: Positive = parameter(0.03, "divides the cosines", (0.03, 0.1, 0.3))
+    temperature: Positive = parameter(
+        0.03,
+        "divides the cosines",
+        (0.03, 0.1, 0.3),
+        detail="A lower one attends more to the nearest negatives.",
+    )
     components: Count = parameter(
-        512, "most principal components kept of a view", sweep=(128, 512, 2048)
+        512, "a wider view is cut to this many principal components", sweep=(128, 512, 2048)
     )
     hidden: Widths = hidden_parameter(1024)
     noise: NonNegative = noise_parameter(1.0, grid=(0.5, 1.0, 1.5))
     learning_rate: Positive = rate_parameter(3e-3)
     batch_size: BatchSize = batch_parameter(500)
 
-    def learner(self, pairs: Pairs) -> "Learner":
-        from scsl_cli.methods.deep.learners.contrastive import ContrastiveLearner
-
+    def learner(self, pairs: Pairs) -> Learner:
         return ContrastiveLearner(self, pairs)
-
-    @property
-    def output_width(self) -> int:
-        return self.dim
 
     def network_input(self, view: View) -> View:
         if view.width > self.components:
@@ -75,3 +80,41 @@ class Contrastive(DeepMethod):
             if axes.size:  # a constant view has none
                 view = view.project(axes[:, : self.components])
         return super().network_input(view)
+
+
+class ContrastiveLearner(Learner):
+    """The two encoders, and the running average of their weights that becomes the model."""
+
+    def __init__(self, method: Contrastive, pairs: Pairs) -> None:
+        super().__init__(method, pairs)
+        self.require_pairs()
+        self.temperature = method.temperature
+        widths = (*method.hidden, method.dim)
+        self.encoders = self.new_encoders(widths, "relu", shortcut=bool(method.hidden))
+        self.averages = deepcopy(self.encoders).requires_grad_(False)
+        self.steps = 0
+
+    def losses(self, batches: list[Batch], epoch: int) -> "Iterator[Tensor]":
+        for batch in batches:
+            yield softmax_loss(*self.both_outputs(batch), self.temperature)
+            self._update_averages()
+
+    def networks(self) -> list[Network]:
+        return [average.frozen() for average in self.averages]
+
+    def _update_averages(self) -> None:
+        weight = 1 / (1 + AVERAGED_SHARE * self.steps)
+        self.steps += 1
+        pairs = zip(self.averages.parameters(), self.encoders.parameters(), strict=True)
+        for average, latest in pairs:
+            average.lerp_(latest.detach(), weight)
+
+
+def softmax_loss(first: "Tensor", second: "Tensor", temperature: float) -> "Tensor":
+    """Return the cross-entropy of finding each row's partner in the batch, both ways (InfoNCE)."""
+    import torch
+    from torch.nn.functional import cross_entropy
+
+    logits = cosines(first, second) / temperature
+    partners = torch.arange(len(logits), device=logits.device)
+    return (cross_entropy(logits, partners) + cross_entropy(logits.T, partners)) / 2

@@ -2,6 +2,10 @@
 
 from typing import TYPE_CHECKING, ClassVar
 
+import numpy as np
+
+from scsl_cli.common.arrays import row_blocks
+from scsl_cli.common.errors import InputError
 from scsl_cli.common.settings import NonNegative, Positive
 from scsl_cli.methods.deep.base import (
     BatchSize,
@@ -10,12 +14,13 @@ from scsl_cli.methods.deep.base import (
     batch_parameter,
     dim_parameter,
 )
-from scsl_cli.methods.deep.network import Activation
-from scsl_cli.methods.deep.pairs import Pairs
+from scsl_cli.methods.deep.learner import Learner, new_networks
+from scsl_cli.methods.deep.network import Activation, Network
+from scsl_cli.methods.deep.pairs import Batch, Pairs
 from scsl_cli.methods.parameters import estimator, parameter
 
 if TYPE_CHECKING:
-    from scsl_cli.methods.deep.learners.learner import Learner
+    from torch import Tensor
 
 
 @estimator
@@ -23,7 +28,8 @@ class DCCA(DeepMethod):
     """Deep canonical correlation analysis. It needs no labels.
 
     Two networks maximise the sum of the canonical correlations of their outputs on each batch:
-    the singular values of Σ₁₁^(-½) Σ₁₂ Σ₂₂^(-½). Linear CCA then aligns the outputs.
+    the singular values of Σ₁₁^(-½) Σ₁₂ Σ₂₂^(-½). Linear CCA then aligns the outputs. A batch
+    must have more than `dim` items.
 
     G. Andrew, R. Arora, J. Bilmes and K. Livescu, "Deep canonical correlation analysis",
     International Conference on Machine Learning, 2013, pp. 1247-1255.
@@ -48,17 +54,11 @@ class DCCA(DeepMethod):
     ridge: Positive = parameter(
         0.1, "added to each output's variance", sweep=(1e-4, 1e-2, 0.1, 1.0)
     )
-    activation: Activation = parameter("relu", "of the hidden layers")
+    activation: Activation = parameter("relu", "the hidden layers' activation")
     batch_size: BatchSize = batch_parameter(400)
 
-    def learner(self, pairs: Pairs) -> "Learner":
-        from scsl_cli.methods.deep.learners.dcca import DCCALearner
-
+    def learner(self, pairs: Pairs) -> Learner:
         return DCCALearner(self, pairs)
-
-    @property
-    def output_width(self) -> int:
-        return self.dim
 
 
 @estimator
@@ -88,10 +88,110 @@ class DCCAE(DCCA):
 
     dim: Width = dim_parameter(10)
     reconstruction: NonNegative = parameter(
-        1.0, "weight of the decoders' mean squared errors", (0.1, 1.0, 10.0)
+        1.0,
+        "weight of the decoders' mean squared errors",
+        (0.1, 1.0, 10.0),
+        detail="At 0 this is DCCA.",
     )
 
-    def learner(self, pairs: Pairs) -> "Learner":
-        from scsl_cli.methods.deep.learners.dcca import DCCAELearner
-
+    def learner(self, pairs: Pairs) -> Learner:
         return DCCAELearner(self, pairs)
+
+
+class DCCALearner(Learner):
+    """DCCA's two encoders."""
+
+    def __init__(self, method: DCCA, pairs: Pairs) -> None:
+        super().__init__(method, pairs)
+        smallest_batch = pairs.item_count // pairs.batch_count(method.batch_size)
+        if smallest_batch <= method.dim:
+            raise InputError(
+                f"dim {method.dim} needs batches of more items than that, and these have "
+                f"{smallest_batch}. Lower dim, or raise batch_size."
+            )
+        self.ridge = method.ridge
+        self.encoders = self.new_encoders((*method.hidden, method.dim), method.activation)
+        self.aligning_rows = pairs.draw(np.random.default_rng(method.seed))
+
+    def loss(self, batch: Batch) -> "Tensor":
+        return correlation_loss(*self.both_outputs(batch), self.ridge)
+
+    def networks(self) -> list[Network]:
+        """Return the encoders followed by linear CCA, as the loss does not align the two."""
+        import torch
+
+        from scsl_cli.methods.deep.layers import as_array
+
+        first, second = self._clean_outputs(0), self._clean_outputs(1)
+        cross, whiteners = whitened_cross(first, second, self.ridge)
+        left, _, right = torch.linalg.svd(cross)
+        projections = whiteners[0] @ left, whiteners[1] @ right.T
+        return [
+            network.projected(as_array(outputs.double().mean(dim=0)), as_array(projection))
+            for network, outputs, projection in zip(
+                super().networks(), (first, second), projections, strict=True
+            )
+        ]
+
+    def _clean_outputs(self, view: int) -> "Tensor":
+        """Return an encoder's outputs for one row of every item, without noise."""
+        import torch
+
+        rows, encoder = self.aligning_rows, self.encoders[view]
+        blocks = row_blocks(len(rows), self.pairs.widths[view])
+        with torch.no_grad():
+            return torch.cat([encoder(self.inputs(view, rows[block])) for block in blocks])
+
+
+class DCCAELearner(DCCALearner):
+    """DCCA's encoders, and a decoder for each."""
+
+    def __init__(self, method: DCCAE, pairs: Pairs) -> None:
+        import torch
+
+        super().__init__(method, pairs)
+        self.reconstruction = method.reconstruction
+        # A generator of their own leaves the encoders with the noise that they have in DCCA.
+        generator = torch.Generator(self.device).manual_seed(method.seed + 1)
+        mirrored = (method.dim, *reversed(method.hidden))
+        layouts = [(*mirrored, width) for width in pairs.widths]
+        self.decoders = new_networks(layouts, method.activation, generator)
+
+    def loss(self, batch: Batch) -> "Tensor":
+        from torch.nn.functional import mse_loss
+
+        outputs = self.both_outputs(batch)
+        squared_errors = sum(
+            mse_loss(decoder(outputs[view]), self.inputs(view, batch.rows))
+            for view, decoder in enumerate(self.decoders)
+        )
+        return correlation_loss(*outputs, self.ridge) + self.reconstruction * squared_errors
+
+
+def whitened_cross(
+    first: "Tensor", second: "Tensor", ridge: float
+) -> "tuple[Tensor, list[Tensor]]":
+    """Return T = W₁ᵀΣ₁₂W₂, and each Wᵥ, for which Wᵥᵀ(Σᵥᵥ + ridge I)Wᵥ = I.
+
+    Cholesky factors give T the singular values that Σ^(-½) does, with a stable gradient.
+    """
+    import torch
+
+    centred = [outputs.double() - outputs.double().mean(dim=0) for outputs in (first, second)]
+    degrees = len(first) - 1
+    whiteners = []
+    for outputs in centred:
+        identity = torch.eye(outputs.shape[1], dtype=outputs.dtype, device=outputs.device)
+        factor, failed = torch.linalg.cholesky_ex(outputs.T @ outputs / degrees + ridge * identity)
+        if failed or not factor.isfinite().all():
+            raise InputError("the outputs lost their rank. Raise ridge, or lower learning_rate.")
+        whiteners.append(torch.linalg.solve_triangular(factor.T, identity, upper=True))
+    cross = centred[0].T @ centred[1] / degrees
+    return whiteners[0].T @ cross @ whiteners[1], whiteners
+
+
+def correlation_loss(first: "Tensor", second: "Tensor", ridge: float) -> "Tensor":
+    """Return minus the sum of the canonical correlations."""
+    import torch
+
+    return -torch.linalg.svdvals(whitened_cross(first, second, ridge)[0]).sum()

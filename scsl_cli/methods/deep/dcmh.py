@@ -1,26 +1,28 @@
 """Deep cross-modal hashing."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from scsl_cli.common.arrays import Array
 from scsl_cli.common.settings import NonNegative, Positive
 from scsl_cli.methods.deep.base import (
     BatchSize,
-    DeepMethod,
+    SupervisedDeepMethod,
     batch_parameter,
     rate_parameter,
 )
-from scsl_cli.methods.deep.pairs import Pairs
+from scsl_cli.methods.deep.learner import Learner, share_a_label
+from scsl_cli.methods.deep.pairs import Batch, Pairs
 from scsl_cli.methods.hashing.base import Bits
 from scsl_cli.methods.parameters import estimator, parameter
 from scsl_cli.retrieval.codes import signs
 
 if TYPE_CHECKING:
-    from scsl_cli.methods.deep.learners.learner import Learner
+    from torch import Tensor
 
 
 @estimator
-class DCMH(DeepMethod):
+class DCMH(SupervisedDeepMethod):
     """Deep cross-modal hashing, on fixed features.
 
     With F and G the two networks' outputs on all items, Θ = ½FGᵀ, and Sᵢⱼ = 1 where two items
@@ -47,19 +49,20 @@ class DCMH(DeepMethod):
     similarity = "hamming"
 
     bits: Bits = parameter(32, "length of the codes", sweep=(16, 32, 64, 128))
-    gamma: NonNegative = parameter(1.0, "pulls the outputs to ±1", sweep=(0.0, 0.1, 1.0, 10.0))
-    eta: NonNegative = parameter(0.01, "balances each bit", (0.0, 0.01, 0.1))
+    gamma: NonNegative = parameter(
+        1.0, "weight of the outputs' distance from ±1", sweep=(0.0, 0.1, 1.0, 10.0)
+    )
+    eta: NonNegative = parameter(
+        0.01,
+        "balances each bit",
+        (0.0, 0.01, 0.1),
+        detail="It favours bits that are +1 for half of the items.",
+    )
     learning_rate: Positive = rate_parameter(3e-4)
     batch_size: BatchSize = batch_parameter(128)
 
-    def learner(self, pairs: Pairs) -> "Learner":
-        from scsl_cli.methods.deep.learners.dcmh import DCMHLearner
-
+    def learner(self, pairs: Pairs) -> Learner:
         return DCMHLearner(self, pairs)
-
-    @property
-    def output_width(self) -> int:
-        return self.bits
 
     @property
     def database_mode(self) -> str:
@@ -67,3 +70,48 @@ class DCMH(DeepMethod):
 
     def finished(self, outputs: Array) -> Array:
         return signs(outputs)
+
+
+class DCMHLearner(Learner):
+    """DCMH's two encoders, which take turns.
+
+    `stored` holds F and G, each network's latest output for every item.
+    """
+
+    def __init__(self, method: DCMH, pairs: Pairs) -> None:
+        super().__init__(method, pairs)
+        self.require_pairs(pairs.item_count)
+        self.gamma, self.eta = method.gamma, method.eta
+        self.encoders = self.new_encoders((*method.hidden, method.bits), "relu")
+        self.item_labels = self.labels(pairs.rows[pairs.starts])
+        self.stored = self.item_labels.new_zeros(2, pairs.item_count, method.bits)
+
+    def losses(self, batches: list[Batch], epoch: int) -> "Iterator[Tensor]":
+        import torch
+
+        codes = self.codes()
+        for view in (1, 0):
+            for batch in batches:
+                items = torch.from_numpy(batch.items).to(self.device)
+                loss = self.batch_terms(view, items, self.outputs(view, batch.rows), codes)
+                yield loss / (len(items) * self.pairs.item_count)
+
+    def codes(self) -> "Tensor":
+        """Return the codes B that minimise the objective for fixed F and G."""
+        return self.stored.sum(dim=0).sign()
+
+    def batch_terms(
+        self, view: int, items: "Tensor", outputs: "Tensor", codes: "Tensor"
+    ) -> "Tensor":
+        """Store a batch's outputs, and return the terms of the objective that depend on them."""
+        from torch.nn.functional import binary_cross_entropy_with_logits
+
+        self.stored[view, items] = outputs.detach()
+        own, other = self.stored[view], self.stored[1 - view].clone()
+        similar = share_a_label(self.item_labels[items], self.item_labels).to(outputs.dtype)
+        likelihood = binary_cross_entropy_with_logits(
+            outputs @ other.T / 2, similar, reduction="sum"
+        )
+        quantisation = (codes[items] - outputs).square().sum()
+        bit_sums = own.sum(dim=0) + (outputs - outputs.detach()).sum(dim=0)
+        return likelihood + self.gamma * quantisation + self.eta * bit_sums.square().sum()

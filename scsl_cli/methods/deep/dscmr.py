@@ -6,21 +6,22 @@ from pydantic import Field
 
 from scsl_cli.common.settings import NonNegative
 from scsl_cli.methods.deep.base import (
-    DeepMethod,
+    SupervisedDeepMethod,
     Width,
     Widths,
     dim_parameter,
     hidden_parameter,
 )
-from scsl_cli.methods.deep.pairs import Pairs
+from scsl_cli.methods.deep.learner import Learner, cosines, share_a_label
+from scsl_cli.methods.deep.pairs import Batch, Pairs
 from scsl_cli.methods.parameters import estimator, parameter
 
 if TYPE_CHECKING:
-    from scsl_cli.methods.deep.learners.learner import Learner
+    from torch import Tensor
 
 
 @estimator
-class DSCMR(DeepMethod):
+class DSCMR(SupervisedDeepMethod):
     """Deep supervised cross-modal retrieval.
 
     Two networks with one shared last layer give u and v. With a shared linear classifier C, they
@@ -52,11 +53,41 @@ class DSCMR(DeepMethod):
     )
     hidden: Annotated[Widths, Field(min_length=1)] = hidden_parameter(512)
 
-    def learner(self, pairs: Pairs) -> "Learner":
-        from scsl_cli.methods.deep.learners.dscmr import DSCMRLearner
-
+    def learner(self, pairs: Pairs) -> Learner:
         return DSCMRLearner(self, pairs)
 
-    @property
-    def output_width(self) -> int:
-        return self.dim
+
+class DSCMRLearner(Learner):
+    """DSCMR's two encoders, with their shared last layer and classifier."""
+
+    adam_moments = (0.5, 0.999)
+
+    def __init__(self, method: DSCMR, pairs: Pairs) -> None:
+        from scsl_cli.methods.deep.layers import Layer
+
+        super().__init__(method, pairs)
+        self.require_pairs()
+        assert pairs.labels is not None
+        self.alpha, self.beta = method.alpha, method.beta
+        self.encoders = self.new_encoders((*method.hidden, method.dim), "relu")
+        self.encoders[1].layers[-1] = self.encoders[0].layers[-1]  # the views share it
+        self.classifier = Layer(method.dim, pairs.labels.shape[1], self.generator)
+
+    def loss(self, batch: Batch) -> "Tensor":
+        return self.loss_of(*self.both_outputs(batch), self.labels(batch.rows))
+
+    def loss_of(self, first: "Tensor", second: "Tensor", labels: "Tensor") -> "Tensor":
+        """Return the loss of a batch's two embeddings."""
+        from torch.nn.functional import binary_cross_entropy_with_logits
+
+        label_loss = sum(_mean_distance(self.classifier(rows), labels) for rows in (first, second))
+        similar = share_a_label(labels, labels).to(first.dtype)
+        pair_loss = sum(
+            binary_cross_entropy_with_logits(cosines(left, right) / 2, similar)
+            for left, right in ((first, first), (first, second), (second, second))
+        )
+        return label_loss + self.alpha * pair_loss + self.beta * _mean_distance(first, second)
+
+
+def _mean_distance(first: "Tensor", second: "Tensor") -> "Tensor":
+    return (first - second).norm(dim=1).mean()

@@ -39,7 +39,7 @@ class Network:
         return values if self.shortcut is None else values + rows @ self.shortcut
 
     def projected(self, mean: Array, projection: Array) -> "Network":
-        """The network whose output is this one's, less `mean`, times `projection`."""
+        """Return the network whose output is this one's, less `mean`, times `projection`."""
         return replace(
             self,
             weights=(*self.weights[:-1], self.weights[-1] @ projection),
@@ -48,6 +48,7 @@ class Network:
         )
 
     def to_arrays(self, prefix: str) -> dict[str, Array]:
+        """Return the arrays of a model file, whose names start with `prefix`."""
         arrays = {f"{prefix}.activation": np.array(self.activation)}
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             arrays[f"{prefix}.weight{layer}"] = weight
@@ -58,6 +59,7 @@ class Network:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], prefix: str) -> "Network":
+        """Rebuild the network that `to_arrays` stored under `prefix`."""
         layers = range(sum(name.startswith(f"{prefix}.weight") for name in arrays))
         return cls(
             tuple(arrays[f"{prefix}.weight{layer}"] for layer in layers),

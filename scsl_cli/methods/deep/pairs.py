@@ -9,12 +9,20 @@ from scsl_cli.common.arrays import Array, Indices, Labels
 
 
 @dataclass(frozen=True, eq=False)
+class Batch:
+    """The items of one step, as indices among the `Pairs`, and the row that was drawn for each."""
+
+    items: Indices
+    rows: Indices
+
+
+@dataclass(frozen=True, eq=False)
 class Pairs:
     """Some of the rows of two views, by item. Its subsets share the arrays.
 
     Attributes:
         rows: Row numbers, with those of one item side by side.
-        starts: Each item's first place in `rows`.
+        starts: Each item's first index in `rows`.
         counts: Each item's number of rows.
     """
 
@@ -25,7 +33,8 @@ class Pairs:
     counts: Indices
 
     @classmethod
-    def of(cls, views: list[Array], labels: Labels | None, groups: Indices) -> "Pairs":
+    def from_groups(cls, views: list[Array], labels: Labels | None, groups: Indices) -> "Pairs":
+        """Return all the rows. Those with one number in `groups` belong to one item."""
         rows = np.argsort(groups, kind="stable")
         _, starts, counts = np.unique(groups[rows], return_index=True, return_counts=True)
         return cls(views, labels, rows, starts, counts)
@@ -39,38 +48,23 @@ class Pairs:
         return [view.shape[1] for view in self.views]
 
     def batch_count(self, most: int) -> int:
-        """The fewest batches of at most this many items; but each has two."""
+        """Return the fewest batches of at most this many items, as long as each has two."""
         return min(ceil(self.item_count / most), self.item_count // 2)
 
     def split(self, held_out: int, random: np.random.Generator) -> tuple["Pairs", "Pairs"]:
-        """The items that are kept, and `held_out` others."""
+        """Return the items that remain, and `held_out` random others."""
         order = random.permutation(self.item_count)
         return self._of_items(order[held_out:]), self._of_items(order[:held_out])
 
     def draw(self, random: np.random.Generator) -> Indices:
-        """One row of each item, in the order of the items."""
+        """Return one random row of each item, in the order of the items."""
         return self.rows[self.starts + random.integers(self.counts)]
+
+    def draw_batches(self, most: int, random: np.random.Generator) -> list[Batch]:
+        """Draw one row of every item, so no item is its own negative, in batches of even size."""
+        rows = self.draw(random)
+        parts = np.array_split(random.permutation(self.item_count), self.batch_count(most))
+        return [Batch(items, rows[items]) for items in parts]
 
     def _of_items(self, items: Indices) -> "Pairs":
         return Pairs(self.views, self.labels, self.rows, self.starts[items], self.counts[items])
-
-
-def retrieval_score(first: Array, second: Array, labels: Labels | None) -> float:
-    """MAP by the cosine, over both directions. Without labels, only a row's partner is relevant."""
-    relevant = np.eye(len(first), dtype=bool)
-    if labels is not None:
-        relevant |= labels.astype(np.float32) @ labels.T.astype(np.float32) > 0
-    scores = _unit(first) @ _unit(second).T
-    return (_mean_precision(scores, relevant) + _mean_precision(scores.T, relevant)) / 2
-
-
-def _unit(rows: Array) -> Array:
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    return rows / np.where(lengths > 0, lengths, 1)
-
-
-def _mean_precision(scores: Array, relevant: Array) -> float:
-    """Ties keep the order of the rows, which `split` has shuffled."""
-    hits = np.take_along_axis(relevant, np.argsort(-scores, axis=1, kind="stable"), axis=1)
-    precisions = hits.cumsum(axis=1) / np.arange(1, hits.shape[1] + 1)
-    return float(np.mean((precisions * hits).sum(axis=1) / hits.sum(axis=1)))

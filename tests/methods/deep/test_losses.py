@@ -9,18 +9,20 @@ from hypothesis import strategies as st
 from scipy.linalg import subspace_angles
 from scipy.special import expit, logsumexp
 
+from scsl_cli import ACMR, DCCA, DCCAE, DCMH, DSCMR
+from scsl_cli.methods.deep import acmr
+from scsl_cli.methods.deep.contrastive import softmax_loss
+from scsl_cli.methods.deep.dcca import correlation_loss
+from scsl_cli.methods.deep.pairs import (
+    Batch,
+    Pairs,
+)
+from tests.support.samples import centred, sample, unit
+
 torch = pytest.importorskip("torch", reason="needs the [deep] extra")
 
-from scsl_cli import ACMR, DCCA, DCCAE, DCMH, DSCMR  # noqa: E402
-from scsl_cli.methods.deep.learners import acmr  # noqa: E402
-from scsl_cli.methods.deep.learners.contrastive import softmax_loss  # noqa: E402
-from scsl_cli.methods.deep.learners.dcca import correlation_loss  # noqa: E402
-from scsl_cli.methods.deep.learners.learner import Batch  # noqa: E402
-from scsl_cli.methods.deep.pairs import Pairs  # noqa: E402
-from tests.support.samples import centred, sample, unit  # noqa: E402
-
 VIEWS, LABELS = sample(size=20)
-PAIRS = Pairs.of([view.astype(np.float32) for view in VIEWS], LABELS, np.arange(20))
+PAIRS = Pairs.from_groups([view.astype(np.float32) for view in VIEWS], LABELS, np.arange(20))
 EVERY_ROW = Batch(np.arange(20), np.arange(20))
 SIMILAR = LABELS.astype(int) @ LABELS.T > 0
 SMALL = {"hidden": (6,), "noise": 0}
@@ -139,7 +141,8 @@ def test_acmrs_embedding_loss_equals_its_formula():
 
 
 def test_dscmrs_loss_equals_a_loop_over_pairs():
-    learner = DSCMR(dim=3, alpha=0.7, beta=0.3, **SMALL).learner(PAIRS).double()
+    learner = DSCMR(dim=3, alpha=0.7, beta=0.3, **SMALL).learner(PAIRS)
+    learner.classifier.double()
     u, v = outputs(0)
     expected = 0.3 * np.linalg.norm(u - v, axis=1).mean()
     for rows in (u, v):

@@ -20,7 +20,7 @@ from scsl_cli import (
     mean_average_precision,
 )
 from scsl_cli.common import feedback
-from scsl_cli.methods.deep.pairs import Pairs, retrieval_score
+from scsl_cli.methods.deep.pairs import Pairs
 from scsl_cli.methods.model_files import save_model
 from tests.support.samples import sample
 
@@ -80,34 +80,65 @@ def test_too_few_items_to_hold_out_run_every_epoch_with_a_note():
 
 @given(st.lists(st.integers(0, 30), min_size=10, max_size=60), st.integers(2, 9))
 def test_items_are_held_out_whole_and_appear_once_in_an_epoch(numbers, batch_size):
-    from scsl_cli.methods.deep.learners.loop import draw_batches
-
     groups, random = np.array([*numbers, 40, 41, 42]), np.random.default_rng(0)
-    kept, held = Pairs.of([], None, groups).split(2, random)
-    batches = draw_batches(kept, batch_size, random)
+    remaining, held = Pairs.from_groups([], None, groups).split(2, random)
+    batches = remaining.draw_batches(batch_size, random)
     rows = np.concatenate([*(batch.rows for batch in batches), held.draw(random)])
     assert sorted(groups[rows]) == sorted(set(groups))
     assert all(2 <= len(batch.rows) <= max(batch_size, 3) for batch in batches)
 
 
 def test_every_row_of_an_item_gets_drawn():
-    pairs, random = Pairs.of([], None, np.array([1, 0, 1, 1, 0])), np.random.default_rng(0)
+    pairs, random = Pairs.from_groups([], None, np.array([1, 0, 1, 1, 0])), np.random.default_rng(0)
     assert {row for _ in range(30) for row in pairs.draw(random)} == set(range(5))
 
 
-@pytest.mark.parametrize("labels", [LABELS, None])
-def test_the_held_out_score_is_the_map(labels):
-    first, second = VIEWS[0][:, :8], VIEWS[1]
-    truth = np.arange(120) if labels is None else labels
+@pytest.mark.parametrize(
+    ("method", "parameters", "rule"),
+    [
+        (DSCMR, {}, "any"),
+        (ACMR, {"relevance": "exact"}, "exact"),
+        (DSCMR, {"relevance": {"shared": 2}}, {"shared": 2}),
+        (DSCMR, {"relevance": "pair"}, "pair"),
+        (DCMH, {"bits": 2}, "any"),  # nearly every score is tied
+        (Contrastive, {}, "pair"),
+    ],
+)
+def test_the_held_out_score_is_the_map_under_the_rule(method, parameters, rule):
+    model = fitted(method, **parameters, held_out=0.5, refit=False)
+    held = np.random.default_rng(0).permutation(120)[:60]
+    first, second = model.transform([view[held] for view in VIEWS])
+    truth = held if rule == "pair" else LABELS[held]
     expected = [
-        mean_average_precision(a, b, truth, truth) for a, b in [(first, second), (second, first)]
+        mean_average_precision(*sides, truth, truth, rule, model.similarity)
+        for sides in [(first, second), (second, first)]
     ]
-    assert retrieval_score(first, second, labels) == pytest.approx(np.mean(expected), abs=1e-6)
+    assert model.held_out_scores_.max() == pytest.approx(np.mean(expected), abs=1e-6)
+
+
+def test_partners_choose_the_epoch_where_the_rule_finds_nothing_relevant():
+    model = fitted(DSCMR, relevance={"shared": 9})
+    assert "under the rule shared 9, so finding each row's partner" in model.notes_[0]
+    assert np.array_equal(model.held_out_scores_, fitted(DSCMR, relevance="pair").held_out_scores_)
+
+
+def test_a_run_gives_its_rule_to_the_methods_that_read_labels(scsl, project):
+    quick = "{hidden: [8], epochs: 1}"
+    methods = ["--set", f"methods={{dscmr: {quick}, contrastive: {quick}}}"]
+    rows = scsl.rows("train -c run.yaml --set evaluation.relevance=exact", methods)
+    assert rows["dscmr"]["params"]["relevance"] == "exact"
+    assert "relevance" not in rows["contrastive"]["params"]
+
+
+def test_the_held_out_score_adds_no_note_on_rounding(monkeypatch, caplog):
+    monkeypatch.setattr("scsl_cli.retrieval.similarity.MOST_MISORDERED", -1)
+    fitted(DSCMR)
+    assert "single precision" not in caplog.text
 
 
 @pytest.mark.parametrize("activation", ["relu", "sigmoid", "tanh"])
 def test_a_frozen_network_computes_what_the_trained_one_does(activation):
-    from scsl_cli.methods.deep.learners.learner import Perceptron
+    from scsl_cli.methods.deep.layers import Perceptron
 
     trained = Perceptron((12, 7, 5, 3), activation, torch.Generator(), shortcut=True)
     for layer in trained.layers:

@@ -1,0 +1,197 @@
+"""Networks in training, and the loop that trains them. PyTorch is imported on use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from math import isfinite
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from scsl_cli.common.arrays import Indices
+from scsl_cli.common.errors import InputError
+from scsl_cli.common.feedback import track
+from scsl_cli.common.memory import require_memory
+from scsl_cli.methods.deep.network import Activation, Network
+from scsl_cli.methods.deep.pairs import Batch, Pairs
+from scsl_cli.numerics.linalg import require_matrix
+
+if TYPE_CHECKING:
+    from torch import Generator, Tensor, nn, optim
+
+BYTES_PER_WEIGHT = 24  # in float32: itself, its gradient, Adam's two moments and two frozen copies
+
+
+class Schedule(Protocol):
+    """The parameters of a deep method that say how to train, whatever the loss."""
+
+    noise: float
+    learning_rate: float
+    batch_size: int
+    patience: int
+    device: str
+    seed: int
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The networks of one epoch, the losses up to it, and the score of every epoch tried."""
+
+    networks: list[Network]
+    losses: list[float]
+    scores: list[float]
+
+
+class Learner:
+    """The networks of one fit, with their loss.
+
+    A subclass builds `encoders`, one for each view, and gives `loss` or `losses`. Every PyTorch
+    module among its attributes is trained. Each learner has its own random numbers, so fits can
+    share a process.
+    """
+
+    encoders: nn.ModuleList
+    adam_moments = (0.9, 0.999)
+
+    def __init__(self, schedule: Schedule, pairs: Pairs) -> None:
+        import torch
+
+        self.schedule, self.pairs = schedule, pairs
+        try:
+            self.device = torch.device(schedule.device)
+            torch.ones(1, device=self.device).item()
+        except Exception as error:  # each kind of device fails in its own way
+            cause = str(error).partition("\n")[0].rstrip(".")
+            message = f"device {schedule.device} cannot be used: {cause}. Set device to cpu."
+            raise InputError(message) from error
+        self.generator = torch.Generator(self.device).manual_seed(schedule.seed)
+
+    def loss(self, batch: Batch) -> Tensor:
+        """Return the loss of one batch."""
+        raise NotImplementedError
+
+    def losses(self, batches: list[Batch], epoch: int) -> Iterator[Tensor]:
+        """Yield the losses of one epoch, counted from 0. The loop takes a step after each."""
+        return map(self.loss, batches)
+
+    def networks(self) -> list[Network]:
+        """Return the model, as it would be if training ended here."""
+        return [encoder.frozen() for encoder in self.encoders]
+
+    def train(
+        self, title: str, epochs: int, score: Callable[[list[Network]], float] | None = None
+    ) -> Trained:
+        """Run every epoch or, given a score, stop early when it no longer rises.
+
+        With a score, the result is that of its best epoch. `title` names the progress bar.
+        """
+        schedule, optimiser = self.schedule, self._optimiser()
+        random = np.random.default_rng(schedule.seed)
+        losses: list[float] = []
+        scores: list[float] = []
+        best_networks: list[Network] = []
+        best_epoch = 0
+        for epoch in track(range(epochs), title, epochs):
+            batches = self.pairs.draw_batches(schedule.batch_size, random)
+            losses.append(_descend(self.losses(batches, epoch), optimiser))
+            if score is None:
+                continue
+            networks = self.networks()
+            scores.append(score(networks))
+            if epoch == 0 or scores[epoch] > scores[best_epoch]:
+                best_networks, best_epoch = networks, epoch
+            if epoch - best_epoch >= schedule.patience:
+                break
+        if score is None:
+            return Trained(self.networks(), losses, scores)
+        return Trained(best_networks, losses[: best_epoch + 1], scores)
+
+    def new_encoders(
+        self, widths: Sequence[int], activation: Activation, shortcut: bool = False
+    ) -> nn.ModuleList:
+        """Build a network for each view, whose layers after the input have these widths."""
+        layouts = [(width, *widths) for width in self.pairs.widths]
+        return new_networks(layouts, activation, self.generator, shortcut)
+
+    def inputs(self, view: int, rows: Indices) -> Tensor:
+        """Return these rows of a view on the device, without noise."""
+        import torch
+
+        return torch.from_numpy(self.pairs.views[view][rows]).to(self.device)
+
+    def labels(self, rows: Indices) -> Tensor:
+        """Return the 0/1 labels of these rows on the device."""
+        import torch
+
+        assert self.pairs.labels is not None
+        return torch.from_numpy(self.pairs.labels[rows].astype(np.float32)).to(self.device)
+
+    def outputs(self, view: int, rows: Indices) -> Tensor:
+        """Return the outputs of a view's encoder for these rows, with noise on its inputs."""
+        inputs, noise = self.inputs(view, rows), self.schedule.noise
+        if noise:
+            inputs += inputs.new_empty(inputs.shape).normal_(0, noise, generator=self.generator)
+        return self.encoders[view](inputs)
+
+    def both_outputs(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        return self.outputs(0, batch.rows), self.outputs(1, batch.rows)
+
+    def require_pairs(self, others: int | None = None) -> None:
+        """Refuse a loss that compares a batch with itself, or with `others`, beyond the memory."""
+        size = min(self.schedule.batch_size, self.pairs.item_count)
+        subject = f"comparing a batch of {size:,} items with {others or size:,}"
+        require_matrix(subject, size * (others or size), "Lower batch_size.")
+
+    def _optimiser(self) -> optim.Optimizer:
+        from torch import nn, optim
+
+        modules = nn.ModuleList(part for part in vars(self).values() if isinstance(part, nn.Module))
+        rate = self.schedule.learning_rate
+        return optim.Adam(modules.parameters(), rate, self.adam_moments, fused=True)
+
+
+def new_networks(
+    layouts: Sequence[Sequence[int]],
+    activation: Activation,
+    generator: Generator,
+    shortcut: bool = False,
+) -> nn.ModuleList:
+    """Build a trainable network for each list of layer widths."""
+    from torch import nn
+
+    from scsl_cli.methods.deep.layers import Perceptron
+
+    weights = sum(inputs * outputs for widths in layouts for inputs, outputs in pairwise(widths))
+    remedy = "Lower hidden, or preprocess with pca."
+    require_memory(f"training {weights:,} weights", BYTES_PER_WEIGHT * weights, remedy)
+    return nn.ModuleList(Perceptron(widths, activation, generator, shortcut) for widths in layouts)
+
+
+def share_a_label(first: Tensor, second: Tensor) -> Tensor:
+    """Return whether each row of `first` shares a label with each row of `second`."""
+    return first @ second.T > 0
+
+
+def cosines(first: Tensor, second: Tensor) -> Tensor:
+    """Return the cosine of each row of `first` with each row of `second`."""
+    from torch.nn.functional import normalize
+
+    return normalize(first, dim=1) @ normalize(second, dim=1).T
+
+
+def _descend(losses: Iterator[Tensor], optimiser: optim.Optimizer) -> float:
+    """Take a step on each loss, and return their mean."""
+    import torch
+
+    values = []
+    with torch.enable_grad():
+        for loss in losses:
+            values.append(loss.item())
+            if not isfinite(values[-1]):
+                raise InputError(f"the loss became {values[-1]} in training. Lower learning_rate.")
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+    return float(np.mean(values))
