@@ -5,7 +5,7 @@ import json
 import re
 import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import MISSING, Field, dataclass, field, fields
+from dataclasses import MISSING, Field, dataclass, field, fields, is_dataclass
 from functools import cache
 from typing import (
     Annotated,
@@ -179,38 +179,37 @@ def plain(values: Any) -> Any:
 
 
 def document_parameters(cls: type) -> None:
-    """Give a new subclass of `Method` an `Args:` section that is written from its fields.
+    """Add an `Args:` section to the docstring of a class that is being defined.
 
-    A class that has its own `Args:`, or its own constructor, keeps its docstring as it is.
+    It lists the inherited fields, and those that the class declares with `parameter`. A class that
+    has its own `Args:`, or its own constructor, keeps its docstring as it is.
     """
-    if cls.__doc__ and "Args:" not in cls.__doc__ and "__init__" not in vars(cls):
-        cls.__doc__ = _Docstring(cls.__doc__)  # type: ignore[assignment]
+    if not cls.__doc__ or "Args:" in cls.__doc__ or "__init__" in vars(cls):
+        return
+    entries = {
+        declared.name: _entry(declared.name, declared.type, declared)
+        for base in reversed(cls.__mro__[1:])
+        if is_dataclass(base)
+        for declared in fields(base)
+        if declared.init
+    }
+    for name, kind in inspect.get_annotations(cls).items():  # no decorator has run yet
+        declared = vars(cls).get(name)
+        if isinstance(declared, Field) and declared.metadata:
+            entries[name] = _entry(name, kind, declared)
+    if entries:
+        section = "\n".join(["Args:", *entries.values()])
+        prose, *rest = re.split(r"\n\n(?=Attributes:|Example:)", inspect.cleandoc(cls.__doc__))
+        cls.__doc__ = "\n\n".join([prose, section, *rest])
 
 
-@dataclass(frozen=True)
-class _Docstring:
-    """Stands for a class's `__doc__`, and is written on use: the fields are not known before."""
-
-    text: str
-
-    def __get__(self, instance: object, cls: type) -> str:
-        text = inspect.cleandoc(self.text)
-        entries = [_entry(cls, declared) for declared in fields(cls) if declared.init]
-        if not entries:
-            return text
-        next_section = re.search(r"\n\n(Attributes|Example):|\Z", text)
-        assert next_section
-        before, after = text[: next_section.start()], text[next_section.start() :]
-        return "\n".join([before, "", "Args:", *entries]) + after
-
-
-def _entry(method: type, declared: Field) -> str:
+def _entry(name: str, kind: Any, declared: Field) -> str:
     """Return a field's lines under `Args:`."""
-    meaning, choices = declared.metadata.get("meaning"), _choices(_type_of(method, declared))
+    meaning, choices = declared.metadata.get("meaning"), _choices(kind)
     sentences = [
         f"{meaning}." if meaning else "",
         f"Choices: {', '.join(map(repr, choices))}." if choices else "",
         declared.metadata.get("detail", ""),
     ]
-    entry = " ".join([f"{declared.name}:", *filter(None, sentences)])
+    entry = " ".join([f"{name}:", *filter(None, sentences)])
     return textwrap.fill(entry, DOCSTRING_WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 8)

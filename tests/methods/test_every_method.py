@@ -47,6 +47,16 @@ def test_a_saved_model_and_a_clone_give_the_same_embeddings(method, tmp_path):
     assert alone[0] == pytest.approx(model.transform(VIEWS)[1][7], abs=1e-5)
 
 
+@every_method
+def test_an_empty_subclass_fits_as_its_base_does(method):
+    base, subclass = (
+        quick(cls).fit(VIEWS, LABELS) for cls in (method, type("Mine", (method,), {}))
+    )
+    assert np.array_equal(embeddings(subclass), embeddings(base))
+    assert (subclass.notes_, subclass.effective_params_) == (base.notes_, base.effective_params_)
+    assert subclass.get_state().keys() == base.get_state().keys()
+
+
 @each_of([method for method in LEARNING_METHODS if not method.supervised])
 def test_unsupervised_methods_ignore_the_labels(method):
     shuffled = np.random.default_rng(0).permutation(LABELS)
@@ -88,7 +98,8 @@ def test_its_references_are_in_its_familys_bibliography(method):
 @each_of(LEARNING_METHODS)
 def test_it_has_a_title_and_a_docstring_that_names_each_parameter(method):
     assert method.title and ">>>" in method.__doc__
-    assert [name for name in parameters_of(method) if name not in method.__doc__] == []
+    (arguments,) = re.findall(r"\nArgs:\n(.*?)\n\n", method.__doc__, re.DOTALL)
+    assert re.findall(r"^    (\w+): \S", arguments, re.MULTILINE) == list(parameters_of(method))
 
 
 def test_sparse_and_integer_features_equal_dense_floats():

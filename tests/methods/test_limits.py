@@ -1,10 +1,34 @@
-"""The classical methods refuse what cannot fit, and no count makes them hang."""
+"""Every family of methods refuses what cannot fit, and no count makes them hang."""
+
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
 from scipy import sparse
 
-from scsl_cli import CDFE, GMMFA, KCCA, MLCCA, UGMLDA
+from scsl_cli import (
+    ACMR,
+    BATCH,
+    BLM,
+    CDFE,
+    CMFH,
+    DCH,
+    DCMH,
+    DLFH,
+    GMMFA,
+    KCCA,
+    KDLFH,
+    LCMFH,
+    MLCCA,
+    PPR,
+    SCRATCH,
+    SCSL,
+    UGMLDA,
+    Contrastive,
+    PPRHash,
+    SCMSeq,
+    SePH,
+)
 from scsl_cli.common.arrays import LazyRows
 from scsl_cli.common.errors import InputError
 from scsl_cli.methods.parameters import parameters_of
@@ -65,6 +89,65 @@ def test_pca_that_is_too_wide_is_refused(size):
 def test_a_count_that_cannot_fit_is_refused_by_name(model, remedy):
     with pytest.raises(InputError, match=remedy):
         model.fit(*sample(size=12_000, widths=(3, 2)))
+
+
+@pytest.mark.usefixtures("a_gigabyte")
+@pytest.mark.parametrize(
+    ("model", "size", "remedy"),
+    [
+        *[(method(bits=1024), 50_000, "fewer bits") for method in (CMFH, LCMFH, DCH, DLFH)],
+        *[(method(bits=1024, landmarks=9), 50_000, "fewer bits") for method in (KDLFH, SCRATCH)],
+        *[
+            (method(landmarks=10**6), 12_000, "fewer landmarks")
+            for method in (KDLFH, SCRATCH, BATCH)
+        ],
+        (SePH(landmarks=10**6, sample=20_000), 12_000, "fewer landmarks"),
+        (PPR(landmarks=10**6), 12_000, "fewer landmarks"),
+        (PPRHash(landmarks=10**6), 12_000, "fewer landmarks"),
+    ],
+    ids=repr,
+)
+def test_codes_and_kernels_that_cannot_fit_are_refused(model, size, remedy):
+    with pytest.raises(InputError, match=f"needs about .*{remedy}"):
+        model.fit(*sample(size=size, widths=(3, 2)))
+
+
+@pytest.mark.skipif(not find_spec("torch"), reason="needs the [deep] extra")
+@pytest.mark.usefixtures("a_gigabyte")
+@pytest.mark.parametrize(
+    ("model", "remedy"),
+    [
+        (ACMR(hidden=(2048,) * 8), "Lower hidden"),  # though each layer alone would fit
+        (ACMR(batch_size=10**6), "Lower batch_size"),
+        (Contrastive(batch_size=10**6), "Lower batch_size"),
+        (DCMH(batch_size=5000), "Lower batch_size"),  # it compares a batch with every item
+    ],
+)
+def test_a_network_or_a_batch_that_cannot_fit_is_refused(model, remedy):
+    with pytest.raises(InputError, match=f"needs about .*{remedy}"):
+        model.fit(*sample(size=12_000, widths=(3, 2)))
+
+
+@each_of([DCH, SCMSeq, *([DCMH] if find_spec("torch") else [])])
+@pytest.mark.usefixtures("a_gigabyte")
+def test_rows_that_cannot_be_held_are_refused_before_they_are_read(method):
+    (image,), labels = sample(size=20_000, widths=(4,))
+    with pytest.raises(InputError, match=r"holding 20,000 × 50,00\d features needs about"):
+        method().fit_shared(TrainingSet.from_arrays([Huge(), image], labels), ["text", "image"])
+
+
+@each_of([BLM, GMMFA, CDFE])
+@pytest.mark.usefixtures("a_gigabyte")
+def test_views_that_fit_alone_but_not_together_are_refused(method):
+    with pytest.raises(InputError, match=r"joint covariance of 3,500 \+ 3,500 features"):
+        method().fit(*sample(size=30, widths=(3500, 3500)))
+
+
+@each_of([SCSL, PPR])
+@pytest.mark.usefixtures("a_gigabyte")
+def test_too_many_labels_are_refused(method):
+    with pytest.raises(InputError, match=r"9,000 labels needs about.*fewer labels"):
+        method().fit(sample()[0], np.eye(90, 9000))
 
 
 @every_method

@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.base import clone
 
+from scsl_cli import CCA
 from scsl_cli.methods.parameters import parameters_of
 from scsl_cli.numerics.training import TrainingSet
 from tests.support.quick_methods import LEARNING_METHODS, SMALL, each_of, quick
@@ -79,3 +80,21 @@ def test_after_the_fits_of_other_methods():
     for method in LEARNING_METHODS:
         # Moments summed in another pass differ in rounding, which an optimiser can magnify.
         assert_as_if_fresh(quick(method), shared, tolerance=1e-3)
+
+
+def test_a_subclass_never_gets_the_directions_of_its_base_or_of_other_parameters():
+    class Reversed(CCA):
+        def __init__(self, **inherited):  # which hides them from get_params
+            super().__init__(**inherited)
+
+        def directions(self, data, count):
+            reverse = np.eye(4)[::-1]
+            return [view.project(reverse) for view in super().directions(data, 4)]
+
+    shared = new_training_set()
+    for method, ridge in [(CCA, 1.0), (Reversed, 1.0), (Reversed, 100.0)]:
+        found, expected = (
+            method(dim=2, ridge=ridge).fit_shared(data, ["image", "text"]).transform(VIEWS)
+            for data in (shared, new_training_set())
+        )
+        assert np.allclose(found, expected)

@@ -111,6 +111,7 @@ class DeepMethod(Method):
 
     def network_input(self, view: View) -> View:
         """Return the view centred, and scaled by one factor to a mean variance of 1."""
+        require_rows(view.size, view.width, np.float32)  # as `learn` will, after this pass
         squares = sum(np.square(view[block] - view.mean).sum() for block in view.blocks)
         deviation = np.sqrt(squares / (view.size * view.width))
         return view.project(np.full(view.width, 1 / (deviation or 1)))
@@ -119,7 +120,6 @@ class DeepMethod(Method):
         with needs_extra("deep", self.name):
             import torch  # noqa: F401 - before any work is done
         inputs = [self.network_input(view) for view in data.views]
-        require_rows(data.size, sum(view.width for view in inputs), np.float32)
         labels = data.labels if self.supervised else None
         pairs = Pairs.from_groups([_in_memory(view) for view in inputs], labels, data.item_groups)
         if pairs.item_count < 2:
