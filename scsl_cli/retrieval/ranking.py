@@ -107,7 +107,6 @@ def chance_of(truth: Truth, measurement: Measurement) -> QueryScores:
         return tied
 
     random = np.random.default_rng(0)
-    random.normal(size=(sum(sizes), RANDOM_DIM))  # stored figures rest on the draws after these
     count = int(np.clip(PAIRS_TO_DRAW // (sizes[0] * sizes[1]), 1, MOST_DRAWS))
     curve_only = replace(measurement, metrics=(Metric(CURVE),), with_map=False)
     curves = np.zeros(())
