@@ -90,7 +90,7 @@ def _uncalibrated(posteriors: Posteriors, tests: list[Matrix]) -> list[Matrix]:
 
 
 def _linear(posteriors: Posteriors, data: TrainingSet, tests: list[Matrix]) -> list[Matrix]:
-    """On PPR's scaling, with the ridge of least leave-one-out error."""
+    """Predict by linear ridge regression, on PPR's scaling and with the best held-out ridge."""
     predictions = []
     for view, scaling, rows in zip(data.views, posteriors.scalings, tests, strict=True):
         features = scaled(view, scaling)

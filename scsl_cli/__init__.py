@@ -14,7 +14,7 @@ _FUNCTIONS = {
     "mean_average_precision": "scsl_cli.retrieval.evaluation",
     "evaluate_embeddings": "scsl_cli.retrieval.evaluation",
 }
-_METHODS = {place.partition(":")[2]: name for name, place in _registry.METHOD_NAMES.items()}
+_METHODS = {location.partition(":")[2]: name for name, location in _registry.METHOD_NAMES.items()}
 
 __all__ = [*_FUNCTIONS, *_METHODS]
 

@@ -31,7 +31,7 @@ def test_its_docstring_has_an_example_that_runs(name, folder):
 
 
 def test_the_runner_and_the_report_name_a_method_only_as_a_default():
-    classes = [place.partition(":")[2] for place in METHOD_NAMES.values()]
+    classes = [location.partition(":")[2] for location in METHOD_NAMES.values()]
     quoted = "|".join(map(re.escape, METHOD_NAMES))
     pattern = rf"""["']({quoted})["'](?!: __version__)|import .*\b({"|".join(classes)})\b"""
     for layer in ("experiments", "report"):

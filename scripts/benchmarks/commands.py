@@ -53,13 +53,13 @@ def _python(
 
 
 def _train_demo(cache_folder: str | None = None) -> None:
-    """In a new folder, which also holds the compiled loops unless another is given."""
+    """Train the demo in a new folder, which also holds the compiled loops unless given another."""
     with TemporaryDirectory() as folder:
         _python(DEMO.split(), folder, NUMBA_CACHE_DIR=str(Path(cache_folder or folder, "compiled")))
 
 
 def _train(rows: int) -> tuple[float, int]:
-    """The seconds of the fit, and the peak bytes of the command, which also prepares the data."""
+    """Prepare and train on so many rows. Return the fit's seconds and the command's peak bytes."""
     options = f"--config nuswide --synthetic --method scsl --set dataset.shape.train={rows} -f json"
     with TemporaryDirectory() as folder:
         command = ["-c", MEASURE, sys.executable, "-m", "scsl_cli", "train", *options.split()]

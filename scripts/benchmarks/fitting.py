@@ -53,7 +53,7 @@ def _in_new_process(method: type[Method], make_data: Callable[[], Data]) -> tupl
 
 
 def _seconds_and_peak(method: type[Method], make_data: Callable[[], Data]) -> tuple[float, int]:
-    """Of one fit. The peak is the whole process's, so it counts the data."""
+    """Return one fit's seconds and the whole process's peak bytes, which count the data."""
     data = TrainingSet.from_arrays(*make_data()).preprocessed([[Preprocessing("l2")]] * 2)
     (seconds,) = best_seconds(lambda: method().fit_shared(data, ["image", "text"]), rounds=1)
     # getrusage would report the parent's peak.
@@ -62,7 +62,7 @@ def _seconds_and_peak(method: type[Method], make_data: Callable[[], Data]) -> tu
 
 
 def _distinct_label_sets(size: int) -> Data:
-    """80 labels and about three an item, as in MS-COCO."""
+    """Generate items whose label sets all differ: about three of 80 labels, as in MS-COCO."""
     random = np.random.default_rng(0)
     sets = np.unique(random.random((3 * size, 80)) < 3 / 80, axis=0)
     labels = random.permutation(sets)[:size].astype(np.uint8)
@@ -71,7 +71,7 @@ def _distinct_label_sets(size: int) -> Data:
 
 
 def _sparse_text() -> Data:
-    """50 words an item, by Zipf's law. One word in five depends on the item's class."""
+    """Generate 50 words an item, by Zipf's law. One word in five depends on the item's class."""
     random = np.random.default_rng(0)
     size, vocabulary = 20_000, 50_000
     classes = np.arange(size) % NUS_LABELS

@@ -42,7 +42,7 @@ def _line(name: str, mode: str, folder: str) -> str:
 
 
 def _scsl(arguments: list[str], folder: str) -> tuple[bytes, Any]:
-    """What the command prints, and the resources that it alone used."""
+    """Run a command, and return what it prints and the resources that it alone used."""
     command = [sys.executable, "-m", "scsl_cli", *arguments]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None

@@ -89,7 +89,7 @@ def on_hard_scores() -> Iterator[str]:
 
 
 def on_mirflickr() -> Iterator[str]:
-    """SCSL's embeddings of the even and of the odd tags, which stand for two views."""
+    """Time the ranking of SCSL's embeddings of the even and odd tags, taken for two views."""
     folder = Path(os.environ.get("SCSL_TEST_DATA", "data"), "mirflickr")
     if not folder.is_dir():
         yield line(f"MAP on MIRFlickr: skipped, as {folder} is missing", *[""] * 5)
@@ -104,7 +104,7 @@ def on_mirflickr() -> Iterator[str]:
 
 
 def on_embeddings(path: Path) -> Iterator[str]:
-    """Every item that `scsl embed` wrote: its image as a query, its text in the gallery."""
+    """Time the ranking of what `scsl embed` wrote, with images as queries for the texts."""
     with np.load(path) as saved:
         image = "image_query" if "test_image_query" in saved else "image"
         queries, gallery, labels = (
@@ -140,7 +140,7 @@ def _time_with_short_program(case: Case, rule: str) -> tuple[float, float]:
 
 
 def _time_loop(case: Case, rule: str, measure: Callable[[Array, Array], float]) -> float:
-    """One query at a time, on one core."""
+    """Time a rival that ranks one query at a time, on one core."""
     queries, gallery = case.factors
 
     def loop() -> None:

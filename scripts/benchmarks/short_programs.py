@@ -23,7 +23,7 @@ def on_every_core(work: Callable[[slice], Any], count: int) -> list[Any]:
 
 
 def label_bits(labels: Labels) -> Array:
-    """Each item's labels as one number."""
+    """Return each item's labels as the bits of one number."""
     if labels.shape[1] > 64:
         raise ValueError("the short programs take at most 64 labels")
     word = np.min_scalar_type((1 << labels.shape[1]) - 1)
@@ -37,7 +37,7 @@ def relevant_to(bits: int, gallery_bits: Array, rule: str) -> Array:
 def sort_and_merge(
     queries: Array, gallery: Array, query_bits: Array, gallery_bits: Array, rule: str
 ) -> float:
-    """MAP by a BLAS product, `np.sort` of the relevant and of the other scores, and a merge."""
+    """Return MAP by a BLAS product, a sort of the relevant and the other scores, and a merge."""
     columns = np.ascontiguousarray(gallery.T)
 
     def measure(block: slice) -> list[float]:
@@ -55,7 +55,7 @@ def sort_and_merge(
 
 @njit(nogil=True)
 def _split(row: Array, is_relevant: Array, scores: Array) -> int:
-    """Negated, so that the best sort first."""
+    """Put the relevant scores first in `scores`, negated so that the best sort first."""
     front, back = uint64(0), uint64(len(row) - 1)
     for item in range(uint64(len(row))):
         scores[front] = scores[back] = -row[item]
@@ -77,7 +77,7 @@ def _merge(relevant: Array, others: Array) -> float:
 def popcount_histogram(
     queries: Array, gallery: Array, query_bits: Array, gallery_bits: Array
 ) -> Array:
-    """Only the counts by distance and relevance, of codes that are already 64-bit words."""
+    """Count codes, already in 64-bit words, by distance and relevance, and do nothing else."""
 
     def count(block: slice) -> Array:
         return _count(queries[block], gallery, query_bits[block], gallery_bits)

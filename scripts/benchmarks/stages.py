@@ -35,7 +35,7 @@ def profile() -> Iterator[str]:
 
 
 def _seconds_by_stage(ranker: Any, queries: Indices) -> dict[str, float]:
-    """Each of these queries is ranked AT_A_TIME times, as that many share a product."""
+    """Time each stage, ranking each query AT_A_TIME times, since that many share a product."""
     seconds: dict[str, float] = defaultdict(float)
 
     def timed(stage: str, function: Callable[..., Any], *arguments: Any) -> Any:

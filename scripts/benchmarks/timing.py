@@ -7,7 +7,7 @@ NUS_ITEMS, NUS_LABELS = 51_875, 21
 
 
 def best_seconds(*rivals: Callable[[], object], rounds: int = 7) -> list[float]:
-    """Each one's best time. They take turns, so that a slow spell of the machine hits them all."""
+    """Return each rival's best time. They take turns, so a slow spell hits them all."""
     best = [float("inf")] * len(rivals)
     for _ in range(rounds):
         for index, rival in enumerate(rivals):

@@ -18,9 +18,9 @@ from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.steps import dense
 from scsl_cli.numerics.view import Derivation, View
 
-CANCELLED = 1e-13  # of a whole's variance: what subtraction leaves in a fold's constant column
-
 Pair = tuple[View, View]
+
+CANCELLED = 1e-13  # of a whole's variance: what subtraction leaves in a fold's constant column
 
 SPARSE_DENSITY = 0.03
 # A narrow view, such as the labels, costs little but its products with wide dense ones.

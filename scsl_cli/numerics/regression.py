@@ -8,6 +8,7 @@ from scsl_cli.numerics.linalg import (
     RANK_TOLERANCE,
     plus_diagonal,
     positive_spectrum,
+    require_matrix,
     scale_may_hide_rank,
     solve_symmetric,
     spectrum_of_factor,
@@ -66,6 +67,7 @@ def _gram(view: View) -> Matrix:
     """Return the Gram matrix XXᵀ of the centred rows."""
 
     def compute() -> Matrix:
+        require_matrix(f"the Gram matrix of {view.size:,} × {view.width:,} features", view.size**2)
         rows = view.centred()
         return rows @ rows.T
 

@@ -112,7 +112,10 @@ class Softmax:
 
 @dataclass(frozen=True, eq=False)
 class Hinges:
-    """Maps x to x and max(x - knot, 0) for each knot: a basis of piecewise-linear functions."""
+    """Maps x to x and max(x - knot, 0) for each knot: a basis of piecewise-linear functions.
+
+    No method fits one, but PPR's models of format 1 hold it, as they may a `laplace` kernel.
+    """
 
     knots: Vector
 

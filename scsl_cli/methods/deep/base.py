@@ -14,7 +14,7 @@ from scsl_cli.common.errors import InputError, about, needs_extra
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import Count, NonNegative, Positive, Seed
 from scsl_cli.methods.base import Diagnostics, Method, Role
-from scsl_cli.methods.deep.learner import Learner, Trained
+from scsl_cli.methods.deep.learner import Learner, TrainedNetworks
 from scsl_cli.methods.deep.network import Network
 from scsl_cli.methods.deep.pairs import Pairs
 from scsl_cli.methods.parameters import (
@@ -109,17 +109,16 @@ class DeepMethod(Method):
         """Return the embeddings, from a network's outputs."""
         return outputs
 
-    def network_input(self, view: View) -> View:
-        """Return the view centred, and scaled by one factor to a mean variance of 1."""
-        require_rows(view.size, view.width, np.float32)  # as `learn` will, after this pass
-        squares = sum(np.square(view[block] - view.mean).sum() for block in view.blocks)
-        deviation = np.sqrt(squares / (view.size * view.width))
-        return view.project(np.full(view.width, 1 / (deviation or 1)))
+    def network_features(self, view: View) -> View:
+        """Return the view as the features that its network takes, before they are scaled."""
+        return view
 
     def learn(self, data: TrainingSet) -> list[View]:
         with needs_extra("deep", self.name):
             import torch  # noqa: F401 - before any work is done
-        inputs = [self.network_input(view) for view in data.views]
+        features = [self.network_features(view) for view in data.views]
+        require_rows(data.size, sum(view.width for view in features), np.float32)
+        inputs = [_scaled(view) for view in features]
         labels = data.labels if self.supervised else None
         pairs = Pairs.from_groups([_in_memory(view) for view in inputs], labels, data.item_groups)
         if pairs.item_count < 2:
@@ -164,7 +163,7 @@ class DeepMethod(Method):
         self.held_out_scores_ = state["held_out_scores"]
         self.networks_ = [Network.from_arrays(state, f"view{view}") for view in range(2)]
 
-    def _train(self, pairs: Pairs) -> Trained:
+    def _train(self, pairs: Pairs) -> TrainedNetworks:
         """Choose the number of epochs on held-out items, and then train on all for that many."""
         title = f"{self.name}: training"
         count = self._held_out_count(pairs.item_count)
@@ -209,9 +208,8 @@ class DeepMethod(Method):
             first, second = (self.finished(networks[v](held.views[v][rows])) for v in (0, 1))
             if not (np.isfinite(first).all() and np.isfinite(second).all()):
                 raise InputError("the outputs overflowed in training. Lower learning_rate.")
-            labels = (
-                np.zeros((len(rows), 0), np.uint8) if held.labels is None else held.labels[rows]
-            )
+            no_labels = np.zeros((len(rows), 0), np.uint8)
+            labels = no_labels if held.labels is None else held.labels[rows]
             truth, measurement = Truth(labels, labels), Measurement(rule)
             for sides in ((first, second), (second, first)):
                 ranking = ranking_of(*sides, self.similarity, truth, measurement, quiet=True)
@@ -239,6 +237,13 @@ class SupervisedDeepMethod(DeepMethod):
             "so finding each row's partner chooses the epoch"
         )
         return Relevance("pair")
+
+
+def _scaled(view: View) -> View:
+    """Return the view centred, and scaled by one factor to a mean variance of 1."""
+    squares = sum(np.square(view[block] - view.mean).sum() for block in view.blocks)
+    deviation = np.sqrt(squares / (view.size * view.width))
+    return view.project(np.full(view.width, 1 / (deviation or 1)))
 
 
 def _in_memory(view: View) -> Array:

@@ -74,12 +74,12 @@ class Contrastive(DeepMethod):
     def learner(self, pairs: Pairs) -> Learner:
         return ContrastiveLearner(self, pairs)
 
-    def network_input(self, view: View) -> View:
+    def network_features(self, view: View) -> View:
         if view.width > self.components:
             _, axes = principal_axes(view)
             if axes.size:  # a constant view has none
                 view = view.project(axes[:, : self.components])
-        return super().network_input(view)
+        return view
 
 
 class ContrastiveLearner(Learner):

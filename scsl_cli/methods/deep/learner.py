@@ -36,7 +36,7 @@ class Schedule(Protocol):
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainedNetworks:
     """The networks of one epoch, the losses up to it, and the score of every epoch tried."""
 
     networks: list[Network]
@@ -82,7 +82,7 @@ class Learner:
 
     def train(
         self, title: str, epochs: int, score: Callable[[list[Network]], float] | None = None
-    ) -> Trained:
+    ) -> TrainedNetworks:
         """Run every epoch or, given a score, stop early when it no longer rises.
 
         With a score, the result is that of its best epoch. `title` names the progress bar.
@@ -105,8 +105,8 @@ class Learner:
             if epoch - best_epoch >= schedule.patience:
                 break
         if score is None:
-            return Trained(self.networks(), losses, scores)
-        return Trained(best_networks, losses[: best_epoch + 1], scores)
+            return TrainedNetworks(self.networks(), losses, scores)
+        return TrainedNetworks(best_networks, losses[: best_epoch + 1], scores)
 
     def new_encoders(
         self, widths: Sequence[int], activation: Activation, shortcut: bool = False

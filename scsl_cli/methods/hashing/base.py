@@ -122,15 +122,15 @@ class HashingMethod(Method):
         return self.training_codes_[view][items.training_rows].astype(np.float64)
 
 
-Fitted = TypeVar("Fitted", bound=HashingMethod)
-Learn = Callable[[Fitted, TrainingSet], list[View]]
+Hasher = TypeVar("Hasher", bound=HashingMethod)
+Learn = Callable[[Hasher, TrainingSet], list[View]]
 
 
-def shared_between_modes(learn: Learn[Fitted]) -> Learn[Fitted]:
+def shared_between_modes(learn: Learn[Hasher]) -> Learn[Hasher]:
     """Decorate a `learn` that ignores `database`, so rows that differ only there share one fit."""
 
     @wraps(learn)
-    def shared(self: Fitted, data: TrainingSet) -> list[View]:
+    def shared(self: Hasher, data: TrainingSet) -> list[View]:
         def fit() -> tuple[list[View], dict[str, Array], list[str], dict[str, Any]]:
             views = learn(self, data)
             return views, HashingMethod.get_state(self), self.notes_, self.effective_params_
