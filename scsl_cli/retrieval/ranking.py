@@ -169,12 +169,10 @@ class Ranking:
 
     def scores(self, parts: Iterable[BlockScores] | None = None) -> QueryScores:
         """Return each query's scores. `parts` are those of all blocks, if measured elsewhere."""
-        scores, has_relevant = (
-            self.measure(self.blocks) if parts is None else BlockScores.joined(parts)
-        )
-        if not has_relevant.any():
+        whole = self.measure(self.blocks) if parts is None else BlockScores.joined(parts)
+        if not whole.has_relevant.any():
             raise self.ranker.judge.nothing_relevant()
-        return {name: values[self.distinct_of_query] for name, values in scores.items()}
+        return {name: values[self.distinct_of_query] for name, values in whole.scores.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,7 +222,7 @@ class CompiledRanker:
         from scsl_cli.retrieval.compiled.kernel import Gallery
         from scsl_cli.retrieval.compiled.product import Panels
 
-        # DividedRows without a copy come first, in the order of their columns.
+        # Rows without a copy come first, in the order of their columns.
         distinct = Distinct.from_matrix(embeddings.gallery)
         by_column = distinct.of_row[judge.order]
         last_columns = np.empty_like(distinct.counts)
@@ -266,11 +264,8 @@ class CompiledRanker:
             if leading:
                 ties = locate_ties(self._by_column(buffer[: len(rows), :size]), judged, leading)
                 found |= Expectations(ties, counts[part], self.measurement).scores(leading)
-            parts.append(
-                BlockScores.from_counts(
-                    {name: found[name] for name in map(str, metrics)}, counts[part]
-                )
-            )
+            wanted = {name: found[name] for name in map(str, metrics)}
+            parts.append(BlockScores.from_counts(wanted, counts[part]))
         return BlockScores.joined(parts)
 
     def _by_column(self, scores: Matrix) -> Matrix:

@@ -79,6 +79,7 @@ def test_pca_that_is_too_wide_is_refused(size):
     ("model", "remedy"),
     [
         (KCCA(landmarks=10**6), "fewer landmarks"),
+        (KCCA(landmarks=4000), "fewer landmarks"),  # though each kernel alone would fit
         (CDFE(neighbors=10**6), "Lower neighbors"),
         (MLCCA(variant="fast", neighbors=10**6), "Lower neighbors"),
         (GMMFA(pairs=10**12), "Lower pairs"),

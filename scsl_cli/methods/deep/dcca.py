@@ -7,13 +7,7 @@ import numpy as np
 from scsl_cli.common.arrays import row_blocks
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.settings import NonNegative, Positive
-from scsl_cli.methods.deep.base import (
-    BatchSize,
-    DeepMethod,
-    Width,
-    batch_parameter,
-    dim_parameter,
-)
+from scsl_cli.methods.deep.base import BatchSize, DeepMethod, Width, batch_parameter, dim_parameter
 from scsl_cli.methods.deep.learner import Learner, new_networks
 from scsl_cli.methods.deep.network import Activation, Network
 from scsl_cli.methods.deep.pairs import Batch, Pairs

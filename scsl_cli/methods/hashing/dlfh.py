@@ -18,11 +18,7 @@ from scsl_cli.methods.hashing.fitting import (
     random_signs,
     require_varied_labels,
 )
-from scsl_cli.methods.hashing.kernels import (
-    ANCHORS,
-    kernel_hashes,
-    require_kernel_rows,
-)
+from scsl_cli.methods.hashing.kernels import ANCHORS, kernel_hashes, require_kernel_rows
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
 from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.training import TrainingSet

@@ -18,16 +18,8 @@ from scsl_cli.methods.hashing.base import (
     database_parameter,
     shared_between_modes,
 )
-from scsl_cli.methods.hashing.fitting import (
-    require_varied_labels,
-    squared_norm,
-    unit_labels,
-)
-from scsl_cli.methods.hashing.kernels import (
-    ANCHORS,
-    kernel_hashes,
-    require_kernel_rows,
-)
+from scsl_cli.methods.hashing.fitting import require_varied_labels, squared_norm, unit_labels
+from scsl_cli.methods.hashing.kernels import ANCHORS, kernel_hashes, require_kernel_rows
 from scsl_cli.methods.parameters import estimator, fit_key, parameter, seed_parameter
 from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.training import TrainingSet

@@ -7,15 +7,8 @@ import numpy as np
 
 from scsl_cli.common.arrays import Matrix, Vector
 from scsl_cli.common.settings import NonNegative
-from scsl_cli.methods.hashing.base import (
-    HashingMethod,
-    database_parameter,
-)
-from scsl_cli.methods.hashing.fitting import (
-    centred,
-    require_varied_labels,
-    unit_labels,
-)
+from scsl_cli.methods.hashing.base import HashingMethod, database_parameter
+from scsl_cli.methods.hashing.fitting import centred, require_varied_labels, unit_labels
 from scsl_cli.methods.parameters import estimator, parameter
 from scsl_cli.numerics.linalg import leading_singular_vectors, positive_spectrum
 from scsl_cli.numerics.moments import scatter

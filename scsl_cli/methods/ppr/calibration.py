@@ -185,9 +185,8 @@ class Likelihood:
             mixing=self.blended.T @ errors,
         )
         shrinkage = self._penalties * flat
-        return float(sum(losses) + shrinkage @ flat / 2), np.concatenate(
-            gradient, axis=None
-        ) + shrinkage
+        loss = float(sum(losses) + shrinkage @ flat / 2)
+        return loss, np.concatenate(gradient, axis=None) + shrinkage
 
     def unflattened(self, flat: Vector) -> CalibrationWeights:
         """Return the parts of `flat`, each in its own shape and sharing its memory."""

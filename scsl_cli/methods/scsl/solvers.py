@@ -186,9 +186,8 @@ def solve_as_printed(
         label_weights = next_label_weights
         weights, projections = _view_steps(systems, label_weights, settings.embedding_dim)
         target = _label_target(systems, weights)
-        history.append(
-            float(np.vdot(label_weights, summed_gram @ label_weights - target))
-        )  # Eq. 14
+        objective = np.vdot(label_weights, summed_gram @ label_weights - target)  # Eq. 14
+        history.append(float(objective))
         next_label_weights = inverse @ target  # Eq. 19
         if not 1 / OUT_OF_RANGE < linalg.norm(next_label_weights) < OUT_OF_RANGE:
             break

@@ -8,12 +8,7 @@ from scipy import linalg
 from scsl_cli.common.arrays import Matrix, Vector
 from scsl_cli.common.settings import NonNegative
 from scsl_cli.methods.parameters import RIDGES, estimator, parameter, ridge_parameter
-from scsl_cli.methods.subspace.base import (
-    Power,
-    SubspaceMethod,
-    project_stacked,
-    split_by_width,
-)
+from scsl_cli.methods.subspace.base import Power, SubspaceMethod, project_stacked, split_by_width
 from scsl_cli.numerics.canonical import (
     canonical_views,
     prepare_whitening,

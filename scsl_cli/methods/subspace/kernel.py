@@ -7,7 +7,8 @@ from scsl_cli.methods.parameters import estimator, parameter, ridge_parameter, s
 from scsl_cli.methods.subspace.base import SubspaceMethod
 from scsl_cli.methods.subspace.covariance import predictive_views
 from scsl_cli.numerics.canonical import canonical_views
-from scsl_cli.numerics.kernels import draw_rows, nystrom_features
+from scsl_cli.numerics.kernels import FEWER_LANDMARKS, draw_rows, nystrom_features
+from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -42,6 +43,9 @@ class KernelMethod(SubspaceMethod):
 
         def compute() -> list[View]:
             drawn = draw_rows(data.size, self.landmarks, self.seed)
+            # The two views' scatters and their cross product: refused before the slow whitening.
+            subject = f"the covariances of two kernels on {len(drawn):,} landmarks"
+            require_matrix(subject, 3 * len(drawn) ** 2, FEWER_LANDMARKS)
             return [nystrom_features(view, drawn, self.kernel, self.width) for view in data.views]
 
         key = (self.kernel, self.width, self.landmarks, self.seed)

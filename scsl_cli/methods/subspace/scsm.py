@@ -11,11 +11,7 @@ from scsl_cli.common.compiling import compiled
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
 from scsl_cli.methods.base import Diagnostics
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
-from scsl_cli.methods.subspace.base import (
-    ClassicalMethod,
-    neighbors_parameter,
-    project_stacked,
-)
+from scsl_cli.methods.subspace.base import ClassicalMethod, neighbors_parameter, project_stacked
 from scsl_cli.methods.subspace.clustered import cluster_count, clusters_parameter, k_means
 from scsl_cli.numerics.graphs import smoothness_form
 from scsl_cli.numerics.linalg import solve_symmetric

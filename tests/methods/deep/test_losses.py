@@ -13,10 +13,7 @@ from scsl_cli import ACMR, DCCA, DCCAE, DCMH, DSCMR
 from scsl_cli.methods.deep import acmr
 from scsl_cli.methods.deep.contrastive import softmax_loss
 from scsl_cli.methods.deep.dcca import correlation_loss
-from scsl_cli.methods.deep.pairs import (
-    Batch,
-    Pairs,
-)
+from scsl_cli.methods.deep.pairs import Batch, Pairs
 from tests.support.samples import centred, sample, unit
 
 torch = pytest.importorskip("torch", reason="needs the [deep] extra")

@@ -9,16 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scsl_cli import (
-    ACMR,
-    DCCA,
-    DCCAE,
-    DCMH,
-    DSCMR,
-    Contrastive,
-    load_model,
-    mean_average_precision,
-)
+from scsl_cli import ACMR, DCCA, DCCAE, DCMH, DSCMR, Contrastive, load_model, mean_average_precision
 from scsl_cli.common import feedback
 from scsl_cli.methods.deep.pairs import Pairs
 from scsl_cli.methods.model_files import save_model
