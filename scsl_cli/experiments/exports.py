@@ -20,7 +20,7 @@ from scsl_cli.experiments.scoring import Sides
 from scsl_cli.experiments.search import Embedder
 from scsl_cli.experiments.training_data import dataset_of
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides
-from scsl_cli.retrieval.listing import best_items
+from scsl_cli.retrieval.similarity import best_items
 
 
 def export_every_split(job: Job, path: Path) -> None:

@@ -19,7 +19,7 @@ from scsl_cli.experiments.training_data import TrainingData
 from scsl_cli.experiments.trials import Trial
 from scsl_cli.methods.base import Items, Method, Role
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides
-from scsl_cli.retrieval.listing import best_items
+from scsl_cli.retrieval.similarity import best_items
 from scsl_cli.retrieval.truth import Truth
 
 SCORE_NAMES = {"cosine": "cosine", "dot": "dot product"}

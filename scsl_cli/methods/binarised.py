@@ -8,10 +8,10 @@ import numpy as np
 from scsl_cli.common.arrays import Array, Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.methods.base import Diagnostics, Items, Method, Role
-from scsl_cli.numerics.signs import signs
 from scsl_cli.numerics.steps import Mapped
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
+from scsl_cli.retrieval.codes import signs
 
 Binarization = Literal["sign", "itq"]
 
