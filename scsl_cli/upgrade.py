@@ -111,11 +111,7 @@ def upgrade_run(stored: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     if "fits" in stored:
         options = {name: stored[name] for name in ("overrides", "tune", "fits")}
         return record | options | {"config_digest": stored["config"]}
-    return record | {
-        "overrides": None,
-        "tune": all(row["tune"] for row in rows.values()) or None,
-        "fits": [_provenance(path).get("key", "") for path in (folder / "models").rglob("*.h5")],
-    }
+    return record | {"overrides": None, "tune": all(row["tune"] for row in rows.values()) or None}
 
 
 def config_is_unchanged(config_digest: str | None, keys: Mapping[str, Any]) -> bool:
@@ -145,13 +141,11 @@ def find_old_model(run_path: Path, shown: Path, key: Mapping[str, Any]) -> Path 
         folder = run_path / "store" / data / _settings_of_1_1({**key, "params": params})
         if found := list(folder.glob("*/model.h5")):
             return max(found, key=lambda path: path.stat().st_mtime)
-    return shown if _provenance(shown).get("settings") == _settings_of_1_0(key) else None
-
-
-def _provenance(model: Path) -> dict[str, Any]:
-    with suppress(InputError), open_stored(model, "model") as file:
-        return read_json(file, "record", {})
-    return {}
+    with suppress(InputError), open_stored(shown, "model") as file:
+        params = {name: key["params"].get(name) for name in read_json(file, "params")}
+        if read_json(file, "record").get("settings") == _settings_of_1_0({**key, "params": params}):
+            return shown
+    return None
 
 
 def _settings_of_1_0(key: Mapping[str, Any]) -> str:

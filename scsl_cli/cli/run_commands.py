@@ -95,7 +95,7 @@ def evaluate(
     options = {"data": data, "against": against, "synthetic": synthetic, "allow_code": allow_code}
     opened = _open_saved(requests_for(configs, overrides, methods, **options), run)
     with runner.open_workers(jobs, scheduler) as workers:
-        runs = [runner.evaluate(saved.job, saved.trials, workers) for saved in opened]
+        runs = [runner.evaluate(saved, workers) for saved in opened]
     for done in runs:
         runner.save_evaluation(done)
         if trec:
@@ -185,7 +185,7 @@ def report(
     with runner.open_workers(jobs, scheduler) as workers:
         if run:
             opened = _open_saved(requests, run)
-            runs = [runner.evaluate(s.job, s.trials, workers, fresh=False) for s in opened]
+            runs = [runner.evaluate(saved, workers, fresh=False) for saved in opened]
         else:
             runs = [runner.train(job, workers, fresh, "report") for job in open_jobs(requests)]
         with runs[0].store.saving():

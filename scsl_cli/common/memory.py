@@ -15,7 +15,7 @@ ALWAYS_FITS = 1 << 24  # bytes; asking the system would take longer than such wo
 
 
 def require_memory(subject: str, needed: int, remedy: str) -> None:
-    """`needed` is in bytes, and `remedy` is a sentence that says how to need fewer."""
+    """Refuse an allocation of `needed` bytes that cannot fit. `remedy` says how to need fewer."""
     if needed <= ALWAYS_FITS:
         return
     limit = memory_limit()
@@ -27,8 +27,9 @@ def require_memory(subject: str, needed: int, remedy: str) -> None:
 
 
 def memory_limit() -> int:
-    """The least of the machine's memory, a container's or job's share, and `ulimit -v`."""
-    return min([psutil.virtual_memory().total, *_cgroup_limits(), *_address_space_left()])
+    """Return the bytes left to this process: under the machine, a container or `ulimit -v`."""
+    whole = min([psutil.virtual_memory().total, *_cgroup_limits()])
+    return min([max(whole - psutil.Process().memory_info().rss, 0), *_address_space_left()])
 
 
 def _address_space_left() -> list[int]:
@@ -52,7 +53,7 @@ def _cgroup_limits() -> list[int]:
 
 
 def _cgroup_limit_files() -> list[Path]:
-    """Of this process's control groups and all above them, in both versions of the layout."""
+    """Return the limit files of this process's control groups and those above, in v1 and v2."""
     if not OWN_CGROUPS.exists():
         return []
     files = []

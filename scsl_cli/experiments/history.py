@@ -37,8 +37,6 @@ from scsl_cli.upgrade import upgrade_results, upgrade_run
 
 FORMAT_VERSION = 3
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "h5py")
-# Rows of two jobs may stand in one table only if these agree, besides the data and the metrics.
-PROTOCOL = ("relevance", "ap", "divisor", "gallery", "seed", "repeats", "vary", "training")
 
 Command = Literal["train", "report", "sweep", "eval"]
 
@@ -63,7 +61,7 @@ class Record(BaseModel):
     config: dict[str, Any]
     given_keys: list[str]
     config_digest: str | None = None
-    fits: list[str] = []
+    fits: list[str] | None = None
     earlier_rows: dict[str, str] = {}
     code: dict[str, str] = {}
     folder: Path = Field(default=Path(), exclude=True)
@@ -83,6 +81,10 @@ class Record(BaseModel):
 
     def file(self, kind: Literal["models", "scores"], row: Row, repeat: int) -> Path:
         return self.folder / kind / row_file(row.name, row.variant or {}, repeat)
+
+    def has_fit(self, fit_id: str) -> bool:
+        """Return whether a file in its folder is its own. In an upgraded folder, one may not be."""
+        return self.fits is None or fit_id in self.fits
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=2) + "\n"
@@ -215,18 +217,13 @@ def _link_outcome(record: Record, row: Row, outcome: Outcome) -> None:
     assert outcome.model_file and outcome.scored and outcome.scored.path
     link(outcome.model_file, record.file("models", row, outcome.trial.repeat))
     link(outcome.scored.path, record.file("scores", row, outcome.trial.repeat))
-    record.fits.append(outcome.scored.fit_id)
 
 
 def _latest_of_protocol(run_path: Path, results: Results) -> Record | None:
-    def protocol(of: Results) -> list[Any]:
-        layout = {metric: list(directions) for metric, directions in of.chance_metrics.items()}
-        return [layout, set(of.metrics), *(getattr(of, key) for key in PROTOCOL)]
-
     try:
         for record in records(run_path):
             is_of_data = record.dataset_fingerprint == results.dataset.fingerprint
-            if record.has_models and is_of_data and protocol(record.results) == protocol(results):
+            if record.has_models and is_of_data and record.results.protocol == results.protocol:
                 return record
     except (InputError, OSError) as error:
         note(f"results.json has only this job's rows: {error}")
@@ -258,12 +255,11 @@ def _take_over(record: Record, earlier: Record, row: Row) -> list[Scores]:
     """Link an earlier row's files to a record, and return its scores."""
     repeats = range(earlier.results.repeats)
     scored = [read_scores(earlier.file("scores", row, repeat)) for repeat in repeats]
-    if not {found.fit_id for found in scored} <= set(earlier.fits):
+    if not all(earlier.has_fit(found.fit_id) for found in scored):
         raise InputError(f"its scores in {earlier.folder} are those of another job.")
     for repeat in repeats:
         link(earlier.file("models", row, repeat), record.file("models", row, repeat))
         link(earlier.file("scores", row, repeat), record.file("scores", row, repeat))
-    record.fits += [found.fit_id for found in scored]
     record.earlier_rows[row.label] = earlier.earlier_rows.get(row.label, earlier.id)
     return [found.scores for found in scored]
 

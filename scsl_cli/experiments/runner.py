@@ -11,6 +11,7 @@ from scsl_cli.common.files import link
 from scsl_cli.experiments.history import Command, record_job, row_file, save_results
 from scsl_cli.experiments.job import Job
 from scsl_cli.experiments.plan import EvaluationPlan
+from scsl_cli.experiments.saved_run import SavedRun
 from scsl_cli.experiments.store import Store
 from scsl_cli.experiments.summary import Outcome, empty_results, summarise
 from scsl_cli.experiments.trials import Trial, trials_of
@@ -41,11 +42,15 @@ def train(job: Job, workers: Workers, fresh: bool = False, command: Command = "t
     return run
 
 
-def evaluate(job: Job, trials: Sequence[Trial], workers: Workers, fresh: bool = True) -> Run:
-    """Score saved models under a job's plan. Unless `fresh`, stored scores are reused."""
+def evaluate(saved: SavedRun, workers: Workers, fresh: bool = True) -> Run:
+    """Score saved models under their job's plan. Unless `fresh`, stored scores are reused."""
+    job, recorded = saved.job, saved.recorded
     store = Store(job.config.run_path, fresh, may_fit=False)
     empty = empty_results(job)
-    outcomes = run_trials(trials, job.plan, store, workers)
+    if recorded and recorded.protocol == empty.protocol:
+        # Interpolated chance is a Monte Carlo estimate, and a run keeps the one that it printed.
+        empty.chance, empty.chance_metrics = recorded.chance, recorded.chance_metrics
+    outcomes = run_trials(saved.trials, job.plan, store, workers)
     return Run(job, store, outcomes, summarise(job, empty, outcomes))
 
 

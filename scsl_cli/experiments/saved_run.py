@@ -26,7 +26,7 @@ from scsl_cli.experiments.trials import Trial, repeats_of, steps_by_view, trials
 from scsl_cli.methods.own.signature import converted
 from scsl_cli.methods.registry import METHOD_NAMES
 from scsl_cli.methods.spec import MethodSpec, names_code, require_permission
-from scsl_cli.results.schema import Row
+from scsl_cli.results.schema import Results, Row
 from scsl_cli.upgrade import UPGRADED_ID, config_is_unchanged, find_old_model, holds_old_models
 
 LATEST = "latest"
@@ -41,6 +41,7 @@ class SavedRun:
 
     job: Job
     trials: list[Trial]
+    recorded: Results | None
 
 
 def open_saved(request: Request, run_id: str | None = None) -> SavedRun:
@@ -66,7 +67,7 @@ def open_saved(request: Request, run_id: str | None = None) -> SavedRun:
     trials = _selected(trials, job.config, wanted)
     for trial in trials:
         _require_same_inputs(trial, record)
-    return SavedRun(job, trials)
+    return SavedRun(job, trials, record.results if record else None)
 
 
 # Choosing the record
@@ -341,7 +342,7 @@ def _require_same_inputs(trial: Trial, record: Record | None) -> None:
         data.split_seed,
     )
     is_in_record = record and trial.model_file.is_relative_to(record.folder / "models")
-    if not is_of_data or (record and is_in_record and fitted.id not in record.fits):
+    if not is_of_data or (record and is_in_record and not record.has_fit(fitted.id)):
         raise InputError(f"{trial.model_file} is the model of another job. Run scsl train again.")
     for name, digest in provenance["files"].items():
         if Path(name).is_file() and content_digest(Path(name)) != digest:

@@ -150,7 +150,7 @@ def fit_key(trial: Trial, plan: EvaluationPlan) -> dict[str, Any]:
     """
     model, spec = trial.model(), trial.spec
     key = {
-        "scsl": package_digest(),
+        "package": package_digest(),
         "dataset": trial.data.fingerprint,
         "split_seed": trial.data.split_seed,
         "method": spec.name,

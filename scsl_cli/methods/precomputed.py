@@ -31,14 +31,6 @@ class Precomputed(StoredEmbeddings):
 
     It serves as a row of a run. Used directly, it returns the rows that it is given.
 
-    Args:
-        views: For each view, the test items' embeddings: `file:name`, or an array.
-        ids: The id of each row, in one array or by view. By default, the split's order.
-        gallery_views: The gallery's embeddings, if they are in other arrays.
-        gallery_ids: The ids of those.
-        similarity: cosine, dot, or hamming for codes of 0/1 or -1/+1, or uint8 bytes.
-            packed-hamming takes bytes of any number type.
-
     Example:
         >>> from scsl_cli import Precomputed
         >>> Precomputed().fit_transform([[[1, 0], [0, 1]], [[2, 0], [0, 2]]])[1].tolist()
@@ -51,9 +43,15 @@ class Precomputed(StoredEmbeddings):
     two_views_only = False
     trains = False
 
-    views: ByView | None = parameter(None, "each view's embeddings, as file:name")
+    views: ByView | None = parameter(
+        None,
+        "each view's embeddings, as file:name",
+        detail="In Python, an array may stand for a file.",
+    )
     ids: ByViewOrOne | None = parameter(
-        None, "the id of each row; by default they are in the split's order"
+        None,
+        "the id of each row; by default they are in the split's order",
+        detail="Give one array, or one for each view.",
     )
     gallery_views: ByView | None = parameter(None, "the gallery's, if in other arrays")
     gallery_ids: ByViewOrOne | None = parameter(None, "the ids of those")
@@ -61,6 +59,7 @@ class Precomputed(StoredEmbeddings):
         "cosine",
         "cosine, dot, or hamming for codes of 0/1, -1/+1 or bytes",
         sweep=("cosine", "dot"),
+        detail="packed-hamming takes bytes of any number type.",
     )
 
     @classmethod

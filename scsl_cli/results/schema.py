@@ -169,6 +169,13 @@ class Results(BaseModel):
         return list(dict.fromkeys([*self.chance_metrics, *of_rows]))
 
     @property
+    def protocol(self) -> list[Any]:
+        """All that must be equal, besides the data, for rows of two runs to stand in one table."""
+        layout = {metric: list(directions) for metric, directions in self.chance_metrics.items()}
+        scoring = [self.relevance, self.ap, self.divisor, self.gallery, set(self.metrics), layout]
+        return [*scoring, self.seed, self.repeats, self.vary, self.training]
+
+    @property
     def conditions(self) -> list[str]:
         """The keys of variants that several rows have, such as bits. Tables put them across."""
         by_name = {row.name: list(row.variant or {}) for row in self.results}

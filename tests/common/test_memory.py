@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,6 +12,7 @@ from scsl_cli.common.errors import InputError
 def cgroups(tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "OWN_CGROUPS", tmp_path / "cgroup")
     monkeypatch.setattr(memory, "CGROUP_ROOT", tmp_path)
+    monkeypatch.setattr(memory.psutil.Process, "memory_info", lambda _: SimpleNamespace(rss=10**8))
     memory._cgroup_limits.cache_clear()
     yield tmp_path
     memory._cgroup_limits.cache_clear()
@@ -19,12 +21,14 @@ def cgroups(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("membership", "files"),
     [
-        ("0::/job/step", {"job/step/memory.max": "max", "job/memory.max": "300000000"}),
-        ("0::/", {"memory.max": "300000000"}),
-        ("5:cpu:/\n4:memory:/docker/1", {"memory/memory.limit_in_bytes": "300000000"}),
+        ("0::/job/step", {"job/step/memory.max": "max", "job/memory.max": "400000000"}),
+        ("0::/", {"memory.max": "400000000"}),
+        ("5:cpu:/\n4:memory:/docker/1", {"memory/memory.limit_in_bytes": "400000000"}),
     ],
 )
-def test_the_limit_of_a_control_group_or_of_one_above_it_holds(cgroups, membership, files):
+def test_the_limit_of_a_control_group_or_of_one_above_it_holds_less_what_is_in_use(
+    cgroups, membership, files
+):
     for name, text in (files | {"cgroup": membership}).items():
         (cgroups / name).parent.mkdir(parents=True, exist_ok=True)
         (cgroups / name).write_text(text + "\n")

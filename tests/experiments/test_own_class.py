@@ -228,7 +228,7 @@ def test_a_class_that_is_passed_in_runs_here_as_it_is_now(scsl, arrays):
         sides = arrays["x_test"][:, :count], -arrays["t_test"][:, :count]
         assert found["image->text"] == mean_average_precision(*sides, labels, labels)
         assert settings["process"] == os.getpid()
-    assert scsl.maps("eval -c run.yaml") == {"FirstColumns": found}
+    assert scsl.maps("eval -c run.yaml --allow-code") == {"FirstColumns": found}
 
 
 def test_a_class_that_is_passed_in_is_seeded_and_leaves_the_caller_as_it_was(arrays, folder):

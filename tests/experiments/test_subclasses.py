@@ -63,12 +63,8 @@ def test_it_keeps_an_images_captions_together():
 
 def test_one_that_overrides_gets_none_of_its_bases_work():
     class Random(CCA):
-        def __init__(self, draw=0, **keywords):
-            super().__init__(**keywords)
-            self.draw = draw
-
         def directions(self, data, count):
-            random = np.random.default_rng(self.draw)
+            random = np.random.default_rng(0)
             return [view.project(random.normal(size=(view.width, count))) for view in data.views]
 
     of_base, of_own = beside_base(CCA, Random, {"dim": 4})
@@ -80,8 +76,8 @@ def test_one_that_overrides_gets_none_of_its_bases_work():
         def __init__(self, **keywords):
             super().__init__(**keywords)
 
-    of_base, of_own = beside_base(CCA, Unlisted, {"ridge": {"grid": [1e4, 0.1]}, "dim": 2})
-    assert of_own["tuned"] == of_base["tuned"] == {"ridge": 0.1}
+    of_base, of_own = beside_base(CCA, Unlisted, {"ridge": {"grid": [0.1, 1e4]}, "dim": 2})
+    assert of_own["tuned"] == of_base["tuned"] == {"ridge": 1e4}
 
 
 def test_its_own_fit_and_transform_view_get_preprocessed_arrays(project):

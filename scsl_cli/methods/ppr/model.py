@@ -132,9 +132,7 @@ class PPR(Method):
         return data.views
 
     def embed_rows(self, view: int, rows: Mapped, role: Role) -> Matrix:
-        # Version 1.0 stored no embeddings: its chains of steps are the whole model.
-        if self.embeddings_:
-            rows = Mapped(rows.raw, (*rows.steps, self.embeddings_[view]))
+        rows = Mapped(rows.raw, (*rows.steps, self.embeddings_[view]))
         return super().embed_rows(view, rows, role)
 
     def get_state(self) -> dict[str, Array]:
@@ -142,7 +140,7 @@ class PPR(Method):
 
     def set_state(self, state: Mapping[str, Array]) -> None:
         super().set_state(plain_arrays(state))
-        self.embeddings_ = from_arrays("embeddings", state) if "embeddings.type" in state else ()
+        self.embeddings_ = from_arrays("embeddings", state)
 
     def _closeness_dimensions(self, posteriors: Posteriors) -> int:
         """Return how many of the `dim` dimensions go to closeness."""

@@ -105,8 +105,7 @@ class SCSL(ClassicalMethod):
         """
         if self.solver == "paper":
             return {}
-        label_count, dim = self.label_weights_.shape
-        rank = int(getattr(self, "label_rank_", label_count - 1))  # older model files lack it
+        dim, rank = self.label_weights_.shape[1], int(self.label_rank_)
         if rank == 1:
             return {}
         values: dict[str, Any] = {}
