@@ -14,8 +14,7 @@ from scsl_cli.datasets.duplicates import (
     names_its_item,
     row_keys,
 )
-from scsl_cli.datasets.item_numbers import same_pairs
-from scsl_cli.datasets.split import Split
+from scsl_cli.datasets.split import Split, same_pairs
 
 MANY_ROWS = 0.1
 FEWEST_ROWS = 20  # in fewer, any pattern may be chance

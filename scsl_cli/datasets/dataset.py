@@ -1,5 +1,7 @@
 """A prepared dataset. Features stay on disk until their rows are asked for."""
 
+import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -7,18 +9,34 @@ from typing import Any
 
 import h5py
 import numpy as np
+from scipy import sparse
 
-from scsl_cli.common.arrays import Array, Indices, occurrence_numbers
-from scsl_cli.common.errors import about
+from scsl_cli.common.arrays import (
+    Array,
+    Indices,
+    Rows,
+    first_bad_row,
+    occurrence_numbers,
+    sparse_matrix,
+)
+from scsl_cli.common.errors import InputError, about
 from scsl_cli.common.hdf5 import CHECKSUM, read_array, read_json
+from scsl_cli.common.threads import map_blocks
 from scsl_cli.datasets.collection import Subset, require_items, subset_rows
-from scsl_cli.datasets.fingerprint import fingerprint_of
-from scsl_cli.datasets.item_numbers import ids_collide, ids_with_split_names, same_pairs
-from scsl_cli.datasets.reader import read_splits
-from scsl_cli.datasets.split import Split, select_rows
-from scsl_cli.datasets.stored_rows import DatasetFile, open_first_time
+from scsl_cli.datasets.reader import DatasetFile, open_first_time, read_splits
+from scsl_cli.datasets.split import (
+    Split,
+    ids_collide,
+    ids_with_split_names,
+    same_pairs,
+    select_rows,
+)
 
 __all__ = ["Dataset", "DatasetHandle", "Split", "load_dataset", "select_rows", "with_subset"]
+
+HASHED_ROWS = 1024
+# Up to this many values, a sparse view hashes as the dense one that format version 1 stored.
+MOST_HASHED_DENSE = 1 << 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,3 +209,44 @@ def _with_known_fingerprint(dataset: Dataset, fingerprint: str) -> Dataset:
     """Not a field, so that `replace` cannot carry it over to other rows."""
     vars(dataset)["fingerprint"] = fingerprint
     return dataset
+
+
+def fingerprint_of(splits: Mapping[str, Split], label_names: list[str]) -> str:
+    widths = {view: rows.shape[1] for view, rows in splits["test"].views.items()}
+    hasher = hashlib.sha256(repr((widths, label_names)).encode())
+    for name, split in splits.items():
+        hasher.update(repr((name, split.ids.tolist())).encode() + split.labels.tobytes())
+        for view in split.views:
+            with about(f"{name} view {view}"):
+                hasher.update(_hash_view(split, view))
+    return hasher.hexdigest()[:16]
+
+
+def _hash_view(split: Split, view: str) -> bytes:
+    rows_hash = _hash_rows(split.side(view).views[view])
+    if view not in split.view_rows:
+        return rows_hash
+    _, row_of_pair = np.unique(split.view_rows[view], return_inverse=True)
+    return rows_hash + row_of_pair.astype("<i8").tobytes()
+
+
+def _hash_rows(rows: Rows) -> bytes:
+    size, width = rows.shape
+    if size * width > MOST_HASHED_DENSE and (matrix := sparse_matrix(rows)) is not None:
+        return _hash_sparse(matrix)
+
+    def hash_block(block: slice) -> bytes:
+        values = np.ascontiguousarray(rows[block])
+        if (bad := first_bad_row(values)) is not None:
+            raise InputError(f"row {block.start + bad} holds NaN or infinity.")
+        return hashlib.sha256(values.data).digest()
+
+    blocks = [slice(start, start + HASHED_ROWS) for start in range(0, size, HASHED_ROWS)]
+    return b"".join(map_blocks(hash_block, blocks))
+
+
+def _hash_sparse(matrix: sparse.csr_array) -> bytes:
+    hasher = hashlib.sha256(matrix.indptr.astype("<i8").data)
+    hasher.update(matrix.indices.astype("<i8").data)
+    hasher.update(np.ascontiguousarray(matrix.data).data)
+    return hasher.digest()

@@ -12,6 +12,7 @@ from scsl_cli.common.arrays import (
     Rows,
     Selected,
     Stacked,
+    indices_in,
     numbered,
     row_blocks,
     sparse_matrix,
@@ -111,6 +112,19 @@ def most_repeated(views: Mapping[str, Rows], label_count: int) -> tuple[str, Ind
     """The view with the fewest different items, and its `repeated_items`."""
     by_view = {name: repeated_items(rows, label_count) for name, rows in views.items()}
     return min(by_view.items(), key=lambda entry: entry[1].max(initial=0))
+
+
+def places_of_ids(known: Array, wanted: Array) -> Indices:
+    """As `indices_in`, but the number 7 is also the id 7.0 and the id '7'."""
+    if known.dtype.kind != wanted.dtype.kind:
+        known, wanted = _as_text(known), _as_text(wanted)
+    return indices_in(known, wanted)
+
+
+def _as_text(ids: Array) -> Array:
+    if ids.dtype.kind == "f" and (ids % 1 == 0).all():
+        ids = ids.astype(np.int64)
+    return ids.astype(str)
 
 
 def joined(first: Indices, second: Indices) -> Indices:

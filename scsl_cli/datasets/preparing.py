@@ -12,10 +12,9 @@ from scsl_cli.common.hdf5 import CHECKSUM, DamagedFileError, read_json
 from scsl_cli.datasets import known_hashes, versions
 from scsl_cli.datasets.caveats import find_caveats
 from scsl_cli.datasets.collection import Source, Subset, require_items
-from scsl_cli.datasets.dataset import Dataset, load_dataset, with_subset
-from scsl_cli.datasets.fingerprint import MOST_HASHED_DENSE
+from scsl_cli.datasets.dataset import MOST_HASHED_DENSE, Dataset, load_dataset, with_subset
+from scsl_cli.datasets.reader import DatasetFile, open_first_time, open_unchecked
 from scsl_cli.datasets.recipe import Recipe, has_settings, settings_of
-from scsl_cli.datasets.stored_rows import DatasetFile, open_first_time, open_unchecked
 from scsl_cli.datasets.writer import write_dataset
 
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"

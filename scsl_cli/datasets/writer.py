@@ -25,8 +25,8 @@ from scsl_cli.common.files import require_disk_space
 from scsl_cli.common.hdf5 import member_name, write_array, write_json, write_stored
 from scsl_cli.datasets.caveats import find_caveats
 from scsl_cli.datasets.collection import Collection, Pool, Stream
+from scsl_cli.datasets.dataset import fingerprint_of
 from scsl_cli.datasets.duplicates import row_keys
-from scsl_cli.datasets.fingerprint import fingerprint_of
 from scsl_cli.datasets.reader import read_splits
 
 CHUNK_BYTES = 1 << 20

@@ -8,7 +8,7 @@ import pytest
 
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.labels import encode_labels
-from scsl_cli.datasets.formats.text.label_text import LabelText
+from scsl_cli.datasets.formats.label_text import LabelText
 from scsl_cli.datasets.sources.registry import parse_source
 
 pytestmark = pytest.mark.usefixtures("folder")

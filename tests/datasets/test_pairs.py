@@ -9,7 +9,7 @@ from scipy import sparse
 
 from scsl_cli.common.arrays import sparse_matrix, take
 from scsl_cli.common.errors import InputError
-from scsl_cli.datasets import fingerprint, pairing
+from scsl_cli.datasets import collection, dataset
 from scsl_cli.datasets.dataset import select_rows
 from scsl_cli.datasets.duplicates import row_keys
 from scsl_cli.datasets.preparing import prepared
@@ -50,7 +50,7 @@ def test_ids_pair_every_combination_of_an_items_rows(counts, seed):
         view: random.permutation(np.repeat(np.arange(len(counts)), column))
         for view, column in zip("abc", np.transpose(counts), strict=True)
     }
-    paired = pairing.pair_by_ids({v: random.normal(size=(len(ids[v]), 2)) for v in ids}, ids)
+    paired = collection.pair_by_ids({v: random.normal(size=(len(ids[v]), 2)) for v in ids}, ids)
     every = product(*(range(len(ids[view])) for view in "abc"))
     expected = [(a, b, c) for a, b, c in every if ids["a"][a] == ids["b"][b] == ids["c"][c]]
     assert sorted(zip(*paired.view_rows.values(), strict=True)) == expected
@@ -97,7 +97,7 @@ def test_bad_ids_are_refused(monkeypatch):
         build(test=block | {"ids": block["ids"] | {"text": stray}})
     with pytest.raises(InputError, match="needs labels"):
         build(test=block, subset="single-label")
-    monkeypatch.setattr(pairing, "MOST_PAIRS", 89)
+    monkeypatch.setattr(collection, "MOST_PAIRS", 89)
     with pytest.raises(InputError, match="90 pairs"):
         build(test=block)
 
@@ -162,7 +162,7 @@ def test_a_sparse_view_is_stored_sparse_and_known_by_its_values(monkeypatch):
     assert np.array_equal(row_keys(data.test.views["text"]), row_keys(dense.test.views["text"]))
     assert data.fingerprint == dense.fingerprint
 
-    monkeypatch.setattr(fingerprint, "MOST_HASHED_DENSE", 0)
+    monkeypatch.setattr(dataset, "MOST_HASHED_DENSE", 0)
     moved = words[:, np.roll(np.arange(5000), 1)]
     found = [
         build(all=labelled() | {"text": text}).fingerprint for text in (words, 2 * words, moved)

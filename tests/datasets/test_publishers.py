@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import io
 
-from scsl_cli.datasets.sources.voc_tags import rank_features
+from scsl_cli.datasets.sources.voc2007 import rank_features
 from tests.support.projects import write_config
 from tests.support.publishers import write_lines, write_nus_features, write_voc_lists
 

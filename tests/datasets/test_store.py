@@ -14,7 +14,7 @@ import pytest
 import scsl_cli.datasets
 from scsl_cli import load_dataset
 from scsl_cli.common.errors import InputError
-from scsl_cli.datasets import known_hashes, recipe, stored_rows, versions
+from scsl_cli.datasets import known_hashes, reader, recipe, versions
 from scsl_cli.datasets.preparing import prepared
 from scsl_cli.datasets.sources.registry import SOURCES, parse_source
 from tests.support.projects import block
@@ -167,7 +167,7 @@ def test_a_large_dataset_is_hashed_again_only_once_it_is_touched(monkeypatch):
     monkeypatch.setattr(known_hashes, "ALWAYS_HASHED_BYTES", 0)
     first = with_seed(0).fingerprint
     with monkeypatch.context() as patch:
-        patch.delattr(stored_rows, "verified_checksum")
+        patch.delattr(reader, "verified_checksum")
         patch.delattr(recipe, "content_digest")
         patch.delattr("scsl_cli.datasets.dataset.fingerprint_of")
         assert with_seed(0).handle.open().fingerprint == first

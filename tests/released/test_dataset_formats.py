@@ -10,8 +10,8 @@ import yaml
 
 from scsl_cli import load_dataset
 from scsl_cli.common.arrays import sparse_matrix
+from scsl_cli.datasets.dataset import fingerprint_of
 from scsl_cli.datasets.duplicates import row_keys
-from scsl_cli.datasets.fingerprint import fingerprint_of
 from scsl_cli.datasets.preparing import prepared
 from scsl_cli.datasets.sources.registry import parse_source
 

@@ -13,7 +13,7 @@ from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.feedback import track
 from scsl_cli.common.files import digest, replacing, stamp
 from scsl_cli.datasets.encoders import first_version, networks
-from scsl_cli.datasets.encoders.record import Encoder
+from scsl_cli.datasets.encoders.base import Encoder
 from scsl_cli.datasets.encoders.words import Words
 
 DEFAULT_IMAGE_MODEL = "microsoft/resnet-50"

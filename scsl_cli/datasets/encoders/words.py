@@ -14,7 +14,7 @@ from scsl_cli.common.arrays import Vector
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.datasets.encoders import first_version
-from scsl_cli.datasets.encoders.record import Encoder
+from scsl_cli.datasets.encoders.base import Encoder
 
 Weighting = Literal["counts", "tfidf", "ranks"]
 Phrase = tuple[str, ...]

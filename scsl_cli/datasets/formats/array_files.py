@@ -1,15 +1,27 @@
 """The choice of reader by a file's content."""
 
+import zipfile
+from collections.abc import Callable
+from functools import partial
+from math import prod
 from pathlib import Path
+from typing import IO, Any
 
 import h5py
+import numpy as np
+from numpy.lib import format as npy
+from scipy import sparse
 
 from scsl_cli.common.errors import InputError, reading
 from scsl_cli.datasets.formats.entry import Entry, Members, list_members
-from scsl_cli.datasets.formats.hdf5_files import Hdf5Arrays, open_hdf5
-from scsl_cli.datasets.formats.matlab import HEADER_BYTES, is_matlab, matlab_variables
-from scsl_cli.datasets.formats.matlab73 import is_matlab73, matlab73_variables
-from scsl_cli.datasets.formats.numpy_files import npy_array, npz_arrays
+from scsl_cli.datasets.formats.hdf5 import Hdf5Arrays, open_hdf5
+from scsl_cli.datasets.formats.matlab import (
+    HEADER_BYTES,
+    is_matlab,
+    is_matlab73,
+    matlab73_variables,
+    matlab_variables,
+)
 
 PICKLE_ENDINGS = (".pkl", ".pickle", ".pt", ".pth", ".joblib")
 BINARY_ENDINGS = (".npy", ".npz", ".h5", ".hdf5", ".mat")
@@ -20,6 +32,11 @@ STAND_INS = {
     b"<html": "a web page, not the data. Download the raw file",
     b"# created by octave": "in Octave's text format. Save it with -v7",
 }
+
+PICKLED = (
+    "it holds pickled objects, which can run code and are never loaded. "
+    "Save it as a plain array of numbers or strings."
+)
 
 
 def open_arrays(path: Path) -> Members | None:
@@ -63,3 +80,48 @@ def refuse_stand_in(path: Path) -> None:
 def _start_of(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(HEADER_BYTES)
+
+
+def npy_array(path: Path) -> Members:
+    with path.open("rb") as file:
+        entry = _entry(file, partial(np.load, path, "r", allow_pickle=False), is_lazy=True)
+    return {"": lambda: entry}
+
+
+def npz_arrays(path: Path) -> Members:
+    with zipfile.ZipFile(path) as archive:
+        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+    names = [member.filename.removesuffix(".npy") for member in members]
+    if not names:
+        raise InputError(
+            f"{path} is a zip archive with no arrays. Save a workbook as CSV, a tensor as .npy."
+        )
+    if {"format", "shape", "data"} <= set(names):
+        size = sum(member.file_size for member in members)
+        return {"": partial(_sparse_entry, path, size)}
+    return {name: partial(_member_entry, path, name) for name in names}
+
+
+def _sparse_entry(path: Path, size: int) -> Entry:
+    shape = tuple(int(length) for length in _member(path, "shape"))
+    return Entry(shape, "sparse", partial(sparse.load_npz, path), stored_bytes=size)
+
+
+def _member_entry(path: Path, name: str) -> Entry:
+    with zipfile.ZipFile(path) as archive, archive.open(f"{name}.npy") as file:
+        return _entry(file, partial(_member, path, name), is_lazy=False)
+
+
+def _member(path: Path, name: str) -> np.ndarray:
+    with np.load(path, allow_pickle=False) as archive:
+        return archive[name]
+
+
+def _entry(file: IO[bytes], load: Callable[[], Any], is_lazy: bool) -> Entry:
+    is_old = npy.read_magic(file) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    if dtype.hasobject:
+        return Entry.unreadable("pickled", PICKLED, shape)
+    kind = "text" if dtype.kind in "US" else dtype.name
+    return Entry(shape, kind, load, is_lazy, stored_bytes=prod(shape) * dtype.itemsize)

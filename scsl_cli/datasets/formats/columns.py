@@ -1,15 +1,48 @@
 """Choosing columns by name, by position or by range."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from scsl_cli.common.arrays import Array, LazyRows, Rows
 from scsl_cli.common.errors import InputError, suggestion
 
 Column = int | str
-
 _POSITION = re.compile(r"-?[0-9]{1,12}")
+
+
+@dataclass(frozen=True)
+class IdColumn:
+    origin: str
+    heading: str
+    ids: list[str]
+
+
+class Content(NamedTuple):
+    """`places` are the columns that `values` came from, counted from 0; None for them all."""
+
+    values: Any
+    header: list[str] | None = None
+    places: Sequence[int] | None = None
+    id_column: IdColumn | None = None
+
+
+@dataclass(frozen=True)
+class Reserved:
+    """The columns that serve as labels or ids, and so are never features.
+
+    places: those of this table.
+    id_headings: the lower-case headings of ids, wherever they were read.
+    labels: by lower-case heading, the first values of a column of labels, to know its copies by.
+    """
+
+    places: Collection[int] = ()
+    id_headings: Collection[str] = ()
+    labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+NOTHING_RESERVED = Reserved()
 
 
 def places_of(columns: Sequence[Column], header: Sequence[str] | None, width: int) -> list[int]:

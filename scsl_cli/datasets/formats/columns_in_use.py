@@ -10,11 +10,10 @@ import numpy as np
 from scsl_cli.common.arrays import Array
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
-from scsl_cli.datasets.formats.content import Content, Reserved
+from scsl_cli.datasets.formats.columns import Content, IdColumn, Reserved
 from scsl_cli.datasets.formats.reference import Reference
 from scsl_cli.datasets.formats.text.cells import is_number, whole_number
 from scsl_cli.datasets.formats.text.delimited import SAMPLE_ROWS
-from scsl_cli.datasets.formats.text.id_columns import IdColumn
 
 FEWEST_TELLING_IDS = 8  # fewer values could be a feature's by chance
 

@@ -7,8 +7,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, StrictInt
 
 from scsl_cli.common.settings import Settings, under_key
-from scsl_cli.datasets.formats.in_memory import InMemory
-from scsl_cli.datasets.formats.reference import Reference
+from scsl_cli.datasets.formats.reference import InMemory, Reference
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 

@@ -15,9 +15,16 @@ from scsl_cli.common.settings import AnyCase
 from scsl_cli.datasets.collection import Collection, Pool, RandomSplit, Source, Subset, make_pool
 from scsl_cli.datasets.encoders.words import Words
 from scsl_cli.datasets.formats.inputs import ArrayInput, open_input
-from scsl_cli.datasets.formats.text.label_text import LabelSeparator, LabelText, NoLabel, as_cells
-from scsl_cli.datasets.orientation import Items, Shape, side_by_widths, views_to_turn
-from scsl_cli.datasets.sources.array_blocks import Block, GalleryRows, LoadedBlock
+from scsl_cli.datasets.formats.label_text import LabelSeparator, LabelText, NoLabel, as_cells
+from scsl_cli.datasets.sources.array_blocks import (
+    Block,
+    GalleryRows,
+    Items,
+    LoadedBlock,
+    Shape,
+    side_by_widths,
+    views_to_turn,
+)
 
 FEWEST_IDS = 20  # with more labels than this, one for nearly every item shows them to be ids
 

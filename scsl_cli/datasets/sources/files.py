@@ -25,13 +25,13 @@ from scsl_cli.datasets.collection import (
 from scsl_cli.datasets.duplicates import joined, repeated_items
 from scsl_cli.datasets.encoders.pretrained import DEFAULT_IMAGE_MODEL, ImageModel, SentenceModel
 from scsl_cli.datasets.encoders.words import Words
-from scsl_cli.datasets.formats.text.captions import (
+from scsl_cli.datasets.formats.captions import (
     HEADINGS_OF_ONE_LABEL,
     Caption,
     CaptionList,
     read_captions,
 )
-from scsl_cli.datasets.formats.text.label_text import LabelSeparator, LabelText, NoLabel
+from scsl_cli.datasets.formats.label_text import LabelSeparator, LabelText, NoLabel
 
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),

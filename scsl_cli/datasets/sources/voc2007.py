@@ -1,21 +1,22 @@
 """PASCAL VOC2007 (Everingham et al.): the devkit's labels, with a choice of features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal, Self
+from pathlib import Path, PureWindowsPath
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from scsl_cli.common.arrays import Array, Indices, Labels, Rows, Selected, Stacked, as_rows
+from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, Rows, Selected, Stacked, as_rows
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import Settings, UserPath
 from scsl_cli.datasets.collection import Collection, Pool, Source, Subset, choose_rows
 from scsl_cli.datasets.encoders.pretrained import DEFAULT_IMAGE_MODEL, Detector, ImageModel
+from scsl_cli.datasets.encoders.words import absolute_ranks
 from scsl_cli.datasets.formats.reference import Reference
-from scsl_cli.datasets.sources import voc_tags
-from scsl_cli.datasets.sources.publisher import PublisherFiles
+from scsl_cli.datasets.sources.publisher import Found, PublisherFiles
 
 ADVICE = (
     "The lists and images come from thor.robots.ox.ac.uk/pascal/VOC/voc2007,\n"
@@ -25,6 +26,10 @@ CLASSES = (
     "aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse motorbike "
     "person pottedplant sheep sofa train tvmonitor"
 )
+
+TAG_FILES = ("train.mat", "test.mat")
+WORDS = 399
+LAST_POSITION = 50
 
 
 class Lists(Settings):
@@ -82,7 +87,7 @@ class VocSource(Source):
 
     def files(self) -> list[Path]:
         files, views = PublisherFiles(self.root, ADVICE), (self.image, self.text)
-        names = list(voc_tags.FILES) if any(view.needs_tag_files for view in views) else []
+        names = list(TAG_FILES) if any(view.needs_tag_files for view in views) else []
         for list_name in (self.lists.train, self.lists.test):
             names += [f"{label}_{list_name}.txt" for label in CLASSES.split()]
         files.require(names)
@@ -162,12 +167,12 @@ def _given_features(spec: Features, files: PublisherFiles, listed: _Listed, kept
                 f"{spec.train} is {parts[0].shape} but {spec.test} is {parts[1].shape}."
             )
         return Selected(Stacked(parts), kept)
-    tag_files = [files.get(name) for name in voc_tags.FILES]
-    values = voc_tags.read_field(tag_files, spec.field or "taglist", listed.ids.tolist())
+    tag_files = [files.get(name) for name in TAG_FILES]
+    values = read_field(tag_files, spec.field or "taglist", listed.ids.tolist())
     if spec.field:
         return np.array(values, float)[kept]
     training = np.flatnonzero(listed.splits == "train")
-    return voc_tags.rank_features(values, training, relative=spec.ranks == "both")[kept]
+    return rank_features(values, training, relative=spec.ranks == "both")[kept]
 
 
 def _array(reference: Reference, count: int) -> Rows:
@@ -180,3 +185,50 @@ def _array(reference: Reference, count: int) -> Rows:
     if values.shape[0] != count:
         note(f"{reference} is features × items, and is turned")
     return as_rows(values if values.shape[0] == count else values.T)
+
+
+def read_field(files: Sequence[Found], field: str, ids: Sequence[str]) -> list[np.ndarray]:
+    """One field of the joined struct arrays D1 and D2, for each image id."""
+    from scipy.io import loadmat
+
+    by_id: dict[str, Any] = {}
+    for found in files:
+        with found.binary() as file:
+            stored = loadmat(file, variable_names=["D1", "D2"], squeeze_me=True)
+            for name in stored.keys() & {"D1", "D2"}:
+                for record in np.atleast_1d(stored[name]):
+                    by_id[PureWindowsPath(str(record["filename"])).stem] = np.ravel(record[field])
+    if missing := [image for image in ids if image not in by_id]:
+        raise InputError(
+            f"{' and '.join(map(str, files))} lack {len(missing):,} images in D1 and D2, "
+            f"the first being {missing[0]}."
+        )
+    return [by_id[image] for image in ids]
+
+
+def rank_features(taglists: Sequence[np.ndarray], training: Indices, relative: bool) -> Matrix:
+    """Each word's absolute rank and, if asked, its relative rank after those."""
+    lists = [np.asarray(tags, int) - 1 for tags in taglists]
+    if any(((tags < 0) | (tags >= WORDS)).any() for tags in lists):
+        raise InputError(f"a taglist holds an index outside 1 to {WORDS}.")
+    absolute = np.array([absolute_ranks(tags.tolist(), WORDS) for tags in lists])
+    if not relative:
+        return absolute
+    return np.hstack([absolute, _relative_ranks(lists, training)])
+
+
+def _relative_ranks(lists: list[np.ndarray], training: Indices) -> Matrix:
+    """Of a word's training occurrences up to position 50, the share after its mean position."""
+    counts = np.zeros((WORDS, LAST_POSITION + 1))
+    for item in training:
+        tags = lists[item][:LAST_POSITION]
+        counts[tags, np.arange(1, len(tags) + 1)] += 1
+    totals = counts.sum(axis=1, keepdims=True)
+    share_later = (totals - counts.cumsum(axis=1)) / np.maximum(totals, 1)
+    ranks = np.zeros((len(lists), WORDS))
+    for row, tags in zip(ranks, lists, strict=True):
+        for word in np.unique(tags):
+            mean_position = np.flatnonzero(tags == word).mean() + 1
+            rounded = int(mean_position + 0.5)  # halves go up, as in MATLAB
+            row[word] = share_later[word, min(rounded, LAST_POSITION)]
+    return ranks

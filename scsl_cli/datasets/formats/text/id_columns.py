@@ -2,23 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
 from scsl_cli.common.errors import InputError
+from scsl_cli.datasets.formats.columns import IdColumn
 from scsl_cli.datasets.formats.text import cells
-from scsl_cli.datasets.formats.text.headers import mostly_numbers
-from scsl_cli.datasets.formats.text.text_table import TextTable
+from scsl_cli.datasets.formats.text.table import TextTable, mostly_numbers
 
 FILE_HEADINGS = {"file", "filename", "file_name", "path", "image"}
 _R_ROW_NAMES = re.compile(r"X(\.\d+)?")
-
-
-@dataclass(frozen=True)
-class IdColumn:
-    origin: str
-    heading: str
-    ids: list[str]
 
 
 def holds_ids(table: TextTable, place: int) -> bool:

@@ -11,7 +11,7 @@ from scsl_cli.common.errors import InputError, reading
 from scsl_cli.common.memory import require_memory
 from scsl_cli.datasets.formats.array_files import refuse_stand_in
 from scsl_cli.datasets.formats.text.delimited import open_text
-from scsl_cli.datasets.formats.text.text_table import TextTable
+from scsl_cli.datasets.formats.text.table import TextTable
 
 IMAGE = ("image", "path", "file", "filename", "file_name", "image_name", "image_path", "filepath")
 TEXT = ("tags", "caption", "captions", "text", "comment", "sentence")
