@@ -27,12 +27,12 @@ MOST_NAMED = 3
 
 
 def find_caveats(splits: Mapping[str, Split], label_names: list[str]) -> list[str]:
-    """Whole sentences, for the notes of a table."""
+    """Return a warning for each finding, as whole sentences for a table's notes."""
     splits = {name: split for name, split in splits.items() if len(split)}
     caveats = [*_shared_with_training(splits), *_repeated_rows(splits), *_copied_views(splits)]
     for view in splits["test"].views:
         caveats += _uninformative_rows(splits, view)
-        caveats += _telling_features(next(iter(splits.values())).side(view), view, label_names)
+        caveats += _leaking_features(next(iter(splits.values())).side(view), view, label_names)
     return [*caveats, *_label_caveats(splits, label_names)]
 
 
@@ -54,7 +54,10 @@ def _shared_with_training(splits: Mapping[str, Split]) -> Iterator[str]:
 
 
 def _rows_seen_in_training(rows: Rows, training_rows: Rows, label_count: int) -> Indices:
-    """Only where that shows a shared item: not for tags, placeholders or one row for each class."""
+    """Return the rows that copy a training row, where that shows a shared item.
+
+    It does not for tags, placeholders or a view with one row for each class.
+    """
     keys = row_keys(rows)
     training_keys, counts = np.unique(row_keys(training_rows), return_counts=True)
     of_one_item = training_keys[(counts <= MOST_ROWS_AN_ITEM) & (training_keys != 0)]
@@ -109,7 +112,7 @@ class _Sample:
     labels: Labels
 
     @classmethod
-    def of(cls, rows: Rows, labels: Labels) -> "_Sample":
+    def from_rows(cls, rows: Rows, labels: Labels) -> "_Sample":
         size, width = rows.shape
         spread = np.linspace(0, size - 1, min(size, EXAMINED_ROWS), dtype=int)
         matrix = sparse_matrix(rows)
@@ -123,15 +126,17 @@ class _Sample:
 
 
 def _filled_columns(matrix: sparse.csr_array) -> tuple[Array, Indices]:
+    """Return the fullest columns of a sparse matrix as an array, and their indices."""
     columns, counts = np.unique(matrix.indices, return_counts=True)
     fullest = np.sort(columns[np.argsort(-counts, kind="stable")[:EXAMINED_COLUMNS]])
     return matrix[:, fullest].toarray(), fullest
 
 
-def _telling_features(side: Split, view: str, label_names: list[str]) -> Iterator[str]:
+def _leaking_features(side: Split, view: str, label_names: list[str]) -> Iterator[str]:
+    """Yield warnings about columns that number the rows or give away the labels."""
     if len(side) < FEWEST_ROWS:
         return
-    sample = _Sample.of(side.views[view], side.labels)
+    sample = _Sample.from_rows(side.views[view], side.labels)
     is_counter = _counts_rows(sample.values, len(side), len(label_names))
     if is_counter.any():
         yield (
@@ -140,10 +145,10 @@ def _telling_features(side: Split, view: str, label_names: list[str]) -> Iterato
         )
     if not label_names:
         return
-    is_telling = (_equals_a_label(sample) | _gives_the_class(sample)) & ~is_counter
-    if is_telling.any():
+    is_leak = (_equals_a_label(sample) | _gives_the_class(sample)) & ~is_counter
+    if is_leak.any():
         yield (
-            f"In view {view}, {_columns(sample.columns[is_telling])} gives away the labels, "
+            f"In view {view}, {_columns(sample.columns[is_leak])} gives away the labels, "
             "which inflates every score. If that column is a label, leave it out."
         )
     elif _has_a_row_for_each_class(side, view):
@@ -151,7 +156,7 @@ def _telling_features(side: Split, view: str, label_names: list[str]) -> Iterato
 
 
 def _counts_rows(values: Array, size: int, label_count: int) -> Array:
-    """Columns that only rise or only fall, or that hold each whole number of a short range once."""
+    """Mark the columns that only rise or fall, or hold each whole number of a short range once."""
     values = values.astype(np.float64)
     steps = np.diff(values, axis=0)
     fewer, more = np.sort([(steps > 0).sum(axis=0), (steps < 0).sum(axis=0)], axis=0)
@@ -167,7 +172,7 @@ def _counts_rows(values: Array, size: int, label_count: int) -> Array:
 
 
 def _equals_a_label(sample: _Sample) -> Array:
-    """Columns of two values, of which one marks just the items of some label."""
+    """Mark the columns of two values, of which one is on just the items of some label."""
     values, labels = sample.values, sample.labels
     is_high = values == values.max(axis=0)
     has_two_values = (is_high | (values == values.min(axis=0))).all(axis=0)
@@ -182,7 +187,7 @@ def _equals_a_label(sample: _Sample) -> Array:
 
 
 def _gives_the_class(sample: _Sample) -> Array:
-    """Columns that put the items in the order of their label sets, with hardly an exception."""
+    """Mark the columns that sort the items by their label sets, with hardly an exception."""
     classes = numbered(row_keys(sample.labels))
     size, class_count = len(classes), classes.max() + 1
     if size - np.bincount(classes).max() < FEWEST_OF_A_LABEL or 4 * class_count > size:
@@ -224,9 +229,9 @@ def _label_caveats(splits: Mapping[str, Split], label_names: list[str]) -> Itera
         )
     for name in [name for name in splits if name != "test"]:
         is_known = splits[name].labels.any(axis=0)
-        strangers = np.count_nonzero(~test[:, is_known].any(axis=1))
-        if strangers >= MANY_ROWS * len(test):
+        unmatched = np.count_nonzero(~test[:, is_known].any(axis=1))
+        if unmatched >= MANY_ROWS * len(test):
             yield (
-                f"{strangers:,} of {len(test):,} test rows have only labels that no {name} "
+                f"{unmatched:,} of {len(test):,} test rows have only labels that no {name} "
                 "item has. Check that the splits name their labels alike."
             )

@@ -16,7 +16,7 @@ from scsl_cli.common.arrays import Array, Indices, Labels, Rows, indices_in, num
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import Settings
-from scsl_cli.datasets.duplicates import joined, most_repeated, places_of_ids, row_keys
+from scsl_cli.datasets.duplicates import indices_of_ids, joined, most_repeated, row_keys
 from scsl_cli.datasets.random_split import RandomSplit
 
 Subset = Literal["all", "multi-label", "single-label"]
@@ -72,21 +72,21 @@ class Collection:
 
 
 class Source(Settings):
-    """A subclass declares its settings, lists the files that it reads, and reads them."""
+    """Where a dataset comes from. A subclass declares its settings, lists its files, reads them."""
 
     kind: str
     cites: ClassVar[tuple[str, ...]] = ()  # keys in datasets/references.bib
 
     def files(self) -> list[Path]:
-        """Raises MissingFilesError, saying what is needed, if they are not there."""
+        """List the files that `read` needs. Raises MissingFilesError if any is absent."""
         return []
 
     def read(self, subset: Subset, cache: Path) -> Collection:
-        """`cache` is a folder for slow work that should outlive a kill."""
+        """Read the items of a subset. Slow work that should outlive a kill goes in `cache`."""
         raise NotImplementedError
 
     def citations(self) -> tuple[str, ...]:
-        """`cites`, and whatever these settings add to it."""
+        """Return `cites`, and whatever these settings add to it."""
         return self.cites
 
 
@@ -99,6 +99,7 @@ class Pairing:
 
 
 def no_labels(count: int) -> Labels:
+    """Return the label matrix of data without labels, which has no columns."""
     return np.zeros((count, 0), np.uint8)
 
 
@@ -131,11 +132,11 @@ def make_pool(
 
 
 def _label_rows(count: int, pairing: Pairing, ids: Mapping[str, Array]) -> Indices:
-    """For each pair, its row of the labels."""
+    """Return each pair's row of the labels."""
     if "labels" in ids and "labels" not in pairing.view_rows:
         if len(ids["labels"]) != count:
             raise InputError(f"ids.labels has {len(ids['labels']):,} ids for {count:,} rows.")
-        rows = places_of_ids(ids["labels"], pairing.ids)
+        rows = indices_of_ids(ids["labels"], pairing.ids)
         if rows.min() < 0:
             raise InputError(f"ids.labels lacks the item {pairing.ids[rows.argmin()]}.")
         return rows
@@ -149,7 +150,7 @@ def _label_rows(count: int, pairing: Pairing, ids: Mapping[str, Array]) -> Indic
 
 
 def _pair_repeats(views: Mapping[str, Rows], ids: Array | None) -> Pairing:
-    """Pairs by position, where an image that is repeated for its captions is one item."""
+    """Pair rows by position, where an image that is repeated for its captions is one item."""
     size = next(iter(views.values())).shape[0]
     ids = np.arange(size) if ids is None else ids
     items = numbered(ids)
@@ -157,11 +158,12 @@ def _pair_repeats(views: Mapping[str, Rows], ids: Array | None) -> Pairing:
         _, items = most_repeated(views, label_count=0)
         if not size or size < ROWS_AN_ITEM_BY_DESIGN * len(np.unique(items)):
             return Pairing({}, ids)
-    view_rows = {view: rows_stored_once(view, rows, items) for view, rows in views.items()}
+    view_rows = {view: _rows_stored_once(view, rows, items) for view, rows in views.items()}
     return Pairing(view_rows, ids[indices_in(items, items)])
 
 
 def _groups(views: Mapping[str, Rows], pairing: Pairing, labels: Labels) -> Indices:
+    """Return a number for each pair, shared by those that a drawn split must keep together."""
     paired = dict(views)
     for view, rows in pairing.view_rows.items():
         paired[view] = selected(views[view], rows)
@@ -170,7 +172,7 @@ def _groups(views: Mapping[str, Rows], pairing: Pairing, labels: Labels) -> Indi
 
 
 def subset_rows(labels: Labels, subset: Subset) -> Indices:
-    """The rows that a subset keeps. Where there are labels, a row without any is never kept."""
+    """Return the rows of a subset. Where there are labels, a row without any is left out."""
     if not labels.shape[1]:
         if subset != "all":
             raise InputError(f"dataset.subset: {subset} needs labels, and this dataset has none.")
@@ -184,7 +186,7 @@ def subset_rows(labels: Labels, subset: Subset) -> Indices:
 def choose_rows(
     labels: Labels, subset: Subset, split: str | Array | RandomSplit, groups: Array | None = None
 ) -> dict[str, Indices]:
-    """The subset's pairs by split. `split` names one for all, names each pair's, or draws them.
+    """Return the subset's pairs by split. `split` names one for all or each pair's, or draws them.
 
     A draw keeps together the pairs with equal `groups`, which may be ids or paths of images.
     """
@@ -204,7 +206,7 @@ def choose_rows(
 
 
 def require_items(sizes: Mapping[str, int], subset: Subset) -> None:
-    """Every split that is listed needs items, and there must be a test split."""
+    """Refuse a split without items, and a dataset without a test split."""
     for name in [*sizes, "test"]:
         if not sizes.get(name):
             raise InputError(
@@ -232,13 +234,13 @@ def pair_by_ids(views: Mapping[str, Rows], ids: Mapping[str, Array]) -> Pairing:
     with_several = [view for view in views if len(items[view]) > len(item_ids)]
     if len(with_several) > 1:
         for view in with_several:
-            standing_in = rows_stored_once(view, views[view], items[view])
+            standing_in = _rows_stored_once(view, views[view], items[view])
             used[view] = np.unique(standing_in)
     return _every_combination(item_ids, items, used)
 
 
-def rows_stored_once(view: str, rows: Rows, items: Indices) -> Indices:
-    """The row that stands for each: the item's first, if the view only repeats every item's row."""
+def _rows_stored_once(view: str, rows: Rows, items: Indices) -> Indices:
+    """Return the row that stands for each: its item's first, if the view only repeats that one."""
     keys, first_of_item = row_keys(rows), indices_in(items, items)
     if not np.array_equal(keys, keys[first_of_item]):
         return np.arange(len(items))
@@ -248,7 +250,7 @@ def rows_stored_once(view: str, rows: Rows, items: Indices) -> Indices:
 
 
 def _items_of_rows(item_ids: Array, ids: Array, first_view: str, view: str) -> Indices:
-    items = places_of_ids(item_ids, ids)
+    items = indices_of_ids(item_ids, ids)
     _refuse_unmatched(ids[items < 0], view, first_view)
     _refuse_unmatched(np.delete(item_ids, items), first_view, view)
     return items
@@ -265,6 +267,7 @@ def _refuse_unmatched(ids: Array, present_in: str, absent_from: str) -> None:
 def _every_combination(
     item_ids: Array, items: Mapping[str, Indices], used: Mapping[str, Indices]
 ) -> Pairing:
+    """Pair the rows of each item in every combination: a Cartesian product over the views."""
     counts = {view: np.bincount(items[view][rows]) for view, rows in used.items()}
     pairs_of_item = np.prod(list(counts.values()), axis=0, dtype=float)
     if pairs_of_item.sum() > MOST_PAIRS:

@@ -1,4 +1,4 @@
-"""Telling which rows are equal, and which equal rows are one item."""
+"""Finding the rows that are equal, by a hash of each, and the equal rows that are one item."""
 
 from collections.abc import Mapping
 
@@ -38,7 +38,7 @@ class KeyedRows(LazyRows):
 
 
 def row_keys(rows: Rows) -> Array:
-    """A 64-bit hash of each row's values, whatever their type. A row of zeros has the key 0."""
+    """Return a 64-bit hash of each row's values, whatever their type. A row of zeros gets 0."""
     if isinstance(rows, Selected):
         return row_keys(rows.rows)[rows.indices]
     if isinstance(rows, Stacked):
@@ -51,7 +51,7 @@ def row_keys(rows: Rows) -> Array:
 
 
 def _hashed(rows: Rows) -> Array:
-    """Dataset files hold these values, so another formula needs another format version."""
+    """Compute the keys. Dataset files hold them, so another formula needs a new format version."""
     size, width = rows.shape
     weights = np.random.PCG64(0).random_raw(width) | np.uint64(1)
     matrix = sparse_matrix(rows)
@@ -75,12 +75,12 @@ def _mixed_bits(values: Array) -> Array:
 
 
 def joint_keys(keys: list[Array]) -> Array:
-    """One key for rows that agree in each of several keys."""
+    """Return one key for each row, shared by the rows that agree in all the given keys."""
     return row_keys(np.column_stack(keys).view(np.uint32))
 
 
 def names_its_item(rows: Rows, candidates: Indices) -> bool:
-    """Whether rows like these are too detailed for two items to share one by chance."""
+    """Return whether rows like these are too detailed for two items to share one by chance."""
     spread = np.linspace(0, len(candidates) - 1, min(len(candidates), ROWS_EXAMINED), dtype=int)
     sample = take(rows, candidates[spread])
     width = sample.shape[1]
@@ -93,7 +93,7 @@ def names_its_item(rows: Rows, candidates: Indices) -> bool:
 
 
 def repeated_items(rows: Rows, label_count: int) -> Indices:
-    """A number for each row, shared where the view repeats an item, as an image for its captions.
+    """Number the rows, alike where a view repeats an item, as an image for its captions.
 
     Equal tags, rows of zeros and a view with one row for each class are not repeated items.
     """
@@ -109,13 +109,13 @@ def repeated_items(rows: Rows, label_count: int) -> Indices:
 
 
 def most_repeated(views: Mapping[str, Rows], label_count: int) -> tuple[str, Indices]:
-    """The view with the fewest different items, and its `repeated_items`."""
+    """Return the view with the fewest different items, and its `repeated_items`."""
     by_view = {name: repeated_items(rows, label_count) for name, rows in views.items()}
     return min(by_view.items(), key=lambda entry: entry[1].max(initial=0))
 
 
-def places_of_ids(known: Array, wanted: Array) -> Indices:
-    """As `indices_in`, but the number 7 is also the id 7.0 and the id '7'."""
+def indices_of_ids(known: Array, wanted: Array) -> Indices:
+    """Return each wanted id's first index in `known`, or -1. The ids 7, 7.0 and '7' are one."""
     if known.dtype.kind != wanted.dtype.kind:
         known, wanted = _as_text(known), _as_text(wanted)
     return indices_in(known, wanted)
@@ -128,7 +128,7 @@ def _as_text(ids: Array) -> Array:
 
 
 def joined(first: Indices, second: Indices) -> Indices:
-    """Groups of the rows that share a number in either numbering, directly or through others."""
+    """Number the groups of rows that share a number in either numbering: connected components."""
     first, second = numbered(first), numbered(second)
     size = len(first)
     if first.max(initial=-1) == size - 1:

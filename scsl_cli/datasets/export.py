@@ -20,6 +20,7 @@ MATLAB_MOST_BYTES = 2**31 - 1024  # a variable's header counts too
 
 
 def export_splits(dataset: Dataset, path: Path) -> None:
+    """Save every split's views, labels and ids as .npz or .mat."""
     arrays: dict[str, Any] = {}
     if dataset.label_names:
         arrays["label_names"] = np.array(dataset.label_names)
@@ -31,7 +32,7 @@ def export_splits(dataset: Dataset, path: Path) -> None:
 
 
 def split_arrays(dataset: Dataset, split: str, rows: dict[str, Any]) -> dict[str, Any]:
-    """`rows` and the split's ids and labels, each under a name that starts with the split's.
+    """Return `rows` with the split's ids and labels, under names that start with the split's.
 
     Where an item has several rows in a view, each view has its own: `ids` name its rows, and
     `items` the items that they belong to.
@@ -59,7 +60,7 @@ def split_arrays(dataset: Dataset, split: str, rows: dict[str, Any]) -> dict[str
 
 
 def save_arrays(arrays: dict[str, Any], path: Path) -> None:
-    """As .npz or MATLAB .mat, by the file's ending. What cannot be saved is refused first."""
+    """Save arrays as .npz or MATLAB .mat, by the file's ending, or refuse before writing any."""
     if path.suffix.lower() not in (".npz", ".mat"):
         raise InputError(f"{path}: give a file name that ends in .npz or .mat.")
     is_matlab = path.suffix.lower() == ".mat"
@@ -86,7 +87,7 @@ def save_arrays(arrays: dict[str, Any], path: Path) -> None:
 
 
 def _as_matlab_variables(arrays: dict[str, Any], path: Path) -> dict[str, Any]:
-    """Under names that MATLAB allows, and sparse where they are stored so."""
+    """Return the arrays under names that MATLAB allows, and sparse where they are stored so."""
     variables: dict[str, Any] = {}
     for name, values in arrays.items():
         allowed = re.sub(r"[^A-Za-z0-9_]", "_", name)[:MATLAB_LONGEST_NAME]
@@ -108,7 +109,7 @@ def _bytes(values: Any) -> int:
 
 
 def _for_matlab(values: Any) -> Any:
-    """Names become a cell, and float16, which MATLAB lacks, becomes single."""
+    """Convert to a type that MATLAB has: names to a cell, and float16 to single."""
     if sparse.issparse(values):
         return values
     array = np.asarray(values)

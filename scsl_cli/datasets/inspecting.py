@@ -1,4 +1,4 @@
-"""A first guess at the source for a file, from its names and shapes."""
+"""A first guess at the source for a file, from its names and shapes and the field's conventions."""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from scsl_cli.common.errors import InputError, reading
 from scsl_cli.common.feedback import note
 from scsl_cli.datasets.formats.array_files import list_entries
 from scsl_cli.datasets.formats.captions import read_captions
-from scsl_cli.datasets.formats.entry import Entry
+from scsl_cli.datasets.formats.entry import ArrayEntry
 from scsl_cli.datasets.formats.reference import Reference
 from scsl_cli.datasets.formats.text import cells
 from scsl_cli.datasets.formats.text.id_columns import holds_ids
@@ -35,7 +35,9 @@ _HASHING_VIEWS = {"image": r"[xiv](all)?|images|f(ea)?all", "text": r"y(all)?"}
 _NOT_NUMBERS = r"cell|struct|text|pickled|broken link|unreadable.*"
 
 
-class Named(NamedTuple):
+class NamedArray(NamedTuple):
+    """An array as a guess sees it: how a config would name it, its shape and its type."""
+
     reference: str
     shape: tuple[int, ...]
     kind: str
@@ -53,11 +55,11 @@ class Named(NamedTuple):
         return self.holds_numbers and len(self.shape) == 2 and min(self.shape) > 1
 
 
-Arrays = Mapping[str, Named]
+Arrays = Mapping[str, NamedArray]
 
 
-def survey(path: Path) -> tuple[dict[str, Entry], dict[str, Any]]:
-    """The file's arrays, and a source in which capitals mark what could not be guessed."""
+def survey(path: Path) -> tuple[dict[str, ArrayEntry], dict[str, Any]]:
+    """Return a file's arrays, and a source in which capitals mark what could not be guessed."""
     entries = list_entries(path)
     if entries is None:
         return _survey_text(path)
@@ -65,21 +67,21 @@ def survey(path: Path) -> tuple[dict[str, Entry], dict[str, Any]]:
     for companion in _companions(path):
         with suppress(InputError):
             arrays = _named(companion, list_entries(companion) or {}) | arrays
-    source = guess_source(arrays)
+    source = _guess_source(arrays)
     if "labels" not in source["all" if "all" in source else "test"]:
         note(f"no labels were found in {path}. If they are in another file, add labels: {NO_FILE}")
     return entries, source
 
 
-def _named(path: Path, entries: Mapping[str, Entry]) -> dict[str, Named]:
+def _named(path: Path, entries: Mapping[str, ArrayEntry]) -> dict[str, NamedArray]:
     return {
-        name: Named(f"{path}:{name}" if name else str(path), entry.shape, entry.kind)
+        name: NamedArray(f"{path}:{name}" if name else str(path), entry.shape, entry.kind)
         for name, entry in entries.items()
     }
 
 
 def _companions(path: Path) -> list[Path]:
-    """DCMH's data comes as NAME-iall.mat, NAME-yall.mat and NAME-lall.mat."""
+    """Return the other files of a set such as DCMH's NAME-iall.mat, -yall.mat and -lall.mat."""
     own = _ONE_OF_A_SET.fullmatch(path.name)
     if own is None:
         return []
@@ -91,7 +93,7 @@ def _companions(path: Path) -> list[Path]:
     ]
 
 
-def _survey_text(path: Path) -> tuple[dict[str, Entry], dict[str, Any]]:
+def _survey_text(path: Path) -> tuple[dict[str, ArrayEntry], dict[str, Any]]:
     try:
         listed = read_captions(path)
     except InputError:
@@ -99,45 +101,47 @@ def _survey_text(path: Path) -> tuple[dict[str, Entry], dict[str, Any]]:
             raise
         return _survey_table(path)
     width = 2 if listed.label_heading is None else 3
-    entry = Entry((len(listed.captions), width), "text", lambda: listed.captions)
+    entry = ArrayEntry((len(listed.captions), width), "text", lambda: listed.captions)
     return {"": entry}, {"kind": "files", "csv" if listed.is_table else "captions": str(path)}
 
 
-def _survey_table(path: Path) -> tuple[dict[str, Entry], dict[str, Any]]:
+def _survey_table(path: Path) -> tuple[dict[str, ArrayEntry], dict[str, Any]]:
     with reading(path, "text"):
         table = TextTable.open(path)
-        ids = [place for place in range(table.width) if table.width > 1 and holds_ids(table, place)]
-        others = [place for place in range(table.width) if place not in ids]
-        numeric = [place for place in others if mostly_numbers(table.sampled(place))]
+        ids = [
+            column for column in range(table.width) if table.width > 1 and holds_ids(table, column)
+        ]
+        others = [column for column in range(table.width) if column not in ids]
+        numeric = [column for column in others if mostly_numbers(table.sampled(column))]
         label = _label_column(table, others, numeric)
-        features = [place for place in numeric if place != label]
+        features = [column for column in numeric if column != label]
 
     block: dict[str, Any] = {"views": dict(NO_VIEW), "labels": NO_FILE}
     if len(numeric) < 2 or not features:
-        values = Reference(path).per_item().values if label is None else _column(path, label)
+        values = Reference(path).per_item().values if label is None else _read_column(path, label)
         block["labels"] = str(path) if label is None else _column_reference(table, label)
     else:
-        values = Reference(path, columns=tuple(place + 1 for place in numeric)).matrix()
+        values = Reference(path, columns=tuple(column + 1 for column in numeric)).matrix()
         block["views"] = _table_views(table, features)
         if label is not None:
             block["labels"] = _column_reference(table, label)
     kind = "text" if values.dtype == object else values.dtype.name
     source = {"kind": "arrays", "all": block, "split": {"test": 0.5, "seed": 0}}
-    return {"": Entry(values.shape, kind, lambda: values)}, source
+    return {"": ArrayEntry(values.shape, kind, lambda: values)}, source
 
 
-def _column(path: Path, place: int) -> Any:
-    return Reference(path, columns=(place + 1,)).per_item().values
+def _read_column(path: Path, column: int) -> Any:
+    return Reference(path, columns=(column + 1,)).per_item().values
 
 
-def _label_column(table: TextTable, places: list[int], numeric: list[int]) -> int | None:
-    """One that is headed so, or a lone column of text, or what pandas joined on at the end."""
+def _label_column(table: TextTable, columns: list[int], numeric: list[int]) -> int | None:
+    """Return the column of labels: one headed so, a lone one of text, or what pandas joined on."""
     if table.header is None:
         return None
-    for place in places:
-        if cells.heads_labels(table.header[place]):
-            return place
-    text = [place for place in places if place not in numeric and any(table.sampled(place))]
+    for column in columns:
+        if cells.heads_labels(table.header[column]):
+            return column
+    text = [column for column in columns if column not in numeric and any(table.sampled(column))]
     if len(text) == 1:
         return text[0]
     last = table.width - 1
@@ -147,31 +151,32 @@ def _label_column(table: TextTable, places: list[int], numeric: list[int]) -> in
     return None
 
 
-def _column_reference(table: TextTable, place: int) -> Any:
-    heading = table.heading(place) or ""
+def _column_reference(table: TextTable, column: int) -> Any:
+    heading = table.heading(column) or ""
     is_plain = heading.isidentifier() and (table.header or []).count(heading) == 1
     if is_plain:
         return f"{table.path}:{heading}"
-    return {"file": str(table.path), "columns": place + 1}
+    return {"file": str(table.path), "columns": column + 1}
 
 
-def _table_views(table: TextTable, places: list[int]) -> dict[str, Any]:
-    """Runs of headings such as img0, img1, ... and txt0, txt1, ... are a view each."""
+def _table_views(table: TextTable, columns: list[int]) -> dict[str, Any]:
+    """Return the views of a table: one for each run of headings such as img0, img1, ..."""
 
-    def stem(place: int) -> str:
-        return (table.heading(place) or "").rstrip("0123456789").rstrip("_.- ")
+    def stem(column: int) -> str:
+        return (table.heading(column) or "").rstrip("0123456789").rstrip("_.- ")
 
-    runs = [(name, list(run)) for name, run in groupby(places, stem)]
+    runs = [(name, list(run)) for name, run in groupby(columns, stem)]
     are_views = all(name and len(run) == run[-1] - run[0] + 1 > 1 for name, run in runs)
     if not are_views or not 2 <= len(runs) == len(dict(runs)):
-        note(f"{table.path} holds one view. Name another, in place of {NO_FILE}")
+        note(f"{table.path} holds one view. Name another, in column of {NO_FILE}")
         return {"view1": str(table.path), "OTHER": NO_FILE}
     return {name: f"{table.path}:{run[0] + 1}..{run[-1] + 1}" for name, run in runs}
 
 
-def guess_source(arrays: Arrays) -> dict[str, Any]:
+def _guess_source(arrays: Arrays) -> dict[str, Any]:
+    """Return the `arrays` source that the names and shapes of these arrays suggest."""
     rows = _first_named(arrays, _TRAINING_ROWS)
-    by_split: dict[str, dict[str, Named]] = {}
+    by_split: dict[str, dict[str, NamedArray]] = {}
     for name, array in arrays.items():
         if name != rows:
             split, rest = _split_mark(name)
@@ -183,19 +188,19 @@ def guess_source(arrays: Arrays) -> dict[str, Any]:
     splits = [split for split in _SPLIT_MARKS if split in by_split]
     has_unmarked_views = any(array.is_matrix for array in by_split.get("all", {}).values())
     if "test" not in splits or (splits == ["test"] and has_unmarked_views):
-        return source | {"all": _block(arrays), "split": _drawn_split(arrays)}
+        return source | {"all": _guess_block(arrays), "split": _drawn_split(arrays)}
     if rows and "gallery" in splits and "train" not in splits:
         source["train"] = {"gallery_rows": arrays[rows].reference}
         if ".mat:" in arrays[rows].reference.lower():
             source["train"]["count_from"] = 1
-    source |= {split: _block(by_split[split]) for split in splits}
+    source |= {split: _guess_block(by_split[split]) for split in splits}
     if "label_names" in arrays:
         source["label_names"] = arrays["label_names"].reference
     return source
 
 
 def _split_mark(name: str) -> tuple[str, str]:
-    """`I_tr`, `train_x`, `XTest` and `databaseL` each name a split; the rest names the array."""
+    """Return the split that a name such as `I_tr`, `train_x` or `XTest` gives, and its rest."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name)
     for split, marks in _SPLIT_MARKS.items():
         rest, count = re.subn(rf"(?<![a-z])({marks})(?![a-z])", "", words, count=1, flags=re.I)
@@ -222,10 +227,10 @@ def _drawn_split(arrays: Arrays) -> dict[str, Any]:
     return {"test": 2000, "gallery": "rest", "train": 10_000, "seed": 0}  # DCMH's, on MIRFlickr
 
 
-def _block(arrays: Arrays) -> dict[str, Any]:
+def _guess_block(arrays: Arrays) -> dict[str, Any]:
     ids = next((name for name in arrays if name.lower() in ("id", "ids")), None)
     others = {name: array for name, array in arrays.items() if name != ids}
-    labels = _labels(others)
+    labels = _guess_labels(others)
     matrices = {
         name: array
         for name, array in others.items()
@@ -254,15 +259,15 @@ def _block(arrays: Arrays) -> dict[str, Any]:
     return block
 
 
-def _labels(arrays: Arrays) -> str | None:
-    """By preference a vector with a telling name, and as a last resort any vector of numbers."""
+def _guess_labels(arrays: Arrays) -> str | None:
+    """Return the name of the labels: one that says so or, failing that, any vector of numbers."""
     lengths = {length for array in arrays.values() if array.is_matrix for length in array.shape}
 
-    def rank(name: str) -> tuple[bool, ...]:
+    def preference(name: str) -> tuple[bool, ...]:
         sure, possible = _is_named(name, _SURELY_LABELS), _is_named(name, _PERHAPS_LABELS)
         return not sure, not possible, not arrays[name].holds_numbers, not arrays[name].is_vector
 
-    def may_be_labels(name: str, array: Named) -> bool:
+    def may_be_labels(name: str, array: NamedArray) -> bool:
         is_named = _is_named(name, f"{_SURELY_LABELS}|{_PERHAPS_LABELS}")
         fits_a_view = array.is_vector and max(array.shape) in lengths
         if array.holds_numbers:
@@ -270,11 +275,11 @@ def _labels(arrays: Arrays) -> str | None:
         return is_named and fits_a_view and array.kind in ("cell", "text")
 
     candidates = [name for name, array in arrays.items() if may_be_labels(name, array)]
-    return min(candidates, key=rank, default=None)
+    return min(candidates, key=preference, default=None)
 
 
 def _ids_by_view(matrices: Arrays, arrays: Arrays) -> dict[str, str]:
-    """Where the views differ in length, the vector of names that is as long as each."""
+    """Return, where the views differ in length, the vector of names that is as long as each."""
     lengths = [array.shape[0] for array in matrices.values()]
     if len(set(lengths)) < 2:
         return {}
@@ -294,7 +299,7 @@ def _ids_by_view(matrices: Arrays, arrays: Arrays) -> dict[str, str]:
 
 
 def _view_names(names: list[str], labels: str | None) -> dict[str, str]:
-    """By view, the name of its array."""
+    """Return, by view, the name of its array."""
     if labels and _is_named(labels, "l|l_?all"):
         hashing = {
             view: sorted((name for name in names if _is_named(name, pattern)), key=_plainest)
@@ -303,15 +308,15 @@ def _view_names(names: list[str], labels: str | None) -> dict[str, str]:
         if hashing["text"] and sum(map(len, hashing.values())) == len(names):
             return {view: found[0] for view, found in hashing.items() if found}
     views: dict[str, str] = {}
-    for place, name in enumerate(names, 1):
+    for number, name in enumerate(names, 1):
         usual = [view for view, pattern in _VIEWS.items() if re.fullmatch(pattern, name.lower())]
-        choices = [*usual, name, f"view{place}"]
+        choices = [*usual, name, f"view{number}"]
         views[next(view for view in choices if view.isidentifier() and view not in views)] = name
     return views
 
 
 def _plainest(name: str) -> tuple[bool, str]:
-    """V holds other features of the images that X describes."""
+    """Return a sort key that puts X before V, which holds other features of the same images."""
     return name.lower().startswith("v"), name
 
 

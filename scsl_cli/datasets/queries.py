@@ -11,7 +11,7 @@ from scsl_cli.datasets.encoders.words import Words
 
 
 def encode_image(dataset: Dataset, image: Path) -> tuple[str, Matrix]:
-    """The view that takes images, and this one's features."""
+    """Return the view that takes images, and this image's features."""
     for view, recorded in dataset.provenance.get("encoders", {}).items():
         if recorded["kind"] == "image-model":
             return view, ImageModel.from_record(recorded).encode([image])
@@ -22,7 +22,7 @@ def encode_image(dataset: Dataset, image: Path) -> tuple[str, Matrix]:
 
 
 def encode_text(dataset: Dataset, text: str) -> tuple[str, Matrix]:
-    """The view that takes text, and this text's features."""
+    """Return the view that takes text, and this text's features."""
     for view, recorded in dataset.provenance.get("encoders", {}).items():
         if recorded["kind"] == "sentence-model":
             return view, SentenceModel.from_record(recorded).encode([text])

@@ -72,6 +72,7 @@ class RandomSplit(Settings):
         return {name: rows[np.isin(item_of_row, drawn)] for name, drawn in items.items()}
 
     def _training_items(self, candidates: Indices, item_labels: Labels) -> Indices:
+        """Return the first of the shuffled candidates: so many in all, or of each class."""
         if self.train_per_class:
             if not item_labels.shape[1]:
                 raise InputError("split.train_per_class needs labels. Give split.train instead.")

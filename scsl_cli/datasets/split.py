@@ -1,4 +1,7 @@
-"""One split of a dataset: its pairs, their items, and each view's own rows."""
+"""One split of a dataset, and which rows of different splits are one item.
+
+Equal ids do not settle that, since each split's ids may just count its rows.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,10 +24,10 @@ from scsl_cli.common.arrays import (
 )
 from scsl_cli.datasets.duplicates import (
     NOTABLE_REPEATS,
+    indices_of_ids,
     joined,
     joint_keys,
     most_repeated,
-    places_of_ids,
     row_keys,
 )
 
@@ -61,12 +64,12 @@ class Split:
 
     @cached_property
     def groups(self) -> Indices:
-        """Rows with one number stay together when rows are drawn: an image and its captions."""
+        """A number for each row, shared by those that stay together, as an image's captions do."""
         _, repeats = most_repeated(self.views, self.labels.shape[1])
         return joined(self.items, repeats)
 
     def side(self, view: str) -> "Split":
-        """One view's rows as queries or gallery: each once, however often it is paired.
+        """Return one view's rows as queries or gallery: each once, however often it is paired.
 
         They come in the source's order. A row has the labels of all its pairs, and the id, the
         details and the other views of its first.
@@ -78,7 +81,7 @@ class Split:
         return self._sides[view]
 
     def side_pairs(self, view: str) -> Indices:
-        """For each row of `side(view)`, its first pair."""
+        """Return the first pair of each row of `side(view)`."""
         if view not in self.view_rows:
             return np.arange(len(self))
         return np.unique(self.view_rows[view], return_index=True)[1]
@@ -99,7 +102,7 @@ class Split:
 
 
 def select_rows(split: Split, rows: Indices) -> Split:
-    """These pairs, in this order. No features are read."""
+    """Return a split of these pairs, in this order. No features are read."""
     if is_every_row(rows, len(split)):
         return split
     return Split(
@@ -113,7 +116,7 @@ def select_rows(split: Split, rows: Indices) -> Split:
 
 
 def stacked(splits: Sequence[Split]) -> Split:
-    """Splits of one dataset, one below the other."""
+    """Join splits of one dataset, one below the other."""
     details = [name for name in splits[0].details if all(name in s.details for s in splits)]
     paired_views = {view for split in splits for view in split.view_rows}
     return Split(
@@ -136,22 +139,22 @@ def _stacked_view_rows(splits: Sequence[Split], view: str) -> Indices:
 
 
 def pair_keys(split: Split) -> Array:
-    """A hash of each pair's features and labels."""
+    """Return a hash of each pair's features and labels."""
     return joint_keys([row_keys(rows) for rows in (*split.views.values(), split.labels)])
 
 
 def with_item_numbers(splits: Mapping[str, Split]) -> dict[str, Split]:
-    """Numbers the items through all the splits, so that an item in two of them has one number."""
+    """Number the items through all the splits, so that an item in two of them has one number."""
     done: dict[str, Split] = {}
     next_number = 0
     for name, split in splits.items():
         numbers = next_number + numbered(split.ids)
         next_number = int(numbers.max(initial=next_number - 1)) + 1
         for earlier in done.values():
-            places = places_of_ids(earlier.ids, split.ids)
-            shared = np.flatnonzero(places >= 0)
-            if len(shared) and _agree_in_a_view(split, shared, earlier, places[shared]):
-                numbers[shared] = earlier.items[places[shared]]
+            indices = indices_of_ids(earlier.ids, split.ids)
+            shared = np.flatnonzero(indices >= 0)
+            if len(shared) and _agree_in_a_view(split, shared, earlier, indices[shared]):
+                numbers[shared] = earlier.items[indices[shared]]
         done[name] = replace(split, item_numbers=numbers)
     return done
 
@@ -166,40 +169,40 @@ def _agree_in_a_view(split: Split, rows: Indices, other: Split, other_rows: Indi
 
 
 def ids_collide(splits: Mapping[str, Split]) -> bool:
-    """Whether one id stands for different items in different splits."""
+    """Return whether one id stands for different items in different splits."""
     ids = np.concatenate([split.ids for split in splits.values() if len(split)])
     items = np.concatenate([split.items for split in splits.values()])
     return len(np.unique(ids)) < len(np.unique(items))
 
 
 def ids_with_split_names(splits: Mapping[str, Split], name: str) -> Array:
-    """Each id after the name of the first split that holds its item, as in `train-7`."""
+    """Return each id after the name of the first split that holds its item, as in `train-7`."""
     split = splits[name]
     ids = np.empty(len(split), object)
     for holder in reversed(list(splits)):
-        places = indices_in(splits[holder].items, split.items)
-        held = places >= 0
-        ids[held] = [f"{holder}-{item}" for item in splits[holder].ids[places[held]].tolist()]
+        indices = indices_in(splits[holder].items, split.items)
+        held = indices >= 0
+        ids[held] = [f"{holder}-{item}" for item in splits[holder].ids[indices[held]].tolist()]
     return ids.astype(str)
 
 
 def same_pairs(known: Split, wanted: Split) -> Indices | None:
-    """For each wanted pair, the known one with its features and labels, or -1.
+    """Return, for each wanted pair, the known one with its features and labels, or -1.
 
-    Copies are matched one to one. None if the two share no more than accidental copies.
+    Copies are matched one to one. Returns None if the two share no more than accidental copies.
     """
     known_keys, wanted_keys = pair_keys(known), pair_keys(wanted)
     smaller, larger = sorted((known_keys, wanted_keys), key=len)
-    places = _matched(_with_items(known_keys, known), _with_items(wanted_keys, wanted))
-    if np.count_nonzero(places >= 0) == len(smaller):
-        return places
-    places = _matched(known_keys, wanted_keys)
-    matched_share = np.count_nonzero(places >= 0) / len(smaller)
-    return places if matched_share > _share_by_accident(larger) else None
+    indices = _matched(_with_items(known_keys, known), _with_items(wanted_keys, wanted))
+    if np.count_nonzero(indices >= 0) == len(smaller):
+        return indices
+    indices = _matched(known_keys, wanted_keys)
+    matched_share = np.count_nonzero(indices >= 0) / len(smaller)
+    return indices if matched_share > _share_by_accident(larger) else None
 
 
 def _share_by_accident(keys: Array) -> float:
-    """Where rows are a few tags, many have a copy within one split, and so also in another."""
+    """Estimate the share of rows that match another split's by chance, as rows of a few tags do."""
     _, counts = np.unique(keys, return_counts=True)
     with_a_copy = counts[counts > 1].sum() / len(keys)
     return min(NOTABLE_REPEATS + 2 * with_a_copy, NEVER_BY_ACCIDENT)

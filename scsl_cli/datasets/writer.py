@@ -59,7 +59,7 @@ def write_dataset(
 
 
 def _write_derived(file: h5py.File, label_names: list[str]) -> list[str]:
-    """What takes a pass over the features is worked out once, here."""
+    """Store the fingerprint and row keys, and return the caveats. Each reads all the features."""
     splits = read_splits(file, lambda: nullcontext(file), with_keys=False)
     file.attrs["fingerprint"] = fingerprint_of(splits, label_names)
     for name in splits.keys() & file.keys():
@@ -83,7 +83,7 @@ def _write_pairs(file: h5py.File, pool: Pool) -> None:
 
 
 def _rows_by_split(pool: Pool, view: str) -> Mapping[str, Indices]:
-    """The ascending rows of the view that each split stores."""
+    """Return the ascending rows of a view that each split stores."""
     if view not in pool.view_rows:
         return pool.rows
     return {split: np.unique(pool.view_rows[view][pairs]) for split, pairs in pool.rows.items()}
@@ -118,12 +118,12 @@ def _write_dense(
         targets[split] = file[split]["views"].create_dataset(
             member_name(view), (len(rows), width), dtype, chunks=(even_rows, width)
         )
-    is_kept = np.isin(np.arange(size), np.concatenate(list(wanted.values())))
+    is_stored = np.isin(np.arange(size), np.concatenate(list(wanted.values())))
     start = 0
     for block in track(_blocks(features), f"writing {view}", len(row_blocks(size, width))):
-        kept = np.flatnonzero(is_kept[start : start + len(block)])
-        if (bad := first_bad_row(block[kept])) is not None:
-            raise _not_finite(view, start + kept[bad])
+        stored = np.flatnonzero(is_stored[start : start + len(block)])
+        if (bad := first_bad_row(block[stored])) is not None:
+            raise _not_finite(view, start + stored[bad])
         for split, rows in wanted.items():
             first, last = np.searchsorted(rows, [start, start + len(block)])
             targets[split][first:last] = block[rows[first:last] - start]
@@ -175,7 +175,7 @@ def _blocks(features: Rows | Stream) -> Iterator[Array]:
 
 
 def _stored_type(features: Rows | Stream) -> np.dtype:
-    """The source's own type, so that nothing is rounded."""
+    """Return the source's own type, so that nothing is rounded."""
     given = features.dtype if isinstance(features, Stream) else features[:1].dtype
     return _plain_type(np.dtype(given))
 

@@ -12,7 +12,7 @@ from scsl_cli.common.arrays import Labels
 from scsl_cli.common.hdf5 import stored_kind
 from scsl_cli.common.settings import settings_text, value_text
 from scsl_cli.datasets.dataset import Dataset, Split, load_dataset
-from scsl_cli.datasets.formats.entry import Entry
+from scsl_cli.datasets.formats.entry import ArrayEntry
 from scsl_cli.datasets.formats.reference import Reference
 from scsl_cli.datasets.inspecting import survey
 from scsl_cli.experiments.search import Hit
@@ -165,7 +165,7 @@ def _arrays_listing(path: Path) -> Listing:
     return Listing([table], {"arrays": arrays, "config": config})
 
 
-def _first_rows(source: dict[str, Any], entries: Mapping[str, Entry]) -> dict[str, Any]:
+def _first_rows(source: dict[str, Any], entries: Mapping[str, ArrayEntry]) -> dict[str, Any]:
     """A method that can run on such data."""
     if source["kind"] == "files":
         has_labels = entries[""].shape[1] > 2

@@ -12,14 +12,14 @@ UNUSED_WEIGHTS = ("mask_token", "num_batches_tracked")  # read in training only
 
 
 def load(kind: str, name: str, **options: Any) -> Any:
-    """`kind` is a class of transformers, such as AutoTokenizer."""
+    """Load a pretrained part with the class of transformers named `kind`, such as AutoTokenizer."""
     loader = getattr(_transformers(), kind)
     with _loading(name):
         return loader.from_pretrained(name, trust_remote_code=False, **options)
 
 
 def load_network(kind: str, name: str, **options: Any) -> tuple[Any, bool]:
-    """A model ready to encode, and whether its checkpoint has the weights of the pooler."""
+    """Return a model ready to encode, and whether its checkpoint has the weights of the pooler."""
     model, report = load(kind, name, use_safetensors=True, output_loading_info=True, **options)
     missing = [key for key in report["missing_keys"] if not key.endswith(UNUSED_WEIGHTS)]
     # Classifiers and masked models are saved without the pooler. A joint model projects its output.
@@ -48,14 +48,14 @@ def load_sentence_transformer(name: str) -> Any:
 
 
 def configuration(name: str) -> dict[str, Any]:
-    """What the model's config.json holds; empty if it has none."""
+    """Return what a model's config.json holds; nothing if it has none."""
     reader = _transformers().PreTrainedConfig
     with _loading(name):
         return reader.get_config_dict(name)[0]
 
 
 def is_joint(settings: dict[str, Any]) -> bool:
-    """Whether a configuration is that of one model for images and text, as CLIP's is."""
+    """Return whether a configuration is that of one model for images and text, as CLIP's is."""
     return "text_config" in settings and "vision_config" in settings
 
 

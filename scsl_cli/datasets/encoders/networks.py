@@ -25,7 +25,10 @@ CLASS_TOKENS = ("cls_token", "class_embedding")
 
 
 def image_network(name: str) -> Network:
-    """A joint model's projection; else the pooled output, the class token or the mean patch."""
+    """Return an image encoder.
+
+    It gives a joint model's projection; else the pooled output, the class token or the mean patch.
+    """
     processor = load("AutoImageProcessor", name)
     model, has_pooler = load_network("AutoModel", name)
     has_class_token = any(key.endswith(CLASS_TOKENS) for key, _ in model.named_parameters())
@@ -56,7 +59,7 @@ def _image_output(model: Any, inputs: Any) -> Any:
 
 
 def sentence_network(name: str) -> Network:
-    """A joint model's projection; else what sentence-transformers gives."""
+    """Return a text encoder: a joint model's projection, or what sentence-transformers gives."""
     if is_joint(configuration(name)):
         return _joint_text_network(name)
     model = load_sentence_transformer(name)
@@ -89,7 +92,7 @@ def _joint_text_network(name: str) -> Network:
 
 
 def detector_network(name: str) -> Network:
-    """The absolute rank of each class in a picture, largest box first."""
+    """Return an encoder that gives the absolute rank of each detected class, largest box first."""
     model, _ = load_network("AutoModelForObjectDetection", name)
     processor = load("AutoImageProcessor", name)
 

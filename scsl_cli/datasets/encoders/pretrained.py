@@ -21,7 +21,7 @@ BATCH = 16
 
 
 class Pretrained(Encoder):
-    """`model` is a Hugging Face name or a local folder."""
+    """An encoder that runs `model`, which is a Hugging Face name or a local folder."""
 
     model: str
 
@@ -34,7 +34,10 @@ class Pretrained(Encoder):
     def _run(
         self, load: Callable[[str], networks.Network], inputs: Sequence[Any], folder: Path | None
     ) -> Matrix:
-        """Equal inputs are encoded once, so they get equal rows whatever their batch."""
+        """Encode the inputs in batches, which are cached in `folder` if there is one.
+
+        Equal inputs are encoded once, so they get equal rows whatever their batch.
+        """
         distinct = list(dict.fromkeys(inputs))
         batches = [distinct[start : start + BATCH] for start in range(0, len(distinct), BATCH)]
         network = cache(partial(load, self.model))  # not loaded if every batch is in the folder
@@ -47,11 +50,11 @@ class Pretrained(Encoder):
             return _cached(folder / f"{key}.npz", lambda: network()(batch))
 
         rows = [encode(batch) for batch in track(batches, f"running {self.model}", len(batches))]
-        place = {value: index for index, value in enumerate(distinct)}
-        return np.concatenate(rows)[[place[value] for value in inputs]]
+        row_of = {value: index for index, value in enumerate(distinct)}
+        return np.concatenate(rows)[[row_of[value] for value in inputs]]
 
     def _weight_stamps(self) -> list[Any]:
-        """Of a local folder. A sentence model keeps its pooling one level down."""
+        """Return the stamps of a local model's files. Its pooling may be one level down."""
         folder = Path(self.model)
         files = sorted([*folder.glob("*.*"), *folder.glob("[0-9]*/*.*")])
         return [stamp(file) for file in files if file.is_file()]
@@ -75,7 +78,7 @@ class SentenceModel(Pretrained):
 
 class Detector(Pretrained):
     def tags(self, images: Sequence[Path], folder: Path) -> tuple[Matrix, Words]:
-        """The absolute rank of each class that it detects, largest box first."""
+        """Return the absolute rank of each class in each image, and the classes as a vocabulary."""
         ranks = self._run(networks.detector_network, images, folder)
         names = networks.detector_classes(self.model)
         real = [column for column, name in enumerate(names) if name != "N/A"]
@@ -87,6 +90,7 @@ def _stamped(value: Path | str) -> Any:
 
 
 def _cached(path: Path, compute: Callable[[], Matrix]) -> Matrix:
+    """Return the rows saved at `path`, after computing and saving them if need be."""
     if not _is_sound(path):
         rows = compute()
         with replacing(path) as temporary, temporary.open("wb") as file:
@@ -96,7 +100,7 @@ def _cached(path: Path, compute: Callable[[], Matrix]) -> Matrix:
 
 
 def _is_sound(path: Path) -> bool:
-    """Whether the file is there, and matches the checksum that a zip archive carries."""
+    """Return whether a file is there, and matches the checksum that a zip archive carries."""
     try:
         with ZipFile(path) as archive:
             return archive.namelist() == ["rows.npy"] and archive.testzip() is None

@@ -33,13 +33,13 @@ _SOFT_HYPHEN, _DOTTED_I = "\u00ad", "i\u0307"
 
 
 def split_words(text: str) -> list[str]:
-    """Case-folded words. In a script without spaces, each character is one."""
+    """Return the case-folded words of a text. In a script without spaces, each character is one."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     return _pattern(_WORD).findall(folded.replace(_SOFT_HYPHEN, "").replace(_DOTTED_I, "i"))
 
 
 def absolute_ranks(columns: Sequence[int], width: int) -> Vector:
-    """1 / log2(1 + first position) for each listed word (Hwang and Grauman, 2010)."""
+    """Return 1 / log2(1 + first position) for each listed word (Hwang and Grauman, 2010)."""
     ranks = np.zeros(width)
     for position, column in reversed(list(enumerate(columns, 1))):
         ranks[column] = 1 / np.log2(1 + position)
@@ -47,9 +47,9 @@ def absolute_ranks(columns: Sequence[int], width: int) -> Vector:
 
 
 class Words(Encoder):
-    """An entry of the vocabulary may be a phrase, such as a detector's "traffic light".
+    """A bag of words over a vocabulary, whose entries may be phrases such as "traffic light".
 
-    The longest entry at each place of a text counts, or under `overlapping` every entry.
+    The longest entry at each position of a text counts, or under `overlapping` every entry.
     """
 
     kind: Literal["words"] = "words"
@@ -60,7 +60,7 @@ class Words(Encoder):
 
     @classmethod
     def fit(cls, texts: Sequence[str], weighting: Weighting, most: int) -> "Words":
-        """The commonest words of the training texts; equally common ones go alphabetically."""
+        """Choose the commonest words of the training texts; ties go alphabetically."""
         frequency = Counter(entry for text in texts for entry in _candidate_entries(text))
         if not frequency:
             raise InputError("the training items have no words in their tags or captions.")
@@ -90,11 +90,11 @@ class Words(Encoder):
         return rows.tocsr()
 
     def look_up(self, text: str) -> tuple[list[int], list[str]]:
-        """The columns of the text's entries, in order, and its unknown words."""
+        """Return the columns of a text's entries, in order, and its unknown words."""
         words = self._split(text)
         columns: list[int] = []
         unknown: list[str] = []
-        covered = 0  # the words before this place lie within an entry
+        covered = 0  # the words before this index lie within an entry
         for start, word in enumerate(words):
             if start < covered and not self.overlapping:
                 continue
@@ -108,7 +108,7 @@ class Words(Encoder):
         return columns, unknown
 
     def _entries_at(self, words: list[str], start: int) -> list[Phrase]:
-        """Longest first."""
+        """Return the entries that start at this word, longest first."""
         last = min(start + self._longest, len(words))
         phrases = (tuple(words[start:stop]) for stop in range(last, start, -1))
         return [phrase for phrase in phrases if phrase in self._columns]
@@ -126,7 +126,7 @@ class Words(Encoder):
 
 
 def _candidate_entries(text: str) -> set[str]:
-    """Its words. Without spaces, pairs of neighbouring characters stand in for longer words."""
+    """Return a text's words. Without spaces, pairs of characters stand in for longer words."""
     words = split_words(text)
     is_unspaced = _pattern(_UNSPACED).match
     pairs = {a + b for a, b in pairwise(words) if is_unspaced(a) and is_unspaced(b)}

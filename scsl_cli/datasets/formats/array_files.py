@@ -1,4 +1,4 @@
-"""The choice of reader by a file's content."""
+"""Opening a binary file of arrays, whose format is told by its content. Pickles are refused."""
 
 import zipfile
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from numpy.lib import format as npy
 from scipy import sparse
 
 from scsl_cli.common.errors import InputError, reading
-from scsl_cli.datasets.formats.entry import Entry, Members, list_members
+from scsl_cli.datasets.formats.entry import ArrayEntry, Members, list_members
 from scsl_cli.datasets.formats.hdf5 import Hdf5Arrays, open_hdf5
 from scsl_cli.datasets.formats.matlab import (
     HEADER_BYTES,
@@ -25,7 +25,7 @@ from scsl_cli.datasets.formats.matlab import (
 
 PICKLE_ENDINGS = (".pkl", ".pickle", ".pt", ".pth", ".joblib")
 BINARY_ENDINGS = (".npy", ".npz", ".h5", ".hdf5", ".mat")
-STAND_INS = {
+PLACEHOLDERS = {
     b"version https://git-lfs": "a Git LFS pointer, not the data. Run git lfs pull",
     b"/annex/objects/": "a git-annex pointer, not the data. Run git annex get",
     b"<!doctype html": "a web page, not the data. Download the raw file",
@@ -40,16 +40,16 @@ PICKLED = (
 
 
 def open_arrays(path: Path) -> Members | None:
-    """The arrays of a binary file, or None for text."""
+    """Return the arrays of a binary file, or None for text."""
     with reading(path, "an array file"):
         start, ending = _start_of(path), path.suffix.lower()
-        refuse_stand_in(path)
+        refuse_placeholder(path)
         if ending in PICKLE_ENDINGS or start.startswith(b"\x80"):
             raise InputError(f"{path} is a pickle, which can run code. Save it as .npy or .npz.")
         if start.startswith(b"\x93NUMPY"):
-            return npy_array(path)
+            return _npy_array(path)
         if start.startswith(b"PK\x03\x04"):
-            return npz_arrays(path)
+            return _npz_arrays(path)
         if h5py.is_hdf5(path):
             file = open_hdf5(path)
             return matlab73_variables(file) if is_matlab73(file) else Hdf5Arrays(file)
@@ -61,18 +61,18 @@ def open_arrays(path: Path) -> Members | None:
     return None
 
 
-def list_entries(path: Path) -> dict[str, Entry] | None:
-    """Every array of a binary file by its full name, or None for text."""
+def list_entries(path: Path) -> dict[str, ArrayEntry] | None:
+    """Return every array of a binary file by its full name, or None for text."""
     if (variables := open_arrays(path)) is None:
         return None
     with reading(path, "an array file"):
         return list_members(variables)
 
 
-def refuse_stand_in(path: Path) -> None:
-    """What a clone or a download can leave in a file's place."""
+def refuse_placeholder(path: Path) -> None:
+    """Refuse what a clone or a download leaves instead of the data, such as an LFS pointer."""
     start = _start_of(path).lstrip().lower()
-    for signature, description in STAND_INS.items():
+    for signature, description in PLACEHOLDERS.items():
         if start.startswith(signature):
             raise InputError(f"{path} is {description}.")
 
@@ -82,13 +82,14 @@ def _start_of(path: Path) -> bytes:
         return file.read(HEADER_BYTES)
 
 
-def npy_array(path: Path) -> Members:
+def _npy_array(path: Path) -> Members:
     with path.open("rb") as file:
-        entry = _entry(file, partial(np.load, path, "r", allow_pickle=False), is_lazy=True)
+        entry = _npy_entry(file, partial(np.load, path, "r", allow_pickle=False), is_lazy=True)
     return {"": lambda: entry}
 
 
-def npz_arrays(path: Path) -> Members:
+def _npz_arrays(path: Path) -> Members:
+    """Return the arrays of NumPy's .npz, or the one matrix of SciPy's sparse .npz."""
     with zipfile.ZipFile(path) as archive:
         members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
     names = [member.filename.removesuffix(".npy") for member in members]
@@ -102,26 +103,27 @@ def npz_arrays(path: Path) -> Members:
     return {name: partial(_member_entry, path, name) for name in names}
 
 
-def _sparse_entry(path: Path, size: int) -> Entry:
-    shape = tuple(int(length) for length in _member(path, "shape"))
-    return Entry(shape, "sparse", partial(sparse.load_npz, path), stored_bytes=size)
+def _sparse_entry(path: Path, size: int) -> ArrayEntry:
+    shape = tuple(int(length) for length in _load_member(path, "shape"))
+    return ArrayEntry(shape, "sparse", partial(sparse.load_npz, path), stored_bytes=size)
 
 
-def _member_entry(path: Path, name: str) -> Entry:
+def _member_entry(path: Path, name: str) -> ArrayEntry:
     with zipfile.ZipFile(path) as archive, archive.open(f"{name}.npy") as file:
-        return _entry(file, partial(_member, path, name), is_lazy=False)
+        return _npy_entry(file, partial(_load_member, path, name), is_lazy=False)
 
 
-def _member(path: Path, name: str) -> np.ndarray:
+def _load_member(path: Path, name: str) -> np.ndarray:
     with np.load(path, allow_pickle=False) as archive:
         return archive[name]
 
 
-def _entry(file: IO[bytes], load: Callable[[], Any], is_lazy: bool) -> Entry:
+def _npy_entry(file: IO[bytes], load: Callable[[], Any], is_lazy: bool) -> ArrayEntry:
+    """Return the entry that the header of a .npy file describes."""
     is_old = npy.read_magic(file) == (1, 0)
     read_header = npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0
     shape, _, dtype = read_header(file)
     if dtype.hasobject:
-        return Entry.unreadable("pickled", PICKLED, shape)
+        return ArrayEntry.unreadable("pickled", PICKLED, shape)
     kind = "text" if dtype.kind in "US" else dtype.name
-    return Entry(shape, kind, load, is_lazy, stored_bytes=prod(shape) * dtype.itemsize)
+    return ArrayEntry(shape, kind, load, is_lazy, stored_bytes=prod(shape) * dtype.itemsize)

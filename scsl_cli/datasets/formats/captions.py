@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from scsl_cli.common.errors import InputError, reading
 from scsl_cli.common.memory import require_memory
-from scsl_cli.datasets.formats.array_files import refuse_stand_in
+from scsl_cli.datasets.formats.array_files import refuse_placeholder
 from scsl_cli.datasets.formats.text.delimited import open_text
 from scsl_cli.datasets.formats.text.table import TextTable
 
@@ -19,13 +19,16 @@ LABELS = ("labels", "label", "class", "category", "classes", "categories")
 HEADINGS_OF_ONE_LABEL = ("label", "class", "category")
 KARPATHY_SPLITS = {"restval": "train", "val": "validation"}
 MEMORY_PER_BYTE = 8
-ENOUGH_TO_TELL = 4096
+SNIFFED_CHARACTERS = 4096
 
 _TOKEN_LINE = re.compile(r"(?P<image>[^\t#]+\.\w+)#\d+(?:\s+(?P<text>.*))?")
 
 
 class Caption(NamedTuple):
-    """`where` places it in the file, for messages. What the file does not give is empty."""
+    """One text of an image. What the file does not give is empty.
+
+    `where` is its line or image in the file, for messages.
+    """
 
     where: str
     image: str
@@ -37,17 +40,20 @@ class Caption(NamedTuple):
 
 @dataclass(frozen=True)
 class CaptionList:
+    """The captions of a file. Only a table can have labels, under `label_heading`."""
+
     captions: list[Caption]
     is_table: bool = False
     label_heading: str | None = None
 
 
 def read_captions(path: Path) -> CaptionList:
+    """Read a list of images with their texts, in whichever format its content shows."""
     with reading(path, "a list of images"):
-        refuse_stand_in(path)
+        refuse_placeholder(path)
         require_memory(str(path), MEMORY_PER_BYTE * path.stat().st_size, "List fewer images.")
         with open_text(path) as file:
-            start = file.read(ENOUGH_TO_TELL).lstrip()
+            start = file.read(SNIFFED_CHARACTERS).lstrip()
         if start.startswith("{") or path.suffix.lower() == ".json":
             listed = CaptionList(list(_json_captions(path)))
         elif _TOKEN_LINE.match(start):
@@ -68,17 +74,19 @@ def _table_captions(path: Path, start: str) -> CaptionList:
             f"{'/'.join(TEXT[:4])}. It starts: {first_line}"
         )
     header = [heading.lower() for heading in table.header]
-    places = [_place(path, header, names) for names in (IMAGE, TEXT, LABELS, ["split"], ["id"])]
+    columns = [
+        _first_column(path, header, names) for names in (IMAGE, TEXT, LABELS, ["split"], ["id"])
+    ]
     captions = []
     for row in table.rows():
-        cells = ["" if place is None else row.cells[place] for place in places]
+        cells = ["" if column is None else row.cells[column] for column in columns]
         captions.append(Caption(f"line {row.line}", *cells))
-    label_place = places[2]
-    return CaptionList(captions, True, None if label_place is None else header[label_place])
+    label_column = columns[2]
+    return CaptionList(captions, True, None if label_column is None else header[label_column])
 
 
-def _place(path: Path, header: list[str], names: tuple[str, ...] | list[str]) -> int | None:
-    """Of the first of these columns that the file has."""
+def _first_column(path: Path, header: list[str], names: tuple[str, ...] | list[str]) -> int | None:
+    """Return the index of the first of these columns that the file has, or None."""
     for name in names:
         if header.count(name) > 1:
             raise InputError(f"{path} has two columns named {name}. Keep one.")
@@ -88,7 +96,7 @@ def _place(path: Path, header: list[str], names: tuple[str, ...] | list[str]) ->
 
 
 def _token_captions(path: Path) -> Iterator[Caption]:
-    """Each line is `photo.jpg#0`, a tab and a caption, in which quotation marks mean nothing."""
+    """Read Flickr's lines: `photo.jpg#0`, a tab and a caption, in which quotes mean nothing."""
     with open_text(path) as file:
         for number, line in enumerate(file, 1):
             if not line.strip():
@@ -117,7 +125,7 @@ def _json_captions(path: Path) -> Iterator[Caption]:
 
 
 def _coco(path: Path, document: dict[str, Any]) -> Iterator[Caption]:
-    """In the order of the images. One without a caption is left out."""
+    """Yield COCO's captions in the order of the images. An image without any is left out."""
     texts: dict[Any, list[str]] = {image["id"]: [] for image in document["images"]}
     if len(texts) < len(document["images"]):
         raise InputError(f"{path} gives one id to several images.")

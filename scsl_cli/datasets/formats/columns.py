@@ -1,4 +1,4 @@
-"""Choosing columns by name, by position or by range."""
+"""Choosing columns by name, by position or by range, and what reading them gives."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -14,17 +14,22 @@ _POSITION = re.compile(r"-?[0-9]{1,12}")
 
 @dataclass(frozen=True)
 class IdColumn:
+    """The column of a table that names its rows. `origin` says where it is, for messages."""
+
     origin: str
     heading: str
     ids: list[str]
 
 
 class Content(NamedTuple):
-    """`places` are the columns that `values` came from, counted from 0; None for them all."""
+    """The values that were read from a table or array, with their headings and ids.
+
+    `columns` are the indices that `values` came from, counted from 0; None for them all.
+    """
 
     values: Any
     header: list[str] | None = None
-    places: Sequence[int] | None = None
+    columns: Sequence[int] | None = None
     id_column: IdColumn | None = None
 
 
@@ -32,12 +37,12 @@ class Content(NamedTuple):
 class Reserved:
     """The columns that serve as labels or ids, and so are never features.
 
-    places: those of this table.
+    columns: those of this table.
     id_headings: the lower-case headings of ids, wherever they were read.
     labels: by lower-case heading, the first values of a column of labels, to know its copies by.
     """
 
-    places: Collection[int] = ()
+    columns: Collection[int] = ()
     id_headings: Collection[str] = ()
     labels: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
@@ -45,27 +50,29 @@ class Reserved:
 NOTHING_RESERVED = Reserved()
 
 
-def places_of(columns: Sequence[Column], header: Sequence[str] | None, width: int) -> list[int]:
-    """Places from 0, each once.
+def column_indices(
+    columns: Sequence[Column], header: Sequence[str] | None, width: int
+) -> list[int]:
+    """Return the indices, from 0 and each once, of columns as a config names them.
 
     A number counts from 1, or back from -1. Text is a heading or, if none matches, a number or
     a range such as `f1..f12` or `2..-2`, which includes both ends.
     """
-    places: list[int] = []
+    indices: list[int] = []
     for column in columns:
-        if isinstance(column, str) and ".." in column and not _headed(column, header):
+        if isinstance(column, str) and ".." in column and not _columns_headed(column, header):
             ends = [end.strip() for end in column.split("..", 1)]
-            first, last = (_place(_as_position(end), header, width) for end in ends)
+            first, last = (_column_index(_as_position(end), header, width) for end in ends)
             if first > last:
                 raise InputError(f"the columns {column} run backwards.")
-            places += range(first, last + 1)
+            indices += range(first, last + 1)
         else:
-            places.append(_place(column, header, width))
-    return list(dict.fromkeys(places))
+            indices.append(_column_index(column, header, width))
+    return list(dict.fromkeys(indices))
 
 
 def is_heading(column: Column) -> bool:
-    """Whether only a header can explain it."""
+    """Return whether a column is named by a heading, and not by a position or a range."""
     return isinstance(column, str) and ".." not in column and not _POSITION.fullmatch(column)
 
 
@@ -73,18 +80,19 @@ def _as_position(text: str) -> Column:
     return int(text) if _POSITION.fullmatch(text) else text
 
 
-def _headed(name: str, header: Sequence[str] | None) -> list[int]:
-    exact = [place for place, heading in enumerate(header or ()) if heading == name]
+def _columns_headed(name: str, header: Sequence[str] | None) -> list[int]:
+    """Return the columns with this heading; failing that, with it in any letter case."""
+    exact = [index for index, heading in enumerate(header or ()) if heading == name]
     folded = [
-        place for place, heading in enumerate(header or ()) if heading.lower() == name.lower()
+        index for index, heading in enumerate(header or ()) if heading.lower() == name.lower()
     ]
     return exact or folded
 
 
-def _place(column: Column, header: Sequence[str] | None, width: int) -> int:
+def _column_index(column: Column, header: Sequence[str] | None, width: int) -> int:
     if isinstance(column, str):
-        if len(headed := _headed(column, header)) > 1:
-            positions = " and ".join(str(place + 1) for place in headed[:5])
+        if len(headed := _columns_headed(column, header)) > 1:
+            positions = " and ".join(str(index + 1) for index in headed[:5])
             raise InputError(
                 f"the header has {column} at columns {positions}. Give its position as a number, "
                 f"as in {{file: FILE, columns: {headed[-1] + 1}}}."
@@ -107,15 +115,15 @@ class PickedColumns(LazyRows):
     """Some columns of a matrix that may be on disk."""
 
     rows: Rows
-    places: list[int]
+    indices: list[int]
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.rows.shape[0], len(self.places)
+        return self.rows.shape[0], len(self.indices)
 
     @property
     def T(self) -> Array:
         return self[:].T
 
     def read(self, start: int, stop: int) -> Array:
-        return self.rows[start:stop][:, self.places]
+        return self.rows[start:stop][:, self.indices]

@@ -25,8 +25,11 @@ _STEP = re.compile(r"\.(\w+)|\{([\d,]+)\}|\(([\d,]+)\)")
 
 
 @dataclass(frozen=True)
-class Entry:
-    """An array whose shape is known before it is loaded. A lazy one is read in blocks."""
+class ArrayEntry:
+    """An array of a file, whose shape is known before it is loaded.
+
+    A lazy one stays on disk, and is read in blocks.
+    """
 
     shape: tuple[int, ...]
     kind: str
@@ -35,7 +38,9 @@ class Entry:
     stored_bytes: int | None = None
 
     @classmethod
-    def unreadable(cls, kind: str, cause: str, shape: tuple[int, ...] = ()) -> "Entry":
+    def unreadable(cls, kind: str, cause: str, shape: tuple[int, ...] = ()) -> "ArrayEntry":
+        """Return an entry that can be listed, and raises `cause` when it is loaded."""
+
         def refuse() -> NoReturn:
             raise InputError(cause)
 
@@ -43,6 +48,7 @@ class Entry:
 
     @property
     def least_bytes(self) -> int:
+        """The least memory that the array takes once it is loaded."""
         if self.stored_bytes is not None:
             return self.stored_bytes
         kind = {"double": "f8", "single": "f4"}.get(self.kind, self.kind)
@@ -50,8 +56,8 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Cell:
-    """A cell or, with `fields`, an array of structs.
+class CellArray:
+    """A MATLAB cell or, with `fields`, an array of structs.
 
     `element` counts down the columns from 0, as MATLAB does from 1.
     """
@@ -62,20 +68,23 @@ class Cell:
 
 
 Members: TypeAlias = Mapping[str, Callable[[], "Node"]]
-Node: TypeAlias = Entry | Cell | Members
+Node: TypeAlias = ArrayEntry | CellArray | Members
 
 
-def matlab_object(kind: str) -> Entry:
+def matlab_object(kind: str) -> ArrayEntry:
+    """Return the unreadable entry of a MATLAB object, such as a table."""
     cause = f"it is a MATLAB {kind}, which only MATLAB can read. Save it as a matrix or a cellstr."
-    return Entry.unreadable(f"unreadable {kind}", cause)
+    return ArrayEntry.unreadable(f"unreadable {kind}", cause)
 
 
-def list_members(variables: Members) -> dict[str, Entry]:
+def list_members(variables: Members) -> dict[str, ArrayEntry]:
+    """Return every array by its full name, also those inside cells and structs."""
     listed = (entry for name in variables for entry in _listed(name, variables[name], 0))
     return dict(islice(listed, MOST_ENTRIES))
 
 
-def find_entry(variables: Members, name: str) -> Entry | None:
+def find_entry(variables: Members, name: str) -> ArrayEntry | None:
+    """Return the array that a name such as `s(2).y` leads to, or None."""
     if name in variables:
         return _as_entry(name, variables[name]())
     variable, steps = re.split(r"(?=[.{(])|$", name.replace(" ", ""), maxsplit=1)
@@ -90,55 +99,60 @@ def find_entry(variables: Members, name: str) -> Entry | None:
 
 
 def _field(node: Node | None, field: str) -> Node | None:
-    """A field of an array of structs is a cell, with that field of each."""
-    if isinstance(node, Cell) and field in node.fields:
-        return Cell(node.shape, partial(_field_of_element, node, field))
+    """Return a field of a struct. Of an array of structs, it is a cell with that field of each."""
+    if isinstance(node, CellArray) and field in node.fields:
+        return CellArray(node.shape, partial(_field_of_element, node, field))
     if isinstance(node, Mapping) and field in node:
         return node[field]()
     return None
 
 
-def _field_of_element(structs: Cell, field: str, index: int) -> Node:
+def _field_of_element(structs: CellArray, field: str, index: int) -> Node:
     members = structs.element(index)
     assert isinstance(members, Mapping)
     return members[field]()
 
 
 def _element(node: Node | None, position: str) -> Node | None:
-    if not isinstance(node, Cell):
+    """Return the element of a cell at MATLAB's `2` or `1,2`, or None."""
+    if not isinstance(node, CellArray):
         return None
-    places = [int(place or 0) - 1 for place in position.split(",")]
-    if len(places) == 2 and min(places) == 0 and max(node.shape) == prod(node.shape):
-        places = [max(places)]  # X{1,2} and X{2,1} are the X{2} of a row or a column
-    shape = (prod(node.shape),) if len(places) == 1 else node.shape
+    indices = [int(number or 0) - 1 for number in position.split(",")]
+    if len(indices) == 2 and min(indices) == 0 and max(node.shape) == prod(node.shape):
+        indices = [max(indices)]  # X{1,2} and X{2,1} are the X{2} of a row or a column
+    shape = (prod(node.shape),) if len(indices) == 1 else node.shape
     try:
-        index = np.ravel_multi_index(places, shape, order="F")
+        index = np.ravel_multi_index(indices, shape, order="F")
     except (ValueError, TypeError):
         return None
     return node.element(int(index))
 
 
-def _as_entry(name: str, node: Node | None) -> Entry | None:
-    if isinstance(node, Cell):
+def _as_entry(name: str, node: Node | None) -> ArrayEntry | None:
+    if isinstance(node, CellArray):
         return _cell_entry(name, node)
-    return node if isinstance(node, Entry) else None
+    return node if isinstance(node, ArrayEntry) else None
 
 
-def _cell_entry(name: str, cell: Cell) -> Entry:
-    return Entry(cell.shape, "struct" if cell.fields else "cell", partial(_lists, name, cell, 0))
+def _cell_entry(name: str, cell: CellArray) -> ArrayEntry:
+    return ArrayEntry(
+        cell.shape, "struct" if cell.fields else "cell", partial(_cell_as_lists, name, cell, 0)
+    )
 
 
-def _listed(name: str, open_node: Callable[[], Node], depth: int) -> Iterator[tuple[str, Entry]]:
+def _listed(
+    name: str, open_node: Callable[[], Node], depth: int
+) -> Iterator[tuple[str, ArrayEntry]]:
     try:
         if depth > DEEPEST:
             raise _too_deep(name)
         node = open_node()
     except Exception as error:  # parsers raise all sorts
-        yield name, Entry.unreadable("unreadable", str(error))
+        yield name, ArrayEntry.unreadable("unreadable", str(error))
         return
-    if isinstance(node, Entry):
+    if isinstance(node, ArrayEntry):
         yield name, node
-    elif isinstance(node, Cell):
+    elif isinstance(node, CellArray):
         yield name, _cell_entry(name, node)
         yield from _listed_elements(name, node, depth)
     else:
@@ -146,10 +160,10 @@ def _listed(name: str, open_node: Callable[[], Node], depth: int) -> Iterator[tu
             yield from _listed(f"{name}.{field}", node[field], depth + 1)
 
 
-def _listed_elements(name: str, cell: Cell, depth: int) -> Iterator[tuple[str, Entry]]:
+def _listed_elements(name: str, cell: CellArray, depth: int) -> Iterator[tuple[str, ArrayEntry]]:
     if prod(cell.shape) > MOST_LISTED:
         for field in cell.fields:
-            column = Cell(cell.shape, partial(_field_of_element, cell, field))
+            column = CellArray(cell.shape, partial(_field_of_element, cell, field))
             yield f"{name}.{field}", _cell_entry(f"{name}.{field}", column)
         return
     for index in range(prod(cell.shape)):
@@ -161,21 +175,23 @@ def _listed_elements(name: str, cell: Cell, depth: int) -> Iterator[tuple[str, E
 def _position(shape: tuple[int, ...], index: int) -> str:
     if max(shape) == prod(shape):
         return str(index + 1)
-    return ",".join(str(place + 1) for place in np.unravel_index(index, shape, order="F"))
+    return ",".join(str(number + 1) for number in np.unravel_index(index, shape, order="F"))
 
 
-def _lists(name: str, cell: Cell, depth: int) -> np.ndarray:
-    """A cell of names, ids or lists of them, as one list per element."""
+def _cell_as_lists(name: str, cell: CellArray, depth: int) -> np.ndarray:
+    """Load a cell of names, ids or lists of them, as one list per element."""
     if depth > DEEPEST:
         raise _too_deep(name)
-    _require_room(name, prod(cell.shape))
+    _require_memory_for(name, prod(cell.shape))
     lists = np.empty(prod(cell.shape), object)
     for index in range(len(lists)):
         element = cell.element(index)
-        if isinstance(element, Cell):
-            lists[index] = [value for inner in _lists(name, element, depth + 1) for value in inner]
-        elif isinstance(element, Entry) and sum(size > 1 for size in element.shape) < 2:
-            _require_room(name, prod(element.shape))
+        if isinstance(element, CellArray):
+            lists[index] = [
+                value for inner in _cell_as_lists(name, element, depth + 1) for value in inner
+            ]
+        elif isinstance(element, ArrayEntry) and sum(size > 1 for size in element.shape) < 2:
+            _require_memory_for(name, prod(element.shape))
             lists[index] = np.ravel(element.load()).tolist()
         else:
             example = f"{name}(1).{cell.fields[0]}" if cell.fields else f"{name}{{1}}"
@@ -183,7 +199,7 @@ def _lists(name: str, cell: Cell, depth: int) -> np.ndarray:
     return lists
 
 
-def _require_room(name: str, elements: int) -> None:
+def _require_memory_for(name: str, elements: int) -> None:
     if elements > 1_000_000:  # asking for each short name would be slow
         require_memory(name, elements * BYTES_PER_ELEMENT, "Save it as one matrix.")
 

@@ -1,4 +1,7 @@
-"""Plain HDF5. h5py gives shapes without reading, and lets a large matrix stay on disk."""
+"""Arrays in HDF5 files that scsl did not write, and the other files that they draw on.
+
+h5py gives shapes without reading, and lets a large matrix stay on disk.
+"""
 
 import errno
 import os
@@ -13,27 +16,29 @@ import h5py
 from scsl_cli.common.arrays import Array, LazyRows
 from scsl_cli.common.errors import InputError, MissingFilesError, reading
 from scsl_cli.common.hdf5 import read_array
-from scsl_cli.datasets.formats.entry import DEEPEST, Entry, Node
+from scsl_cli.datasets.formats.entry import DEEPEST, ArrayEntry, Node
 
 MOST_NAMES_OF_A_GROUP = 4  # links can give one group endless names
 
 
 @dataclass(eq=False)
 class DiskMatrix(LazyRows):
+    """A matrix that stays in its HDF5 file, and is read a block of rows at a time."""
+
     stored: h5py.Dataset
-    turned: bool = False
+    transposed: bool = False
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.stored.shape[::-1] if self.turned else self.stored.shape
+        return self.stored.shape[::-1] if self.transposed else self.stored.shape
 
     @property
     def T(self) -> "DiskMatrix":
-        return DiskMatrix(self.stored, not self.turned)
+        return DiskMatrix(self.stored, not self.transposed)
 
     def read(self, start: int, stop: int) -> Array:
         with reading(self.stored.file.filename, "HDF5"):
-            return self.stored[:, start:stop].T if self.turned else self.stored[start:stop]
+            return self.stored[:, start:stop].T if self.transposed else self.stored[start:stop]
 
 
 def open_hdf5(path: Path) -> h5py.File:
@@ -51,7 +56,7 @@ def open_hdf5(path: Path) -> h5py.File:
 
 @dataclass(frozen=True, eq=False)
 class Hdf5Arrays(Mapping[str, Callable[[], Node]]):
-    """Every dataset that h5py can open, by any of its names."""
+    """Every array of an HDF5 file that h5py can open, by any of its names."""
 
     file: h5py.File
 
@@ -81,34 +86,41 @@ class Hdf5Arrays(Mapping[str, Callable[[], Node]]):
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
-    def _entry(self, name: str) -> Entry:
+    def _entry(self, name: str) -> ArrayEntry:
         member = member_or_none(self.file, name)
         if not isinstance(member, h5py.Dataset) or member.shape is None:
-            return Entry.unreadable("broken link", "it is empty, or links to what is not there.")
-        return dataset_entry(member, turned=False)
+            return ArrayEntry.unreadable(
+                "broken link", "it is empty, or links to what is not there."
+            )
+        return dataset_entry(member, transposed=False)
 
 
 def member_or_none(group: h5py.Group, name: str) -> h5py.HLObject | None:
+    """Return a member of a group, or None for a link that leads nowhere."""
     try:
         return group[name]
     except (KeyError, OSError, RuntimeError):  # a link that dangles or loops
         return None
 
 
-def dataset_entry(stored: h5py.Dataset, turned: bool) -> Entry:
+def dataset_entry(stored: h5py.Dataset, transposed: bool) -> ArrayEntry:
+    """Return the entry of an HDF5 array. A matrix of numbers is lazy."""
     kind = "text" if h5py.check_string_dtype(stored.dtype) else stored.dtype.name
-    shape = stored.shape[::-1] if turned else stored.shape
+    shape = stored.shape[::-1] if transposed else stored.shape
     if stored.ndim == 2 and kind != "text":
-        return Entry(shape, kind, partial(DiskMatrix, stored, turned), is_lazy=True)
+        return ArrayEntry(shape, kind, partial(DiskMatrix, stored, transposed), is_lazy=True)
 
     def load() -> Array:
-        return read_array(stored).T if turned else read_array(stored)
+        return read_array(stored).T if transposed else read_array(stored)
 
-    return Entry(shape, kind, load, stored_bytes=stored.nbytes)
+    return ArrayEntry(shape, kind, load, stored_bytes=stored.nbytes)
 
 
 def linked_files(group: h5py.Group, name: str, depth: int = 0) -> list[Path]:
-    """Raises MissingFilesError for one that is gone, where HDF5 would give fill values."""
+    """Return the files that an array draws on, through links, virtual sources or raw storage.
+
+    Raises MissingFilesError for one that is gone, where HDF5 would give fill values.
+    """
     if depth > DEEPEST:
         raise InputError(f"{name} passes through more links than the limit of {DEEPEST}.")
     files: list[Path] = []
@@ -120,12 +132,12 @@ def linked_files(group: h5py.Group, name: str, depth: int = 0) -> list[Path]:
         if isinstance(link, h5py.SoftLink):
             files += linked_files(member, link.path, depth + 1)
         elif isinstance(link, h5py.ExternalLink):
-            source = _located(link.filename, member, "HDF5_EXT_PREFIX")
+            source = _locate(link.filename, member, "HDF5_EXT_PREFIX")
             files += [source, *linked_files(open_hdf5(source), link.path, depth + 1)]
         member = member_or_none(member, part)
     if isinstance(member, h5py.Dataset):
         files += [
-            _located(file, member, "HDF5_EXTFILE_PREFIX") for file, *_ in member.external or ()
+            _locate(file, member, "HDF5_EXTFILE_PREFIX") for file, *_ in member.external or ()
         ]
         files += _virtual_sources(member, depth) if member.is_virtual else []
     return list(dict.fromkeys(files))
@@ -139,7 +151,9 @@ def _virtual_sources(virtual: h5py.Dataset, depth: int) -> list[Path]:
             file = open_hdf5(path)
             files += [path, *linked_files(file, name, depth + 1)]
             if "%b" not in name and not isinstance(member_or_none(file, name), h5py.Dataset):
-                raise MissingFilesError(f"{_named(virtual)} draws on {path}:{name}, which is gone.")
+                raise MissingFilesError(
+                    f"{_full_name(virtual)} draws on {path}:{name}, which is gone."
+                )
     return files
 
 
@@ -150,21 +164,21 @@ def _source_paths(file_name: str, virtual: h5py.Dataset) -> list[Path]:
     if "%b" in file_name:  # a numbered series, which ends at the first that is missing
         pattern = own.parent / file_name.replace("%b", "*")
         return sorted(pattern.parent.glob(pattern.name))
-    return [_located(file_name.replace("%%", "%"), virtual, "HDF5_VDS_PREFIX")]
+    return [_locate(file_name.replace("%%", "%"), virtual, "HDF5_VDS_PREFIX")]
 
 
-def _located(file_name: str, user: h5py.HLObject, prefix_variable: str) -> Path:
-    """The first of the places where HDF5 looks."""
+def _locate(file_name: str, user: h5py.HLObject, prefix_variable: str) -> Path:
+    """Return the path of a linked file, searching the folders in the order that HDF5 does."""
     given, beside = Path(file_name), Path(user.file.filename).parent
     prefixes = os.environ.get(prefix_variable, "").replace("${ORIGIN}", str(beside))
     folders = [*map(Path, filter(None, prefixes.split(os.pathsep))), beside, Path()]
     relative = given.name if given.is_absolute() else given
-    places = [given] if given.is_absolute() else []
-    for path in places + [folder / relative for folder in folders]:
+    candidates = [given] if given.is_absolute() else []
+    for path in candidates + [folder / relative for folder in folders]:
         if path.is_file():
             return path
-    raise MissingFilesError(f"{_named(user)} draws on {file_name}, which does not exist.")
+    raise MissingFilesError(f"{_full_name(user)} draws on {file_name}, which does not exist.")
 
 
-def _named(member: h5py.HLObject) -> str:
+def _full_name(member: h5py.HLObject) -> str:
     return f"{member.file.filename}:{member.name}"

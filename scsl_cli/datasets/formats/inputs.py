@@ -46,11 +46,11 @@ def _validated(given: Any) -> str | Selection | InMemory:
         return fspath(given)
     if isinstance(given, dict):
         return Selection.model_validate(given)
-    return given if isinstance(given, Selection | InMemory) else InMemory.of(given)
+    return given if isinstance(given, Selection | InMemory) else InMemory.from_values(given)
 
 
 def _as_json(value: Any) -> Any:
-    """An array in memory becomes its shape and a hash of its contents."""
+    """Return a setting as JSON. An array in memory becomes its shape and a hash of its contents."""
     value = _validated(value)
     if isinstance(value, Selection):
         return value.model_dump(mode="json", exclude_defaults=True)
@@ -86,10 +86,10 @@ ByViewOrOne = Annotated[
 
 
 def open_input(given: Any) -> Reference:
-    """The reader of an ArrayInput, validated or not: see its `matrix`, `names` and `files`."""
+    """Return the reference that reads an ArrayInput, whether or not that is validated yet."""
     value = _validated(given)
     if isinstance(value, InMemory):
-        return Reference.of_array(value)
+        return Reference.from_array(value)
     if isinstance(value, Selection):
         return replace(Reference.parse(value.file), **value.model_dump(exclude={"file"}))
     return Reference.parse(value)

@@ -34,7 +34,10 @@ NoLabel = Annotated[list[str], BeforeValidator(_as_texts)]
 
 @dataclass(frozen=True)
 class LabelText:
-    """`separator` and `no_label` are the config's keys. The others are the input's conventions."""
+    """How to read labels from text.
+
+    `separator` and `no_label` are the config's keys. The others are the input's conventions.
+    """
 
     separator: str | None = None
     no_label: Collection[str] | None = None
@@ -43,7 +46,7 @@ class LabelText:
     one_for_each_item: bool = False
 
     def read(self, cells: Sequence[str]) -> Array:
-        """A 0/1 matrix if that is what the cells spell, or else a list of names for each item."""
+        """Return a 0/1 matrix if the cells spell one, or else a list of names for each item."""
         counts = Counter(cell.strip() for cell in cells)
         lists = self._split(list(counts))
         lists = _with_plain_numbers(self._without_missing(lists, counts))
@@ -66,6 +69,7 @@ class LabelText:
         return {cell: _parts(cell, pattern) for cell in cells}
 
     def _guessed_separator(self, cells: list[str]) -> str | None:
+        """Return the pattern between an item's labels, or None if each cell is one name."""
         given = [cell for cell in cells if cell and cell not in MISSING_NUMBER]
         if all(re.fullmatch(r"-?\d+,0+", cell) for cell in given):  # 3,0 is a decimal
             return None
@@ -101,6 +105,7 @@ class LabelText:
         return {cell: [n for n in listed if n not in missing] for cell, listed in lists.items()}
 
     def _missing(self, names: set[str]) -> set[str]:
+        """Return the names that mean "no label"."""
         are_numbers = all(is_number(name) for name in names.difference(MISSING_NUMBER))
         if self.no_label is not None:
             marks = set(map(plain, self.no_label))
@@ -116,7 +121,7 @@ class LabelText:
 
 
 def as_cells(values: Array) -> list[str] | None:
-    """One text for each item, if that is what the labels are."""
+    """Return the labels as one text for each item, or None if they are not such texts."""
     if values.ndim != 1 or values.dtype.kind not in "USO":
         return None
     cells = []
@@ -131,7 +136,10 @@ def as_cells(values: Array) -> list[str] | None:
 
 
 def _are_lists(bracketed: Collection[str], others: Collection[str]) -> bool:
-    """R writes a list of one without brackets. Among names, "(none)" is just another."""
+    """Return whether the brackets in a column mark lists.
+
+    R writes a list of one without brackets. Among names, "(none)" is just another.
+    """
     unbracketed = [cell for cell in others if cell and cell not in MISSING_NUMBER]
     is_surely_list = any(
         re.match(r"""c\(.*,|[a-z]+\(0\)|[\[({].*['",]|\[\]""", cell) for cell in bracketed
@@ -162,14 +170,14 @@ def _parts(cell: str, pattern: str | None) -> list[str]:
 
 
 def _apparent_lists(cells: list[str], pattern: str) -> list[str]:
-    """The cells whose parts each stand alone in another cell."""
+    """Return the cells whose parts each stand alone in another cell."""
     whole = set(cells)
     split = {cell: _parts(cell, pattern) for cell in cells}
     return [cell for cell, parts in split.items() if len(parts) > 1 and whole.issuperset(parts)]
 
 
 def _refuse_apparent_lists(cells: list[str], pattern: str) -> None:
-    """One such name, as "sea lion" beside "sea" and "lion", may be chance."""
+    """Refuse names that look like lists. One, as "sea lion" beside "sea" and "lion", may pass."""
     if len(apparent := _apparent_lists(cells, pattern)) > 1:
         raise InputError(
             f"'{apparent[0]}' may be one label or several. Set label_separator to what separates "
@@ -178,7 +186,7 @@ def _refuse_apparent_lists(cells: list[str], pattern: str) -> None:
 
 
 def _with_plain_numbers(lists: dict[str, list[str]]) -> dict[str, list[str]]:
-    """A column with gaps holds floats, so pandas writes its class 3 as 3.0."""
+    """Respell the class 3.0 as 3. pandas writes it so in a column with gaps."""
     numbers = {name: whole_number(name) for listed in lists.values() for name in listed}
     if None in numbers.values():
         return lists
@@ -190,7 +198,7 @@ def _with_plain_numbers(lists: dict[str, list[str]]) -> dict[str, list[str]]:
 
 
 def _indicator_width(lists: list[list[str]]) -> int | None:
-    """The number of labels, if every list is one 0 or 1 for each."""
+    """Return the number of labels if every list has one 0 or 1 for each, or else None."""
     widths = {len(listed) for listed in lists if listed}
     values = {name for listed in lists for name in listed}
     if len(widths) == 1 and max(widths) > 1 and (values <= {"0", "1"} or values <= {"-1", "1"}):

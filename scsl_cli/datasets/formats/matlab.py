@@ -1,4 +1,4 @@
-"""MATLAB files up to v7, through SciPy, reading only the variables that are needed."""
+"""MATLAB files: up to v7 through SciPy, and v7.3 through h5py. Only what is needed is read."""
 
 import io
 import struct
@@ -17,23 +17,25 @@ from scipy import sparse
 from scipy.io.matlab import MatlabFunction, MatlabOpaque
 
 from scsl_cli.common.arrays import Array
-from scsl_cli.datasets.formats.entry import Cell, Entry, Members, Node, matlab_object
+from scsl_cli.datasets.formats.entry import ArrayEntry, CellArray, Members, Node, matlab_object
 from scsl_cli.datasets.formats.hdf5 import dataset_entry
 
 HEADER_BYTES = 128
 VARIABLE_TAGS = (14, 15)  # a plain matrix, and a compressed one
 ENOUGH_FOR_A_NAME = 1 << 18
 
-Listed = tuple[str, tuple[int, ...], str]
+Variable = tuple[str, tuple[int, ...], str]
 
 Member: TypeAlias = h5py.Dataset | h5py.Group
 
 
 def is_matlab(start: bytes) -> bool:
+    """Return whether a file's first bytes are the header of MATLAB v5 to v7."""
     return start[124:HEADER_BYTES] in (b"\x00\x01IM", b"\x01\x00MI")
 
 
 def matlab_variables(path: Path) -> Members:
+    """Return the variables of a MATLAB file up to v7, each to be loaded on demand."""
     return {
         name: cache(partial(_variable_node, path, name, shape, kind))
         for name, shape, kind in _listed_variables(path)
@@ -41,8 +43,11 @@ def matlab_variables(path: Path) -> Members:
     }
 
 
-def _listed_variables(path: Path) -> Iterator[Listed]:
-    """One at a time, because SciPy's own listing fails on an object or on stray bytes."""
+def _listed_variables(path: Path) -> Iterator[Variable]:
+    """Yield each variable's name, shape and class, by walking the file's tags.
+
+    SciPy's own listing fails on an object or on stray bytes.
+    """
     with path.open("rb") as file:
         header = file.read(HEADER_BYTES)
         if not is_matlab(header):  # v4 has no header
@@ -54,12 +59,12 @@ def _listed_variables(path: Path) -> Iterator[Listed]:
                 return
             position = file.tell()
             alone = header + tag + file.read(min(size, ENOUGH_FOR_A_NAME))
-            yield _described(alone, position)
+            yield _describe_variable(alone, position)
             file.seek(position + size)
 
 
-def _described(alone: bytes, position: int) -> Listed:
-    """From a file that holds just the start of one variable."""
+def _describe_variable(alone: bytes, position: int) -> Variable:
+    """Return the name, shape and class of a variable, from a file that holds just its start."""
     try:
         return scipy_io.whosmat(io.BytesIO(alone))[0]
     except Exception:  # SciPy raises all sorts
@@ -73,7 +78,7 @@ def _described(alone: bytes, position: int) -> Listed:
 
 
 def _object_name(key: str, value: MatlabOpaque) -> str:
-    """SciPy files an object under None, with its name as the first field."""
+    """Return an object's name, which SciPy gives as its first field, under the key None."""
     return value[0][0].decode() if key == "None" else key
 
 
@@ -82,14 +87,14 @@ def _variable_node(path: Path, name: str, shape: tuple[int, ...], kind: str) -> 
         return _load(path, variable_names=[name], appendmat=False)[name]
 
     if kind in ("cell", "struct"):  # they have to be read to be listed
-        return _node(load())
+        return _scipy_node(load())
     if kind in ("object", "function", "opaque"):
         return matlab_object("object")
     if kind == "damaged":
-        return Entry.unreadable("unreadable", "it is damaged.")
+        return ArrayEntry.unreadable("unreadable", "it is damaged.")
     if kind in ("sparse", "logical"):  # a logical one may be sparse too, whatever its shape
-        return Entry(shape, kind, load, stored_bytes=min(prod(shape), path.stat().st_size))
-    return Entry(shape, "text" if kind == "char" else kind, load)
+        return ArrayEntry(shape, kind, load, stored_bytes=min(prod(shape), path.stat().st_size))
+    return ArrayEntry(shape, "text" if kind == "char" else kind, load)
 
 
 def _load(file: Path | io.BytesIO, **options: Any) -> dict[str, Any]:
@@ -97,23 +102,26 @@ def _load(file: Path | io.BytesIO, **options: Any) -> dict[str, Any]:
         return scipy_io.loadmat(file, **options)
 
 
-def _node(value: Any) -> Node:
+def _scipy_node(value: Any) -> Node:
     if isinstance(value, MatlabOpaque | MatlabFunction):
         return matlab_object("object")
     if sparse.issparse(value):
-        return Entry(value.shape, "sparse", lambda: value, stored_bytes=value.data.nbytes)
+        return ArrayEntry(value.shape, "sparse", lambda: value, stored_bytes=value.data.nbytes)
     array = np.asarray(value)
     if not array.dtype.hasobject:
         kind = "text" if array.dtype.kind == "U" else array.dtype.name
-        return Entry(array.shape, kind, lambda: array)
+        return ArrayEntry(array.shape, kind, lambda: array)
     elements, fields = array.ravel(order="F"), array.dtype.names
     if not fields:
-        return Cell(array.shape, lambda index: _node(elements[index]))
+        return CellArray(array.shape, lambda index: _scipy_node(elements[index]))
 
     def members(index: int) -> Members:
-        return {field: partial(_node, elements[index][field]) for field in fields}
+        return {field: partial(_scipy_node, elements[index][field]) for field in fields}
 
-    return members(0) if array.size == 1 else Cell(array.shape, members, fields)
+    return members(0) if array.size == 1 else CellArray(array.shape, members, fields)
+
+
+# Version 7.3 is HDF5, with each array's axes reversed.
 
 
 def is_matlab73(file: h5py.File) -> bool:
@@ -125,10 +133,11 @@ def is_matlab73(file: h5py.File) -> bool:
 
 
 def matlab73_variables(group: h5py.Group) -> Members:
-    return {name: partial(_member, group, name) for name in group if not name.startswith("#")}
+    """Return the variables of a v7.3 file, or the fields of a struct in one."""
+    return {name: partial(_hdf5_member, group, name) for name in group if not name.startswith("#")}
 
 
-def _member(group: h5py.Group, key: str | h5py.Reference) -> Node:
+def _hdf5_member(group: h5py.Group, key: str | h5py.Reference) -> Node:
     return _hdf5_node(group[key])
 
 
@@ -137,18 +146,20 @@ def _hdf5_node(member: Member) -> Node:
     if "MATLAB_object_decode" in member.attrs:  # a table, string or datetime: only a handle is here
         return matlab_object(kind or "object")
     if "MATLAB_sparse" in member.attrs:
-        return _sparse_entry(member)
+        return _hdf5_sparse(member)
     if isinstance(member, h5py.Group):
-        return _struct(member)
+        return _hdf5_struct(member)
     if member.attrs.get("MATLAB_empty"):
-        return Entry((0, 0), "double", lambda: np.zeros((0, 0)))
+        return ArrayEntry((0, 0), "double", lambda: np.zeros((0, 0)))
     if h5py.check_ref_dtype(member.dtype):
-        return _cell(member)
+        return _hdf5_cell(member)
     if kind == "char":
-        return Entry(member.shape[::-1][:1] + member.shape[-3::-1], "text", partial(_text, member))
+        return ArrayEntry(
+            member.shape[::-1][:1] + member.shape[-3::-1], "text", partial(_hdf5_text, member)
+        )
     if kind and kind not in ("double", "single", "logical") and "int" not in kind:
         return matlab_object(kind)
-    return dataset_entry(member, turned=True)
+    return dataset_entry(member, transposed=True)
 
 
 def _class_of(member: Member) -> str:
@@ -156,23 +167,28 @@ def _class_of(member: Member) -> str:
     return kind.decode() if isinstance(kind, bytes) else str(kind)
 
 
-def _cell(stored: h5py.Dataset) -> Cell:
+def _hdf5_cell(stored: h5py.Dataset) -> CellArray:
     references = cache(lambda: stored[()].ravel())
-    return Cell(stored.shape[::-1], lambda index: _member(stored.file, references()[index]))
+    return CellArray(
+        stored.shape[::-1], lambda index: _hdf5_member(stored.file, references()[index])
+    )
 
 
-def _struct(group: h5py.Group) -> Node:
-    """Many structs are stored by field, as references that, unlike a cell's, have no class."""
+def _hdf5_struct(group: h5py.Group) -> Node:
+    """Return a struct's fields, or an array of structs.
+
+    Such an array is stored by field, as references that, unlike a cell's, have no class.
+    """
     fields = {name: group[name] for name in group}
     if not fields or not all(map(_is_field_of_many, fields.values())):
         return matlab73_variables(group)
-    cells = {name: _cell(stored) for name, stored in fields.items()}
+    cells = {name: _hdf5_cell(stored) for name, stored in fields.items()}
 
     def members(index: int) -> Members:
         return {name: partial(cell.element, index) for name, cell in cells.items()}
 
     shape = next(iter(cells.values())).shape
-    return members(0) if prod(shape) == 1 else Cell(shape, members, tuple(cells))
+    return members(0) if prod(shape) == 1 else CellArray(shape, members, tuple(cells))
 
 
 def _is_field_of_many(member: Member) -> bool:
@@ -180,15 +196,15 @@ def _is_field_of_many(member: Member) -> bool:
     return bool(holds_references) and not _class_of(member)
 
 
-def _text(stored: h5py.Dataset) -> Array:
-    """One string for each row of characters, which are UTF-16."""
+def _hdf5_text(stored: h5py.Dataset) -> Array:
+    """Return one string for each row of UTF-16 characters."""
     codes = np.moveaxis(np.atleast_2d(stored[()].T), 1, -1).astype("<u2")
     rows = codes.reshape(-1, codes.shape[-1])
     texts = [row.tobytes().decode("utf-16-le", "replace") for row in rows]
     return np.array(texts).reshape(codes.shape[:-1])
 
 
-def _sparse_entry(group: h5py.Group) -> Entry:
+def _hdf5_sparse(group: h5py.Group) -> ArrayEntry:
     shape = int(group.attrs["MATLAB_sparse"]), len(group["jc"]) - 1
 
     def load() -> sparse.csc_array:
@@ -198,4 +214,6 @@ def _sparse_entry(group: h5py.Group) -> Entry:
         matrix.check_format()
         return matrix
 
-    return Entry(shape, "sparse", load, stored_bytes=sum(part.nbytes for part in group.values()))
+    return ArrayEntry(
+        shape, "sparse", load, stored_bytes=sum(part.nbytes for part in group.values())
+    )

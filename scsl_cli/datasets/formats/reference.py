@@ -25,10 +25,16 @@ from scsl_cli.datasets.formats.columns import (
     Content,
     PickedColumns,
     Reserved,
+    column_indices,
     is_heading,
-    places_of,
 )
-from scsl_cli.datasets.formats.entry import MOST_LISTED, Entry, Members, find_entry, list_members
+from scsl_cli.datasets.formats.entry import (
+    MOST_LISTED,
+    ArrayEntry,
+    Members,
+    find_entry,
+    list_members,
+)
 from scsl_cli.datasets.formats.hdf5 import Hdf5Arrays, linked_files
 from scsl_cli.datasets.formats.text.table import TextTable
 from scsl_cli.datasets.formats.text.table_reader import TableReader
@@ -39,15 +45,18 @@ _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 @dataclass(frozen=True, repr=False)
 class InMemory:
-    """Known by its contents: it compares, hashes and prints as a short description of them."""
+    """An array that a program passes where a config would name a file.
+
+    It compares, hashes and prints as a short description of its contents.
+    """
 
     description: str
     values: Any = field(compare=False)
     header: list[str] | None = field(compare=False)
 
     @classmethod
-    def of(cls, given: Any) -> "InMemory":
-        """From a NumPy or SciPy array, a list, or whatever converts to an array."""
+    def from_values(cls, given: Any) -> "InMemory":
+        """Wrap a NumPy or SciPy array, a list, or whatever converts to an array."""
         values = _as_array(given)
         names = list(getattr(given, "columns", ()))  # a data frame's
         header = names if names and all(isinstance(name, str) for name in names) else None
@@ -58,68 +67,12 @@ class InMemory:
         return self.description
 
 
-def _as_array(given: Any) -> Any:
-    if sparse.issparse(given):
-        return sparse.csr_array(given)
-    if isinstance(given, list | tuple | range):
-        return _from_entries(list(given))
-    if not hasattr(given, "__array__"):
-        raise InputError(f"{given!r:.80} is neither a file, as in f.npz:NAME, nor an array.")
-    if np.ma.is_masked(given):
-        raise InputError("the array has masked values. Fill them, or remove their items.")
-    try:
-        values = np.asarray(given)
-    except (TypeError, RuntimeError) as error:  # a tensor on a GPU, or one with gradients
-        raise InputError(f"the array cannot be read by NumPy: {error}") from error
-    if values.ndim == 0:
-        raise InputError(f"{given!r:.80} is one value, where an array is needed.")
-    if values.dtype.kind in "OT" and values.ndim == 1:
-        return _from_entries(values.tolist())
-    return values
-
-
-def _from_entries(entries: list[Any]) -> Array:
-    """Rows of numbers become a matrix. Lists of names, or of unequal lengths, stay lists."""
-    if all(isinstance(entry, str) for entry in entries):
-        return np.array(entries, str)
-    try:
-        numbers = np.array(entries)
-        if numbers.dtype.kind in "biuf" and numbers.size:
-            return numbers
-    except ValueError:  # the lengths differ
-        pass
-    lists = np.empty(len(entries), object)
-    for index, entry in enumerate(entries):
-        lists[index] = _plain_values(entry)
-    return lists
-
-
-def _plain_values(entry: Any) -> list[Any]:
-    if isinstance(entry, set | frozenset):
-        entry = sorted(entry, key=str)
-    if isinstance(entry, _COLLECTIONS):
-        return [value for element in entry for value in _plain_values(element)]
-    if entry is None or type(entry).__name__ == "NAType":  # pandas' missing value
-        return []
-    value = entry.item() if isinstance(entry, np.generic) else entry
-    if not isinstance(value, str | bytes | int | float):
-        raise InputError(f"{value!r:.80} is neither a number nor a name.")
-    return [value]
-
-
-def _content_hash(values: Any, header: list[str] | None) -> str:
-    hasher = hashlib.sha256(repr((values.dtype.str, header)).encode())
-    is_sparse = sparse.issparse(values)
-    for part in (values.indptr, values.indices, values.data) if is_sparse else (values,):
-        for block in row_blocks(len(part), part[:1].size):
-            rows = part[block]
-            hasher.update(repr(rows.tolist()).encode() if rows.dtype.hasobject else rows.tobytes())
-    return hasher.hexdigest()[:16]
-
-
 @dataclass(frozen=True)
 class Reference:
-    """`name` is an array of a binary file, or columns of a text file."""
+    """Where an array is, and how to read it.
+
+    `name` is an array of a binary file, or columns of a text file.
+    """
 
     path: Path
     name: str = ""
@@ -137,7 +90,7 @@ class Reference:
         return cls(Path(file.strip()).expanduser(), name.strip())
 
     @classmethod
-    def of_array(cls, array: InMemory) -> "Reference":
+    def from_array(cls, array: InMemory) -> "Reference":
         return cls(Path(array.description), array=array)
 
     def __str__(self) -> str:
@@ -153,7 +106,7 @@ class Reference:
         return self.path
 
     def files(self) -> list[Path]:
-        """Every file whose change would alter the array."""
+        """Return every file whose change would alter the array."""
         if self.array:
             return []
         return list(dict.fromkeys([self.existing_path(), *self._linked_files(self._variables())]))
@@ -164,17 +117,17 @@ class Reference:
 
     @property
     def table_key(self) -> Hashable:
-        """Equal for references to the columns of one table."""
+        """A key that references to the columns of one table share."""
         if self.array:
             return self.array
         return self.existing_path().resolve(), "" if self.is_text else self.name.lstrip("/")
 
     def matrix(self) -> Any:
-        """Numbers in two dimensions: an array, a sparse matrix, or a matrix left on disk."""
+        """Read numbers in two dimensions: an array, a sparse matrix, or a matrix left on disk."""
         return self.features().values
 
     def features(self, reserved: Reserved = NOTHING_RESERVED) -> Content:
-        """The matrix, less the columns that serve as labels or ids."""
+        """Read the matrix, less the columns that serve as labels or ids."""
         if (variables := self._variables()) is None:
             with reading(self.path, "text"):
                 return self._table_reader(reserved).features()
@@ -187,19 +140,19 @@ class Reference:
                 f"{self} is {dtype.name} of shape {values.shape}, "
                 "where a matrix of real numbers is needed."
             )
-        return self._with_columns(values, reserved.places)
+        return self._with_columns(values, reserved.columns)
 
     def per_item(self, reserved: Reserved = NOTHING_RESERVED) -> Content:
-        """Labels: a vector or a matrix, with the columns' names if the file has them."""
+        """Read labels: a vector or a matrix, with the columns' names if the file has them."""
         if (variables := self._variables()) is None:
             with reading(self.path, "text"):
                 content = self._table_reader(reserved).per_item()
         else:
-            content = self._with_columns(self._load(variables), reserved.places)
+            content = self._with_columns(self._load(variables), reserved.columns)
         return self._in_memory(content)
 
     def listed_names(self) -> Content:
-        """Ids or names, as whole numbers if the file holds them so, or else as text."""
+        """Read ids or names, as whole numbers if the file holds them so, or else as text."""
         if self.is_text:
             with reading(self.path, "text"):
                 content = self._in_memory(self._table_reader().names())
@@ -217,16 +170,17 @@ class Reference:
         raise InputError(f"{self} must hold one whole number or one name per entry.")
 
     def names(self) -> Array:
+        """Return the values alone of `listed_names`."""
         return self.listed_names().values
 
     def _variables(self) -> Members | None:
         if array := self.array:
-            entry = Entry(array.values.shape, "", lambda: array.values, stored_bytes=0)
+            entry = ArrayEntry(array.values.shape, "", lambda: array.values, stored_bytes=0)
             return {"": lambda: entry}
         return open_arrays(self.existing_path())
 
     def _full_name(self, variables: Members) -> str:
-        """A file's only array needs no name."""
+        """Return the array's name, which may be left out for a file's only array."""
         if self.name:
             return self.name.lstrip("/")
         first = list(islice(variables, 2))
@@ -272,17 +226,17 @@ class Reference:
             raise InputError(f"{self} has shape {values.shape}, and so no columns to choose from.")
         width = values.shape[1]
         with about(self):
-            picked = places_of(self.columns, header, width) or range(width)
-            dropped = set(places_of(self.drop, header, width))
-        offered = [place for place in picked if place not in dropped]
-        places = [place for place in offered if place not in reserved]
-        if not places:
+            picked = column_indices(self.columns, header, width) or range(width)
+            dropped = set(column_indices(self.drop, header, width))
+        offered = [column for column in picked if column not in dropped]
+        columns = [column for column in offered if column not in reserved]
+        if not columns:
             raise InputError(f"{self} has no columns left, beside those dropped or used as labels.")
-        if len(places) < len(offered):
+        if len(columns) < len(offered):
             note(f"{self}: the columns used as labels or ids are left out of the features")
         if sparse.issparse(values):
-            return Content(sparse.csr_array(values)[:, places], None, places)
-        return Content(PickedColumns(values, places), None, places)
+            return Content(sparse.csr_array(values)[:, columns], None, columns)
+        return Content(PickedColumns(values, columns), None, columns)
 
     def _in_memory(self, content: Content) -> Content:
         values, shape = content.values, content.values.shape
@@ -308,13 +262,13 @@ class Reference:
             table = TextTable.with_columns(self.path, headings, self.separator)
         table = table or TextTable.open(self.path, self.separator, self.header)
         with about(self.path):
-            picked = places_of(columns, table.header, table.width) if columns else None
-            dropped = set(places_of(self.drop, table.header, table.width))
+            picked = column_indices(columns, table.header, table.width) if columns else None
+            dropped = set(column_indices(self.drop, table.header, table.width))
         return TableReader(table, picked, dropped, reserved)
 
 
 def _unwrapped(entries: Array) -> Array:
-    """A MATLAB cell gives each name in a list of its own."""
+    """Return plain names from a MATLAB cell, which gives each in a list of its own."""
     listed = [entry if isinstance(entry, list) else [entry] for entry in entries]
     if any(len(names) != 1 for names in listed):
         return entries
@@ -323,3 +277,62 @@ def _unwrapped(entries: Array) -> Array:
 
 def _are_whole(numbers: Array) -> bool:
     return bool(np.isfinite(numbers).all() and (numbers == numbers.round()).all())
+
+
+def _as_array(given: Any) -> Any:
+    if sparse.issparse(given):
+        return sparse.csr_array(given)
+    if isinstance(given, list | tuple | range):
+        return _from_entries(list(given))
+    if not hasattr(given, "__array__"):
+        raise InputError(f"{given!r:.80} is neither a file, as in f.npz:NAME, nor an array.")
+    if np.ma.is_masked(given):
+        raise InputError("the array has masked values. Fill them, or remove their items.")
+    try:
+        values = np.asarray(given)
+    except (TypeError, RuntimeError) as error:  # a tensor on a GPU, or one with gradients
+        raise InputError(f"the array cannot be read by NumPy: {error}") from error
+    if values.ndim == 0:
+        raise InputError(f"{given!r:.80} is one value, where an array is needed.")
+    if values.dtype.kind in "OT" and values.ndim == 1:
+        return _from_entries(values.tolist())
+    return values
+
+
+def _from_entries(entries: list[Any]) -> Array:
+    """Return a list as an array: a matrix for rows of numbers, and otherwise one list per item."""
+    if all(isinstance(entry, str) for entry in entries):
+        return np.array(entries, str)
+    try:
+        numbers = np.array(entries)
+        if numbers.dtype.kind in "biuf" and numbers.size:
+            return numbers
+    except ValueError:  # the lengths differ
+        pass
+    lists = np.empty(len(entries), object)
+    for index, entry in enumerate(entries):
+        lists[index] = _plain_values(entry)
+    return lists
+
+
+def _plain_values(entry: Any) -> list[Any]:
+    if isinstance(entry, set | frozenset):
+        entry = sorted(entry, key=str)
+    if isinstance(entry, _COLLECTIONS):
+        return [value for element in entry for value in _plain_values(element)]
+    if entry is None or type(entry).__name__ == "NAType":  # pandas' missing value
+        return []
+    value = entry.item() if isinstance(entry, np.generic) else entry
+    if not isinstance(value, str | bytes | int | float):
+        raise InputError(f"{value!r:.80} is neither a number nor a name.")
+    return [value]
+
+
+def _content_hash(values: Any, header: list[str] | None) -> str:
+    hasher = hashlib.sha256(repr((values.dtype.str, header)).encode())
+    is_sparse = sparse.issparse(values)
+    for part in (values.indptr, values.indices, values.data) if is_sparse else (values,):
+        for block in row_blocks(len(part), part[:1].size):
+            rows = part[block]
+            hasher.update(repr(rows.tolist()).encode() if rows.dtype.hasobject else rows.tobytes())
+    return hasher.hexdigest()[:16]

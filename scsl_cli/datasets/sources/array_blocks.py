@@ -1,4 +1,7 @@
-"""One block of the `arrays` source: its settings, and reading its views, labels and ids."""
+"""The blocks of the `arrays` source: their settings, reading them, and their orientation.
+
+Items × features is told from features × items by the number of items.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,8 +21,8 @@ from scsl_cli.datasets.formats.reference import Reference
 from scsl_cli.datasets.formats.text import cells
 from scsl_cli.datasets.formats.text.id_columns import require_agreement
 
-Shape = tuple[int, ...]
-Items = Literal["rows", "columns"]
+Size = tuple[int, ...]
+Orientation = Literal["rows", "columns"]
 
 ASK = "with items: rows or columns."
 
@@ -27,72 +30,11 @@ LABELS = "labels"
 EVERY_VIEW = ""  # the key of ids that are not given by view
 
 
-def count_items(
-    views: Mapping[str, Shape], per_item: Mapping[str, Shape], items: Items | None
-) -> int:
-    """The one length that the views share with `per_item`, which are any labels and ids."""
-    shapes = {**views, **per_item}
-    listed = ", ".join(f"{name} is {shape}" for name, shape in shapes.items())
-    lengths = [set(_possible_counts(shape, items)) for shape in views.values()]
-    shared = set.intersection(*lengths, *map(set, per_item.values()))
-    if len(shared) == 2:
-        if all(shape[0] == max(shared) for shape in shapes.values()):
-            return max(shared)
-        raise InputError(f"either side could be the items: {listed}. Say which, {ASK}")
-    if not shared:
-        raise InputError(f"the arrays differ in their number of items: {listed}.")
-    count = shared.pop()
-    # Arrays that agree only on a shorter side, and must all be turned, have matched by accident.
-    turns_everything = all(shape[0] != count for shape in shapes.values())
-    longest = max(max(shape) for shape in (per_item or views).values())
-    if items is None and turns_everything and count < longest:
-        raise InputError(
-            f"the arrays differ in their number of items: {listed}. If the items are the columns, "
-            "set items: columns."
-        )
-    return count
+class ArrayBlock(Settings):
+    """The arrays of one split, or of all items.
 
-
-def _possible_counts(shape: Shape, items: Items | None) -> Shape:
-    if items is None:
-        return shape
-    return shape[:1] if items == "rows" else shape[1:]
-
-
-def side_by_widths(blocks: Sequence[Mapping[str, Shape]]) -> Items | None:
-    """Blocks differ in their number of items, but never in a view's width."""
-    pairs = [(block[view], blocks[0][view]) for block in blocks for view in block]
-    same_rows = all(shape[0] == first[0] for shape, first in pairs)
-    same_columns = all(shape[1] == first[1] for shape, first in pairs)
-    if same_rows == same_columns:
-        return None
-    return "rows" if same_columns else "columns"
-
-
-def views_to_turn(
-    shapes: Mapping[tuple[str, str], tuple[Shape, int]], items: Items | None
-) -> Collection[tuple[str, str]]:
-    """From the shape and item count of each (block, view), those with their items as columns."""
-    if items:
-        return set(shapes) if items == "columns" else set()
-    settled = {
-        key: rows != count for key, ((rows, width), count) in shapes.items() if rows != width
-    }
-    turned = {key for key, must_turn in settled.items() if must_turn}
-    for block, view in sorted(shapes.keys() - settled.keys()):
-        in_other_blocks = {must_turn for (_, name), must_turn in settled.items() if name == view}
-        if in_other_blocks == {True}:
-            turned.add((block, view))
-        elif not in_other_blocks and any(settled.values()):
-            raise InputError(
-                f"{block} view {view} is square, and other views hold their items as columns. "
-                f"Say how the views are stored, {ASK}"
-            )
-    return turned
-
-
-class Block(Settings):
-    """Rows pair by position, unless `ids` gives each view's own."""
+    Rows pair by position, unless `ids` gives each view's own.
+    """
 
     views: Annotated[dict[str, ArrayInput], Field(min_length=2)]
     labels: ArrayInput | None = None
@@ -133,7 +75,7 @@ class GalleryRows(Settings):
         return [self.gallery_rows]
 
     def read(self, size: int) -> Indices:
-        """Ascending, and from 0."""
+        """Return the ascending rows, counted from 0, of a gallery of this size."""
         reference = open_input(self.gallery_rows)
         numbers = reference.names()
         if numbers.dtype.kind == "U" and np.strings.isdecimal(numbers).all():
@@ -164,16 +106,16 @@ class GalleryRows(Settings):
 
 @dataclass
 class LoadedBlock:
-    """`views` are as they were stored, until the source turns those that need it."""
+    """A block's arrays as they were read. Its views are not transposed yet."""
 
-    block: Block
+    block: ArrayBlock
     views: dict[str, Content]
     labels: Content | None
     ids: dict[str, Content]
 
     @classmethod
-    def read(cls, block: Block, view_order: list[str]) -> "LoadedBlock":
-        """Ids and labels come first, so that their columns can be kept out of the features."""
+    def read(cls, block: ArrayBlock, view_order: list[str]) -> "LoadedBlock":
+        """Read a block: ids and labels first, so that their columns stay out of the features."""
         in_use = ColumnsInUse()
         ids = {}
         for key, given in block.ids_by_key.items():
@@ -192,22 +134,23 @@ class LoadedBlock:
         return isinstance(self.block.ids, dict)
 
     @property
-    def shapes(self) -> dict[str, Shape]:
+    def shapes(self) -> dict[str, Size]:
         return {view: content.values.shape for view, content in self.views.items()}
 
-    def counts(self, items: Items | None) -> dict[str, int]:
-        """The number of rows that each view has, or will have when turned."""
+    def counts(self, items: Orientation | None) -> dict[str, int]:
+        """Return the number of rows that each view has, or will have once transposed."""
         self._drop_heading_of_labels()
         if not self.has_ids_by_view:
             count = self._count(list(self.views), EVERY_VIEW, items)
-            self._turn_labels([count], items)
+            self._orient_labels([count], items)
             require_agreement([column for column in self._id_columns() if len(column.ids) == count])
             return dict.fromkeys(self.views, count)
         counts = {view: self._count([view], view, items) for view in self.views}
-        self._turn_labels([len(content.values) for content in self.ids.values()], items)
+        self._orient_labels([len(content.values) for content in self.ids.values()], items)
         return counts
 
     def ids_for_pairing(self) -> Array | dict[str, Array] | None:
+        """Return the ids as `make_pool` takes them."""
         ids = {key: content.values for key, content in self.ids.items()}
         if not self.has_ids_by_view:
             return ids.get(EVERY_VIEW)
@@ -216,7 +159,7 @@ class LoadedBlock:
         return _spelt_alike(ids)
 
     def _drop_heading_of_labels(self) -> None:
-        """One line too many is a heading, if it is the first and no item has it as a label."""
+        """Drop the first line of the labels, if it is one too many and no item has that label."""
         labels = self.labels
         if not labels or labels.values.ndim > 1 or labels.header or labels.id_column:
             return
@@ -230,7 +173,7 @@ class LoadedBlock:
             note(f"{reference}: '{lines[0]}' is read as its heading")
             self.labels = labels._replace(values=labels.values[1:])
 
-    def _count(self, views: list[str], ids_key: str, items: Items | None) -> int:
+    def _count(self, views: list[str], ids_key: str, items: Orientation | None) -> int:
         named = {f"{view} ({self.block.views[view]})": self.shapes[view] for view in views}
         per_item = {}
         if self.labels and ids_key == EVERY_VIEW:
@@ -238,13 +181,13 @@ class LoadedBlock:
         if ids_key in self.ids:
             per_item[f"ids ({self.block.ids_by_key[ids_key]})"] = self.ids[ids_key].values.shape
         try:
-            return count_items(named, per_item, items)
+            return _count_items(named, per_item, items)
         except InputError as error:
             raise InputError(
                 f"{error}{self._advice([*named.values(), *per_item.values()])}"
             ) from None
 
-    def _advice(self, shapes: list[Shape]) -> str:
+    def _advice(self, shapes: list[Size]) -> str:
         lengths = [shape[0] for shape in shapes]
         has_text = any(open_input(given).is_text for given in self.block.inputs())
         if max(lengths) == min(lengths) + 1 and has_text:
@@ -253,13 +196,13 @@ class LoadedBlock:
             return " Where an item has several rows in a view, give ids by view."
         return ""
 
-    def _turn_labels(self, counts: list[int], items: Items | None) -> None:
+    def _orient_labels(self, counts: list[int], items: Orientation | None) -> None:
         if not self.labels or self.labels.values.ndim == 1:
             return
         rows, columns = self.labels.values.shape
-        is_square_and_turned = items == "columns" and rows == columns
-        if is_square_and_turned or (rows not in counts and columns in counts):
-            note(f"{self.block.labels} is labels × items, and is turned")
+        is_square_and_transposed = items == "columns" and rows == columns
+        if is_square_and_transposed or (rows not in counts and columns in counts):
+            note(f"{self.block.labels} is labels × items, and is transposed")
             self.labels = Content(self.labels.values.T)
 
     def _id_columns(self) -> list[IdColumn]:
@@ -273,7 +216,7 @@ class LoadedBlock:
         return columns
 
     def _ids_of_labels(self) -> Array | None:
-        """Those of the view in whose table the labels are, or else their own column of them."""
+        """Return the labels' ids: those of the view in whose table they are, or else their own."""
         assert self.labels is not None
         table = open_input(self.block.labels).table_key
         for view, given in self.block.views.items():
@@ -288,7 +231,7 @@ class LoadedBlock:
 
 
 def _spelt_alike(ids: dict[str, Array]) -> dict[str, Array]:
-    """Beside ids stored as numbers, the text 007 is the item 7."""
+    """Return the ids as numbers if some are stored so, since the text 007 is then the item 7."""
     if all(values.dtype.kind == "U" for values in ids.values()):
         return ids
     numbers = {
@@ -297,3 +240,69 @@ def _spelt_alike(ids: dict[str, Array]) -> dict[str, Array]:
     if any(None in listed for listed in numbers.values()):
         return ids
     return {key: np.array(listed) for key, listed in numbers.items()}
+
+
+def _count_items(
+    views: Mapping[str, Size], per_item: Mapping[str, Size], items: Orientation | None
+) -> int:
+    """Return the one length that the views share with `per_item`: any labels and ids."""
+    shapes = {**views, **per_item}
+    listed = ", ".join(f"{name} is {shape}" for name, shape in shapes.items())
+    lengths = [set(_possible_counts(shape, items)) for shape in views.values()]
+    shared = set.intersection(*lengths, *map(set, per_item.values()))
+    if len(shared) == 2:
+        if all(shape[0] == max(shared) for shape in shapes.values()):
+            return max(shared)
+        raise InputError(f"either side could be the items: {listed}. Say which, {ASK}")
+    if not shared:
+        raise InputError(f"the arrays differ in their number of items: {listed}.")
+    count = shared.pop()
+    # Arrays that agree only on a shorter side, and must all be transposed, have matched by accident.
+    transposes_all = all(shape[0] != count for shape in shapes.values())
+    longest = max(max(shape) for shape in (per_item or views).values())
+    if items is None and transposes_all and count < longest:
+        raise InputError(
+            f"the arrays differ in their number of items: {listed}. If the items are the columns, "
+            "set items: columns."
+        )
+    return count
+
+
+def _possible_counts(shape: Size, items: Orientation | None) -> Size:
+    if items is None:
+        return shape
+    return shape[:1] if items == "rows" else shape[1:]
+
+
+def orientation_by_widths(blocks: Sequence[Mapping[str, Size]]) -> Orientation | None:
+    """Return the side that holds the items, if the blocks show it by agreeing on the other."""
+    pairs = [(block[view], blocks[0][view]) for block in blocks for view in block]
+    same_rows = all(shape[0] == first[0] for shape, first in pairs)
+    same_columns = all(shape[1] == first[1] for shape, first in pairs)
+    if same_rows == same_columns:
+        return None
+    return "rows" if same_columns else "columns"
+
+
+def views_to_transpose(
+    shapes: Mapping[tuple[str, str], tuple[Size, int]], items: Orientation | None
+) -> Collection[tuple[str, str]]:
+    """Return each (block, view) whose items are its columns, given its shape and item count."""
+    if items:
+        return set(shapes) if items == "columns" else set()
+    settled = {
+        key: rows != count for key, ((rows, width), count) in shapes.items() if rows != width
+    }
+    transposed = {key for key, must_transpose in settled.items() if must_transpose}
+    for block, view in sorted(shapes.keys() - settled.keys()):
+        in_other_blocks = {
+            must_transpose for (_, name), must_transpose in settled.items() if name == view
+        }
+        if in_other_blocks == {True}:
+            transposed.add((block, view))
+        elif not in_other_blocks and any(settled.values()):
+            raise InputError(
+                f"{block} view {view} is square, and other views hold their items as columns. "
+                f"Say how the views are stored, {ASK}"
+            )
+    return transposed

@@ -17,27 +17,30 @@ from scsl_cli.datasets.encoders.words import Words
 from scsl_cli.datasets.formats.inputs import ArrayInput, open_input
 from scsl_cli.datasets.formats.label_text import LabelSeparator, LabelText, NoLabel, as_cells
 from scsl_cli.datasets.sources.array_blocks import (
-    Block,
+    ArrayBlock,
     GalleryRows,
-    Items,
     LoadedBlock,
-    Shape,
-    side_by_widths,
-    views_to_turn,
+    Orientation,
+    Size,
+    orientation_by_widths,
+    views_to_transpose,
 )
 
 FEWEST_IDS = 20  # with more labels than this, one for nearly every item shows them to be ids
 
 
 class ArraysSource(Source):
-    """Without `train`, the gallery is what methods learn from; with neither, nothing is."""
+    """Features from the user's files, in a block for each split or in one that is split at random.
 
-    train: Block | GalleryRows | None = None
-    test: Block | None = None
-    gallery: Block | None = None
-    all: Block | None = None
+    Without `train`, the gallery is what methods learn from; with neither, nothing is.
+    """
+
+    train: ArrayBlock | GalleryRows | None = None
+    test: ArrayBlock | None = None
+    gallery: ArrayBlock | None = None
+    all: ArrayBlock | None = None
     split: RandomSplit | None = None
-    items: Annotated[Items | None, AnyCase] = None
+    items: Annotated[Orientation | None, AnyCase] = None
     label_names: list[str] | ArrayInput | None = Field(None, union_mode="left_to_right")
     vocabulary: dict[str, ArrayInput] = Field(default_factory=dict)
     label_separator: LabelSeparator | None = None
@@ -46,11 +49,11 @@ class ArraysSource(Source):
     @field_validator("train", mode="before")
     @classmethod
     def _block_or_rows(cls, given: Any) -> Any:
-        """Chosen here, so that an error speaks of one of them."""
-        if given is None or isinstance(given, Block | GalleryRows):
+        """Validate `train` as one of its two forms, so that an error speaks of that one."""
+        if given is None or isinstance(given, ArrayBlock | GalleryRows):
             return given
         names_rows = isinstance(given, dict) and given.keys() & GalleryRows.model_fields.keys()
-        return (GalleryRows if names_rows else Block).model_validate(given)
+        return (GalleryRows if names_rows else ArrayBlock).model_validate(given)
 
     @field_validator("label_names", mode="before")
     @classmethod
@@ -87,9 +90,9 @@ class ArraysSource(Source):
         return self
 
     @property
-    def _blocks(self) -> dict[str, Block]:
+    def _blocks(self) -> dict[str, ArrayBlock]:
         given = {name: getattr(self, name) for name in ("train", "test", "all", "gallery")}
-        return {name: block for name, block in given.items() if isinstance(block, Block)}
+        return {name: block for name, block in given.items() if isinstance(block, ArrayBlock)}
 
     def files(self) -> list[Path]:
         inputs = [given for block in self._blocks.values() for given in block.inputs()]
@@ -114,7 +117,7 @@ class ArraysSource(Source):
             with about(name):
                 ids = block.ids_for_pairing()
                 pools[name] = make_pool(views[name], labels.get(name), subset, split, ids)
-        if self.gallery and self.test and not isinstance(self.train, Block):
+        if self.gallery and self.test and not isinstance(self.train, ArrayBlock):
             pools["gallery"] = self._with_training_rows(pools["gallery"])
         widths = {view: rows.shape[1] for view, rows in next(iter(views.values())).items()}
         file_names = ", ".join(path.name for path in self.files())
@@ -126,28 +129,29 @@ class ArraysSource(Source):
         )
 
     def _oriented(self, loaded: dict[str, LoadedBlock]) -> dict[str, dict[str, Rows]]:
+        """Return each block's views as items × features."""
         items = self.items
         if not any(block.labels or block.ids for block in loaded.values()):
-            items = items or side_by_widths([block.shapes for block in loaded.values()])
-        shapes: dict[tuple[str, str], tuple[Shape, int]] = {}
+            items = items or orientation_by_widths([block.shapes for block in loaded.values()])
+        shapes: dict[tuple[str, str], tuple[Size, int]] = {}
         for name, block in loaded.items():
             with about(name):
                 counts = block.counts(items)
             shapes |= {(name, view): (block.shapes[view], counts[view]) for view in counts}
-        turned = views_to_turn(shapes, items)
+        transposed = views_to_transpose(shapes, items)
 
         views: dict[str, dict[str, Rows]] = {name: {} for name in loaded}
         for name, view in shapes:
             values = loaded[name].views[view].values
-            if (name, view) in turned:
-                note(f"{self._blocks[name].views[view]} is features × items, and is turned")
+            if (name, view) in transposed:
+                note(f"{self._blocks[name].views[view]} is features × items, and is transposed")
                 values = values.T
             views[name][view] = as_rows(values)
         _require_equal_widths(views)
         return views
 
     def _labels(self, loaded: dict[str, LoadedBlock]) -> tuple[dict[str, Labels], list[str]]:
-        """Each block's matrix, and the labels' names."""
+        """Return each block's label matrix, and the labels' names."""
         given = {name: block.labels for name, block in loaded.items() if block.labels}
         if not given:
             if self.label_names is not None:
@@ -203,8 +207,8 @@ class ArraysSource(Source):
 
 
 def _with_text_read(parts: list[Array], text: LabelText) -> list[Array]:
-    """All blocks' text is read together, so that it is read in one way."""
-    cells = {place: found for place, part in enumerate(parts) if (found := as_cells(part))}
+    """Parse the labels that are text. All blocks' are read together, and so in one way."""
+    cells = {index: found for index, part in enumerate(parts) if (found := as_cells(part))}
     if text.no_label:  # a class id may stand for no label too
         cells |= {p: part.astype(str).tolist() for p, part in enumerate(parts) if _are_ids(part)}
     if not cells:
@@ -212,7 +216,7 @@ def _with_text_read(parts: list[Array], text: LabelText) -> list[Array]:
     read = text.read([cell for part in cells.values() for cell in part])
     ends = np.cumsum([len(part) for part in cells.values()])
     read_parts = dict(zip(cells, np.split(read, ends[:-1]), strict=True))
-    return [read_parts.get(place, part) for place, part in enumerate(parts)]
+    return [read_parts.get(index, part) for index, part in enumerate(parts)]
 
 
 def _are_ids(labels: Array) -> bool:

@@ -24,7 +24,7 @@ TAGGED, MISTAKEN, IDLE = 0.8, 0.03, 0.15
 
 
 class DemoSource(Source):
-    """Always of the same size; `seed` draws other collages."""
+    """The demo, which is always of the same size. `seed` draws other collages."""
 
     cites = ("alpaydin1998optical",)
 
@@ -53,6 +53,7 @@ class DemoSource(Source):
 def _collages(
     random: np.random.Generator, drawings: Array, digits: Array, split: str, subset: Subset
 ) -> Pool:
+    """Draw one split's items: up to three digits each, side by side, with noise."""
     size = SIZES[split]
     images = np.zeros((size, SLOTS, PIXELS), np.float32)
     labels = np.zeros((size, DIGITS), np.uint8)
@@ -69,7 +70,7 @@ def _collages(
 
 
 def _tags(random: np.random.Generator, labels: Labels) -> Array:
-    """Each item names its digits in one of the languages."""
+    """Draw each item's tags, which name its digits in one of the languages."""
     is_named = random.random(labels.shape) < np.where(labels, TAGGED, MISTAKEN)
     language = random.integers(len(NAMES), size=(len(labels), 1))
     names = [is_named & (language == index) for index in range(len(NAMES))]

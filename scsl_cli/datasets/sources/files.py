@@ -74,7 +74,10 @@ class _Pairs:
 
 
 class FilesSource(Source):
-    """`captions`, or `csv`, lists the images. `root` is the folder that their paths start from."""
+    """Images and texts that scsl encodes itself.
+
+    `captions`, or `csv`, lists the images. `root` is the folder that their paths start from.
+    """
 
     csv: UserPath | None = None
     root: UserPath | None = None
@@ -156,22 +159,23 @@ class FilesSource(Source):
         return _Pairs(listed, captions, [paths[caption.image] for caption in captions], left_out)
 
     def _in_wanted_splits(self, captions: list[Caption]) -> tuple[list[Caption], dict[str, int]]:
+        """Return the captions to use, and how many others there are, by cause."""
         if self.only_test:
-            kept = [one for one in captions if SPLIT_NAMES.get(one.split.lower()) == "test"]
+            wanted = [one for one in captions if SPLIT_NAMES.get(one.split.lower()) == "test"]
             cause = "they are not test items"
         elif self.split is None:
-            kept = [one for one in captions if one.split.lower() not in VALIDATION]
+            wanted = [one for one in captions if one.split.lower() not in VALIDATION]
             cause = "they are validation items, and tuning holds out its own"
         else:
             return captions, {}
-        if not kept:
+        if not wanted:
             raise InputError(
                 f"{self._list} marks no test items. To test on all, set split.test: all."
             )
-        return kept, {cause: len(captions) - len(kept)} if len(kept) < len(captions) else {}
+        return wanted, {cause: len(captions) - len(wanted)} if len(wanted) < len(captions) else {}
 
     def _folder_of(self, names: list[str]) -> Path:
-        """The list's own or, if the first image is not there, the one folder in it that has it."""
+        """Return the images' folder: the list's own, or the one in it that has the first image."""
         beside, first = self._list.parent, names[0].replace("\\", "/")
         if (beside / first).is_file():
             return beside
@@ -215,7 +219,7 @@ class FilesSource(Source):
 
 
 def _ids(pairs: _Pairs, image_of_pair: Indices) -> Array:
-    """The first of these that gives each image one name of its own, or else their numbers."""
+    """Return ids that name each image once: the given ones, its stem, its path or its number."""
     candidates = (
         [caption.id for caption in pairs.captions],
         [path.stem for path in pairs.paths],

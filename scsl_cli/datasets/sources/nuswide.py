@@ -24,7 +24,7 @@ from scsl_cli.datasets.collection import (
     choose_rows,
 )
 from scsl_cli.datasets.encoders.words import Words
-from scsl_cli.datasets.sources.publisher import Found, PublisherFiles
+from scsl_cli.datasets.sources.publisher import PublisherFile, PublisherFiles
 
 ADVICE = "Get Groundtruth, Tags and Low-Level Features (unpack the .rar) from lms.comp.nus.edu.sg."
 TAG_LIST = "TagList1k.txt"
@@ -46,14 +46,17 @@ class _Part:
 
 
 WHOLE = (_Part("", "BoW_int.dat", "AllTags1k.txt", ""),)
-OFFICIAL = tuple(
-    _Part(name.lower(), f"BoW_{name}_int.dat", f"{name}_Tags1k.dat", f"_{name}")
-    for name in ("Train", "Test")
+OFFICIAL = (
+    _Part("train", "BoW_Train_int.dat", "Train_Tags1k.dat", "_Train"),
+    _Part("test", "BoW_Test_int.dat", "Test_Tags1k.dat", "_Test"),
 )
 
 
 class NusWideSource(Source):
-    """`concepts` keeps the commonest labels; `require_tags` drops the images without a tag."""
+    """NUS-WIDE's visual words and tags.
+
+    `concepts` keeps the commonest labels; `require_tags` drops the images without a tag.
+    """
 
     cites = ("chua2009nus",)
 
@@ -102,7 +105,7 @@ class NusWideSource(Source):
         )
 
     def _find(self) -> tuple[PublisherFiles, tuple[_Part, ...], list[str]]:
-        """A random split can be drawn from either set of files, and takes the more complete."""
+        """Return the files, their layout and the concepts. A drawn split takes the fullest."""
         files = PublisherFiles(self.root, ADVICE)
         matches = [LABEL_FILE.fullmatch(name) for name in files.names]
         concepts = sorted({match[1] for match in matches if match})
@@ -126,7 +129,7 @@ def _file_names(parts: tuple[_Part, ...], concepts: list[str]) -> list[str]:
     return names
 
 
-def _read_labels(files: list[Found]) -> Labels:
+def _read_labels(files: list[PublisherFile]) -> Labels:
     columns: list[Array] = []
     for file in track(files, "reading labels", len(files)):
         with file.text() as lines:
@@ -143,7 +146,7 @@ def _read_labels(files: list[Found]) -> Labels:
     return np.column_stack(columns)
 
 
-def _stream(files: list[Found], sizes: list[int], dtype: type) -> Stream:
+def _stream(files: list[PublisherFile], sizes: list[int], dtype: type) -> Stream:
     with files[0].text() as lines:
         width = len(next(filter(str.strip, lines), "").split())
     if not width:
@@ -156,7 +159,7 @@ def _stream(files: list[Found], sizes: list[int], dtype: type) -> Stream:
     return Stream((sum(sizes), width), dtype, blocks)
 
 
-def _read_blocks(file: Found, size: int, width: int, dtype: type) -> Iterator[Array]:
+def _read_blocks(file: PublisherFile, size: int, width: int, dtype: type) -> Iterator[Array]:
     count = 0
     with file.text() as text:
         lines = filter(str.strip, text)

@@ -15,7 +15,7 @@ MOST_NAMED = 2
 
 
 @dataclass(frozen=True)
-class Found:
+class PublisherFile:
     """A file, or a member of the zip archive at `path`."""
 
     path: Path
@@ -45,11 +45,11 @@ class Found:
 
 
 class PublisherFiles:
-    """Names match in any letter case. `advice` says where missing files come from."""
+    """The files under a root, by name in any letter case. `advice` says where to get them."""
 
     def __init__(self, root: Path, advice: str) -> None:
         self.root, self.advice = root, advice
-        self._by_name: dict[str, list[Found]] = {}
+        self._by_name: dict[str, list[PublisherFile]] = {}
         for path in _files_under(root):
             for found in _contents(path):
                 name = PureWindowsPath(found.member or path.name).name.lower()
@@ -72,8 +72,8 @@ class PublisherFiles:
             "Put them there, set dataset.source.root, or try --synthetic data."
         )
 
-    def get(self, name: str) -> Found:
-        """Of several copies, one that is not in an archive."""
+    def get(self, name: str) -> PublisherFile:
+        """Return the file of this name; of several copies, one that is not in an archive."""
         self.require([name])
         copies = self._by_name[name.lower()]
         if len({copy.size for copy in copies}) > 1:
@@ -82,6 +82,7 @@ class PublisherFiles:
         return min(copies, key=lambda copy: copy.member is not None)
 
     def paths(self, names: Sequence[str]) -> list[Path]:
+        """Return the files and archives that hold these names."""
         self.require(names)
         return sorted({self.get(name).path for name in names})
 
@@ -94,10 +95,10 @@ def _files_under(root: Path) -> list[Path]:
     return sorted(path for path in paths if path.is_file())
 
 
-def _contents(path: Path) -> list[Found]:
+def _contents(path: Path) -> list[PublisherFile]:
     is_resource_fork = path.name.startswith("._")  # macOS puts one beside each file that it copies
     if path.suffix.lower() != ".zip" or is_resource_fork:
-        return [Found(path, None, path.stat().st_size)]
+        return [PublisherFile(path, None, path.stat().st_size)]
     with reading(path, "a zip archive"), zipfile.ZipFile(path) as archive:
         members = [member for member in archive.infolist() if not member.is_dir()]
-    return [Found(path, member.filename, member.file_size) for member in members]
+    return [PublisherFile(path, member.filename, member.file_size) for member in members]

@@ -25,6 +25,7 @@ SOURCES: dict[str, type[Source]] = {
 
 
 def parse_source(given: Any) -> Source:
+    """Return the source that a `dataset.source` block describes."""
     if not isinstance(given, dict) or "kind" not in given:
         raise InputError(f"give a block with a kind: {', '.join(SOURCES)}.")
     if (kind := str(given["kind"]).lower()) not in SOURCES:

@@ -136,7 +136,7 @@ class SyntheticSource(Shape, Source):
         )
 
     def _labels_and_factors(self, subset: Subset) -> tuple[Labels, Array]:
-        """An item's views agree through its factors: its labels or, without any, random ones."""
+        """Return the labels, and the factors that the views share: those, or random ones."""
         if self.labels:
             labels = generate_labels(self.item_count, self.labels, subset, self.seed)
             return labels, labels
@@ -156,7 +156,7 @@ class SyntheticSource(Shape, Source):
 
 
 def generate_labels(size: int, count: int, subset: Subset, seed: int) -> Labels:
-    """A few labels an item, some far commoner than others, as in real collections."""
+    """Draw a few labels an item, some far commoner than others, as in real collections."""
     random = np.random.default_rng(seed)
     log_popularity = -1.15 * np.log(np.arange(1, count + 1))
     fewest = 2 if subset == "multi-label" else 1
@@ -172,7 +172,7 @@ def generate_labels(size: int, count: int, subset: Subset, seed: int) -> Labels:
 
 
 def generate_view(factors: Rows, width: int, as_tags: bool, seed: list[int]) -> Stream:
-    """Each factor adds a pattern of its own to the rows that have it."""
+    """Draw a view, in which each factor adds a pattern of its own to the rows that have it."""
     size, factor_count = factors.shape
 
     def blocks() -> Iterator[Array]:

@@ -16,7 +16,7 @@ from scsl_cli.datasets.collection import Collection, Pool, Source, Subset, choos
 from scsl_cli.datasets.encoders.pretrained import DEFAULT_IMAGE_MODEL, Detector, ImageModel
 from scsl_cli.datasets.encoders.words import absolute_ranks
 from scsl_cli.datasets.formats.reference import Reference
-from scsl_cli.datasets.sources.publisher import Found, PublisherFiles
+from scsl_cli.datasets.sources.publisher import PublisherFile, PublisherFiles
 
 ADVICE = (
     "The lists and images come from thor.robots.ox.ac.uk/pascal/VOC/voc2007,\n"
@@ -32,12 +32,14 @@ WORDS = 399
 LAST_POSITION = 50
 
 
-class Lists(Settings):
+class VocLists(Settings):
+    """The devkit's lists that become the training and test splits."""
+
     train: str = "trainval"
     test: str = "test"
 
 
-class Features(Settings):
+class VocFeatures(Settings):
     """Where one view comes from: a model, a detector, the tag files, or the user's arrays."""
 
     model: str | None = None
@@ -65,20 +67,22 @@ class Features(Settings):
 
 @dataclass(frozen=True)
 class _Listed:
+    """The images that the devkit lists, with the labels and the split of each."""
+
     ids: Array
     labels: Labels
     splits: Array
 
 
 class VocSource(Source):
-    """`lists` names the devkit's lists that become the training and test splits."""
+    """VOC2007, with each view from a model, the tag files or arrays of your own."""
 
     cites = ("everingham2010pascal",)
 
     root: UserPath = Path("data/voc2007")
-    lists: Lists = Field(default_factory=Lists)
-    image: Features = Features(model=DEFAULT_IMAGE_MODEL)
-    text: Features = Features(ranks="both")
+    lists: VocLists = Field(default_factory=VocLists)
+    image: VocFeatures = Field(default_factory=lambda: VocFeatures(model=DEFAULT_IMAGE_MODEL))
+    text: VocFeatures = Field(default_factory=lambda: VocFeatures(ranks="both"))
 
     def citations(self) -> tuple[str, ...]:
         if self.image.needs_tag_files or self.text.needs_tag_files:
@@ -100,14 +104,14 @@ class VocSource(Source):
         files = PublisherFiles(self.root, ADVICE)
         listed = self._listed(files)
         chosen = choose_rows(listed.labels, subset, listed.splits)
-        kept = np.sort(np.concatenate(list(chosen.values())))
-        images = _image_paths(files, listed.ids[kept])
+        used = np.sort(np.concatenate(list(chosen.values())))
+        images = _image_paths(files, listed.ids[used])
         views: dict[str, Rows] = {}
         encoders: dict[str, Settings] = {}
         caveats = []
         for view, spec in {"image": self.image, "text": self.text}.items():
             if not spec.needs_images:
-                views[view] = _given_features(spec, files, listed, kept)
+                views[view] = _given_features(spec, files, listed, used)
             elif not images:
                 raise InputError(f"{self.root}: unpack the images; they are not read from a zip.")
             elif spec.model:
@@ -116,9 +120,9 @@ class VocSource(Source):
             elif spec.detector:
                 views[view], encoders[view] = Detector(model=spec.detector).tags(images, cache)
                 caveats.append(f"The {view} view is model-labelled, by {spec.detector}.")
-        rows = {name: np.searchsorted(kept, indices) for name, indices in chosen.items()}
+        rows = {name: np.searchsorted(used, indices) for name, indices in chosen.items()}
         details = {"images": np.array([str(path.absolute()) for path in images])} if images else {}
-        pool = Pool(views, listed.labels[kept], rows, listed.ids[kept], details)
+        pool = Pool(views, listed.labels[used], rows, listed.ids[used], details)
         origin = "PASCAL VOC2007 (Everingham et al.)"
         return Collection(
             [pool], CLASSES.split(), origin, encoders=encoders, caveats=tuple(caveats)
@@ -134,7 +138,10 @@ class VocSource(Source):
 
 
 def _read_labels(files: PublisherFiles, name: str) -> tuple[list[str], Labels]:
-    """An object marked difficult (0) counts as present: only then do the paper's sizes come out."""
+    """Return the ids and labels of one list.
+
+    An object marked difficult (0) counts as present: only then do the paper's sizes come out.
+    """
     columns: list[dict[str, bool]] = []
     for label in CLASSES.split():
         file = files.get(f"{label}_{name}.txt")
@@ -149,7 +156,7 @@ def _read_labels(files: PublisherFiles, name: str) -> tuple[list[str], Labels]:
 
 
 def _image_paths(files: PublisherFiles, ids: Array) -> list[Path]:
-    """All of them, or none."""
+    """Return the paths of all these images, or none if any is missing or in a zip."""
     names = [f"{image}.jpg" for image in ids]
     if files.missing(names):
         return []
@@ -158,7 +165,10 @@ def _image_paths(files: PublisherFiles, ids: Array) -> list[Path]:
     return [] if is_zipped else [file.path for file in found]
 
 
-def _given_features(spec: Features, files: PublisherFiles, listed: _Listed, kept: Indices) -> Rows:
+def _given_features(
+    spec: VocFeatures, files: PublisherFiles, listed: _Listed, used: Indices
+) -> Rows:
+    """Return a view that needs no images: the user's arrays, or what the tag files hold."""
     if spec.train and spec.test:
         references = {"train": Reference.parse(spec.train), "test": Reference.parse(spec.test)}
         parts = [_array(ref, int((listed.splits == s).sum())) for s, ref in references.items()]
@@ -166,13 +176,13 @@ def _given_features(spec: Features, files: PublisherFiles, listed: _Listed, kept
             raise InputError(
                 f"{spec.train} is {parts[0].shape} but {spec.test} is {parts[1].shape}."
             )
-        return Selected(Stacked(parts), kept)
+        return Selected(Stacked(parts), used)
     tag_files = [files.get(name) for name in TAG_FILES]
-    values = read_field(tag_files, spec.field or "taglist", listed.ids.tolist())
+    values = _read_field(tag_files, spec.field or "taglist", listed.ids.tolist())
     if spec.field:
-        return np.array(values, float)[kept]
+        return np.array(values, float)[used]
     training = np.flatnonzero(listed.splits == "train")
-    return rank_features(values, training, relative=spec.ranks == "both")[kept]
+    return rank_features(values, training, relative=spec.ranks == "both")[used]
 
 
 def _array(reference: Reference, count: int) -> Rows:
@@ -183,12 +193,15 @@ def _array(reference: Reference, count: int) -> Rows:
             "Give one row for each, in the list's order."
         )
     if values.shape[0] != count:
-        note(f"{reference} is features × items, and is turned")
+        note(f"{reference} is features × items, and is transposed")
     return as_rows(values if values.shape[0] == count else values.T)
 
 
-def read_field(files: Sequence[Found], field: str, ids: Sequence[str]) -> list[np.ndarray]:
-    """One field of the joined struct arrays D1 and D2, for each image id."""
+# Hwang and Grauman's files hold ordered tags, and their own image features.
+
+
+def _read_field(files: Sequence[PublisherFile], field: str, ids: Sequence[str]) -> list[np.ndarray]:
+    """Return one field of the joined struct arrays D1 and D2, for each image id."""
     from scipy.io import loadmat
 
     by_id: dict[str, Any] = {}
@@ -207,7 +220,7 @@ def read_field(files: Sequence[Found], field: str, ids: Sequence[str]) -> list[n
 
 
 def rank_features(taglists: Sequence[np.ndarray], training: Indices, relative: bool) -> Matrix:
-    """Each word's absolute rank and, if asked, its relative rank after those."""
+    """Return each word's absolute rank and, if asked, its relative rank after those."""
     lists = [np.asarray(tags, int) - 1 for tags in taglists]
     if any(((tags < 0) | (tags >= WORDS)).any() for tags in lists):
         raise InputError(f"a taglist holds an index outside 1 to {WORDS}.")
@@ -218,7 +231,7 @@ def rank_features(taglists: Sequence[np.ndarray], training: Indices, relative: b
 
 
 def _relative_ranks(lists: list[np.ndarray], training: Indices) -> Matrix:
-    """Of a word's training occurrences up to position 50, the share after its mean position."""
+    """Return, of a word's training occurrences up to position 50, the share after its mean here."""
     counts = np.zeros((WORDS, LAST_POSITION + 1))
     for item in training:
         tags = lists[item][:LAST_POSITION]

@@ -9,7 +9,7 @@ from scsl_cli.common.errors import InputError, reading
 from scsl_cli.common.labels import indicate
 from scsl_cli.common.settings import UserPath
 from scsl_cli.datasets.collection import Collection, Pool, RandomSplit, Source, Subset, choose_rows
-from scsl_cli.datasets.sources.publisher import Found, PublisherFiles
+from scsl_cli.datasets.sources.publisher import PublisherFile, PublisherFiles
 
 ADVICE = "They come from svcl.ucsd.edu/projects/crossmodal."
 FEATURES, CATEGORIES = "raw_features.mat", "categories.list"
@@ -18,7 +18,7 @@ VARIABLES = {"image": ("I_tr", "I_te"), "text": ("T_tr", "T_te")}
 
 
 class WikiSource(Source):
-    """`split` draws another split than the published one."""
+    """The Wikipedia features, in the published split unless `split` draws another."""
 
     cites = ("rasiwasia2010new",)
 
@@ -54,8 +54,8 @@ class WikiSource(Source):
         return Collection([pool], names, "Rasiwasia et al.'s Wikipedia dataset")
 
 
-def _read_list(file: Found, class_count: int) -> Array:
-    """Each pair's text id and class."""
+def _read_list(file: PublisherFile, class_count: int) -> Array:
+    """Return each pair's text id and class."""
     rows = [line.split() for line in file.lines()]
     with reading(file, "a list of ids and classes"):
         if strays := {int(row[-1]) for row in rows} - set(range(1, class_count + 1)):

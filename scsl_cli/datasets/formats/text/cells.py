@@ -14,6 +14,7 @@ _ENDS_IN_ID = re.compile(r"(?i:(.*[\W_])?ids?|(image|img|item|photo|doc)id)|.*[a
 
 
 def to_number(cell: str) -> float:
+    """Parse a number, with a decimal comma or as true or false too. Raises ValueError."""
     if "_" in cell:  # Python would read the id 0001_35 as a number
         raise ValueError(cell)
     return float(_TRUTH.get(cell.lower()) or cell.replace(",", ".").replace("−", "-"))
@@ -29,7 +30,7 @@ def is_number(cell: str) -> bool:
 
 
 def whole_number(cell: str) -> int | None:
-    """Exact even for ids too long for a float."""
+    """Return the integer in a cell, or None. It is exact even for ids too long for a float."""
     if re.fullmatch(r"[-+]?[0-9]{1,40}", cell):
         return int(cell)
     if is_number(cell) and to_number(cell).is_integer():
@@ -38,13 +39,13 @@ def whole_number(cell: str) -> int | None:
 
 
 def plain(cell: str) -> str:
-    """For comparing: a spreadsheet turns 007 into 7, and NumPy into 7.0."""
+    """Return a spelling to compare by: a spreadsheet writes 007 as 7, and NumPy as 7.0."""
     number = whole_number(cell)
     return cell.casefold() if number is None else str(number)
 
 
 def counts_up(cells: Sequence[str]) -> bool:
-    """Whether they are 0, 1, 2, ... or 1, 2, 3, ..."""
+    """Return whether the cells are 0, 1, 2, ... or 1, 2, 3, ..."""
     first = whole_number(cells[0]) if cells else None
     if first is None or first not in (0, 1):
         return False
@@ -52,7 +53,7 @@ def counts_up(cells: Sequence[str]) -> bool:
 
 
 def is_nameless(heading: str) -> bool:
-    """As pandas and R head their row numbers, also after saving them twice."""
+    """Return whether pandas or R gave this heading to row numbers, also by saving them twice."""
     return bool(_NAMELESS.fullmatch(heading))
 
 

@@ -22,8 +22,11 @@ _PADDING = "".join(SEPARATORS) + "\r\n"
 _SPACED_DECIMAL_COMMAS = re.compile(r"(?<!\S)[-+\d]+,[-+\deE]+( +[-+\d]+,[-+\deE]+)+(?!\S)")
 
 
-class Row(NamedTuple):
-    """`cells` lacks the empty ones that end the row, and `written` counts them too."""
+class TextRow(NamedTuple):
+    """The cells of one row, and the line where it starts.
+
+    `cells` lacks the empty ones that end the row, and `written` counts them too.
+    """
 
     line: int
     cells: list[str]
@@ -43,7 +46,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
 
 
 def is_comment(text: str) -> bool:
-    """A spreadsheet's errors, such as #DIV/0!, start like one."""
+    """Return whether text starts with #, and is not a spreadsheet's error such as #DIV/0!."""
     return text.startswith("#") and not re.match(r"#N/A|#[A-Z/0]+[!?]", text)
 
 
@@ -71,8 +74,8 @@ def occurs_early(path: Path, separator: str) -> bool:
         return separator in file.read(SNIFFED_CHARACTERS)
 
 
-def read_rows(path: Path, separator: str) -> Iterator[Row]:
-    """Every row that is not empty."""
+def read_rows(path: Path, separator: str) -> Iterator[TextRow]:
+    """Yield every row that is not empty."""
     lines_of_row: list[str] = []
 
     def remembered(file: TextIO) -> Iterator[str]:
@@ -89,7 +92,7 @@ def read_rows(path: Path, separator: str) -> Iterator[Row]:
                     _check_quotes(lines_of_row, separator, width_above)
                 if cells := _trimmed(written):
                     width_above = len(written)
-                    yield Row(line, cells, len(written))
+                    yield TextRow(line, cells, len(written))
                 line += len(lines_of_row)
                 lines_of_row.clear()
         except csv.Error as error:
@@ -99,9 +102,9 @@ def read_rows(path: Path, separator: str) -> Iterator[Row]:
             ) from error
 
 
-def sample_rows(path: Path, separator: str) -> list[Row]:
-    """The first rows, with any comments above them."""
-    rows: list[Row] = []
+def sample_rows(path: Path, separator: str) -> list[TextRow]:
+    """Return the first rows, with any comments above them."""
+    rows: list[TextRow] = []
     uncommented = 0
     for row in islice(read_rows(path, separator), MOST_COMMENTS + SAMPLE_ROWS):
         rows.append(row)
@@ -120,7 +123,7 @@ def _trimmed(written: list[str]) -> list[str]:
 
 
 def _check_quotes(lines: list[str], separator: str, width: int) -> None:
-    """A quoted cell may hold line breaks, but a stray quote would swallow the rows below it."""
+    """Raise csv.Error for a row of several lines in which a stray quote swallows other rows."""
     list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
     between_cells = re.escape(separator) + "(?! )"  # in prose, a space follows a comma
     widths = [len(re.split(between_cells, text)) for text in lines if text.strip()]

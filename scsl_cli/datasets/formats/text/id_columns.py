@@ -13,45 +13,49 @@ FILE_HEADINGS = {"file", "filename", "file_name", "path", "image"}
 _R_ROW_NAMES = re.compile(r"X(\.\d+)?")
 
 
-def holds_ids(table: TextTable, place: int) -> bool:
-    """The values count too, because a bag of words may have the columns "name" and "id"."""
-    heading = table.heading(place)
+def holds_ids(table: TextTable, column: int) -> bool:
+    """Return whether a column holds ids, by its heading and its values.
+
+    The heading is not enough, because a bag of words may have the columns "name" and "id".
+    """
+    heading = table.heading(column)
     if heading is None:
-        return place == 0 and is_distinct_text(table, place)
+        return column == 0 and is_distinct_text(table, column)
     if _R_ROW_NAMES.fullmatch(heading):
-        return cells.counts_up(table.sampled(place))
+        return cells.counts_up(table.sampled(column))
     if heading.lower() in FILE_HEADINGS:
-        return any(table.sampled(place)) and not mostly_numbers(table.sampled(place))
+        return any(table.sampled(column)) and not mostly_numbers(table.sampled(column))
     if not cells.heads_ids(heading):
         return False
-    column = table.sampled(place)
-    if place == 0 or not mostly_numbers(column):
-        return any(column)
-    numbers = [cells.whole_number(cell) for cell in column]
+    values = table.sampled(column)
+    if column == 0 or not mostly_numbers(values):
+        return any(values)
+    numbers = [cells.whole_number(cell) for cell in values]
     may_repeat = cells.ends_in_id(heading) and 2 * numbers.count(0) <= len(numbers)
-    return None not in numbers and (may_repeat or len(set(column)) == len(column))
+    return None not in numbers and (may_repeat or len(set(values)) == len(values))
 
 
-def is_distinct_text(table: TextTable, place: int) -> bool:
-    column = table.sampled(place)
-    return all(column) and len(set(column)) == len(column) and not mostly_numbers(column)
+def is_distinct_text(table: TextTable, column: int) -> bool:
+    """Return whether a column holds text that never repeats."""
+    values = table.sampled(column)
+    return all(values) and len(set(values)) == len(values) and not mostly_numbers(values)
 
 
-def most_telling(table: TextTable, ids: Sequence[int], names: Sequence[int]) -> int | None:
-    """Of the columns of ids and of other names, the one that best tells which item a row is."""
+def best_id_column(table: TextTable, ids: Sequence[int], names: Sequence[int]) -> int | None:
+    """Return the column, of ids or of other names, that best identifies the items."""
 
-    def rank(place: int) -> tuple[bool, ...]:
-        column = table.sampled(place)
-        is_nameless = cells.is_nameless(table.heading(place) or "")
-        counts_rows = cells.counts_up(column)
-        repeats = len(set(column)) < len(column)
-        return is_nameless and counts_rows, place not in ids, repeats, is_nameless, counts_rows
+    def preference(column: int) -> tuple[bool, ...]:
+        values = table.sampled(column)
+        is_nameless = cells.is_nameless(table.heading(column) or "")
+        counts_rows = cells.counts_up(values)
+        repeats = len(set(values)) < len(values)
+        return is_nameless and counts_rows, column not in ids, repeats, is_nameless, counts_rows
 
-    return min([*ids, *names], key=rank, default=None)
+    return min([*ids, *names], key=preference, default=None)
 
 
 def require_agreement(columns: Sequence[IdColumn]) -> None:
-    """Rows pair by position, so files that name their rows must name the same ones in order."""
+    """Refuse files that name different items, or another order, since rows pair by position."""
     for one, other in combinations(columns, 2):
         if (row := _first_conflict(one, other)) is not None:
             raise InputError(
@@ -63,6 +67,7 @@ def require_agreement(columns: Sequence[IdColumn]) -> None:
 
 
 def _first_conflict(one: IdColumn, other: IdColumn) -> int | None:
+    """Return the first row in which two columns of ids name different items, or None."""
     if len(one.ids) != len(other.ids) or one.ids == other.ids:
         return None
     # One item may be img/07.jpg here, and txt/07.txt or 7 there.
@@ -80,7 +85,10 @@ def _first_conflict(one: IdColumn, other: IdColumn) -> int | None:
 
 
 def _name_the_same_things(one: IdColumn, other: IdColumn) -> bool:
-    """An image's id and its text's may rightly differ, and row numbers name nothing."""
+    """Return whether two columns of ids should be equal.
+
+    An image's id and its text's may rightly differ, and row numbers name nothing.
+    """
     counters = cells.counts_up(one.ids) + cells.counts_up(other.ids)
     if counters == 2:
         return False

@@ -1,4 +1,4 @@
-"""A delimited file as a header and the rows below it, read a row at a time."""
+"""A delimited file as a header and the rows below it, told apart from any titles above."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -9,7 +9,7 @@ from scsl_cli.common.errors import InputError
 from scsl_cli.datasets.formats.text import cells
 from scsl_cli.datasets.formats.text.delimited import (
     SEPARATORS,
-    Row,
+    TextRow,
     is_comment,
     occurs_early,
     read_rows,
@@ -25,24 +25,28 @@ CONVINCING_RUN = 8
 
 @dataclass(frozen=True)
 class TextTable:
-    """`sample` holds the first items, from which each column's role is judged."""
+    """A text file's header and items, which are read a row at a time.
+
+    `sample` holds the first items, from which each column's role is judged.
+    """
 
     path: Path
     separator: str
     header: list[str] | None
-    sample: list[Row]
+    sample: list[TextRow]
 
     @classmethod
     def open(
         cls, path: Path, separator: str | None = None, has_header: bool | None = None
     ) -> "TextTable":
+        """Open a table, and work out whichever of its separator and header is not given."""
         separator = separator or sniff_separator(path)
         rows = sample_rows(path, separator)
         written = [row.cells for row in rows]
-        start = first_item(written, has_header)
+        start = _first_item(written, has_header)
         items, header = written[start:], None
         if start > 0 and has_header is not False:
-            header = header_among(rows[:start], items, separator)
+            header = _header_among(rows[:start], items, separator)
         return cls(path, separator, header, rows[start:])
 
     @classmethod
@@ -70,17 +74,17 @@ class TextTable:
     def _under_names(
         cls, path: Path, separator: str, wanted: Sequence[Collection[str]]
     ) -> "TextTable | None":
-        def has_names(row: Row) -> bool:
+        def has_names(row: TextRow) -> bool:
             given = {cell.lower() for cell in row.cells} | {row.cells[0].lower().lstrip("# ")}
             return all(given.intersection(names) for names in wanted)
 
         rows = sample_rows(path, separator)
-        matching = [place for place, row in enumerate(rows) if has_names(row)]
+        matching = [index for index, row in enumerate(rows) if has_names(row)]
         if not matching:
             return None
-        place = max(matching, key=lambda place: len(rows[place].cells))  # a title may have one too
-        items = rows[place + 1 :]
-        header = fitted_header(rows[place], [row.cells for row in items])
+        index = max(matching, key=lambda index: len(rows[index].cells))  # a title may have one too
+        items = rows[index + 1 :]
+        header = _fitted_header(rows[index], [row.cells for row in items])
         return cls(path, separator, header, items)
 
     @property
@@ -97,23 +101,25 @@ class TextTable:
             return len(self.header)
         return usual_width([row.cells for row in self.sample])
 
-    def heading(self, place: int) -> str | None:
-        return self.header[place] if self.header else None
+    def heading(self, column: int) -> str | None:
+        return self.header[column] if self.header else None
 
-    def described(self, place: int) -> str:
-        """A column as messages name it."""
-        return self.heading(place) or f"column {place + 1}"
+    def described(self, column: int) -> str:
+        """Return the name of a column in messages."""
+        return self.heading(column) or f"column {column + 1}"
 
-    def sampled(self, place: int) -> list[str]:
-        return column_of([row.cells for row in self.sample], place)
+    def sampled(self, column: int) -> list[str]:
+        """Return a column's cells in the first items."""
+        return _column_values([row.cells for row in self.sample], column)
 
-    def ragged_rows(self) -> Iterator[Row]:
+    def ragged_rows(self) -> Iterator[TextRow]:
+        """Yield every item's row as it is written."""
         if self.sample:
             first_line = self.sample[0].line
             yield from (r for r in read_rows(self.path, self.separator) if r.line >= first_line)
 
-    def rows(self) -> Iterator[Row]:
-        """Every item, padded with empty cells to the table's width."""
+    def rows(self) -> Iterator[TextRow]:
+        """Yield every item's row, padded with empty cells to the table's width."""
         width = self.width
         for row in self.ragged_rows():
             if len(row.cells) > width:
@@ -124,33 +130,35 @@ class TextTable:
             yield row._replace(cells=row.cells + [""] * (width - len(row.cells)))
 
 
-def column_of(rows: Sequence[Cells], place: int) -> list[str]:
-    return [row[place] if place < len(row) else "" for row in rows]
+def _column_values(rows: Sequence[Cells], column: int) -> list[str]:
+    return [row[column] if column < len(row) else "" for row in rows]
 
 
 def usual_width(rows: Sequence[Cells]) -> int:
+    """Return the commonest number of cells in a row."""
     widths = Counter(len(row) for row in rows)
     return max(widths, key=widths.__getitem__, default=0)
 
 
-def numeric_columns(rows: Sequence[Cells]) -> list[int]:
-    """Judged by the lower half of the rows, which lies below any title."""
+def _numeric_columns(rows: Sequence[Cells]) -> list[int]:
+    """Return the columns of numbers, judged by the lower half of the rows, below any title."""
     content = [row for row in rows if not is_comment(row[0])]
     lower = content[len(content) // 2 :]
     width = max(map(len, lower), default=0)
-    return [place for place in range(width) if mostly_numbers(column_of(lower, place))]
+    return [column for column in range(width) if mostly_numbers(_column_values(lower, column))]
 
 
-def mostly_numbers(column: Cells) -> bool:
-    given = [cell for cell in column if cell and cell not in cells.MISSING]
+def mostly_numbers(values: Cells) -> bool:
+    """Return whether at least half of the cells that are not missing are numbers."""
+    given = [cell for cell in values if cell and cell not in cells.MISSING]
     return bool(given) and 2 * sum(map(cells.is_number, given)) >= len(given)
 
 
-def first_item(rows: Sequence[Cells], has_header: bool | None) -> int:
-    """The place of the first row that is neither a title nor the header."""
-    if numeric := numeric_columns(rows):
+def _first_item(rows: Sequence[Cells], has_header: bool | None) -> int:
+    """Return the index of the first row that is neither a title nor the header."""
+    if numeric := _numeric_columns(rows):
         width = usual_width(rows[len(rows) // 2 :])
-        found = (place for place, row in enumerate(rows) if _holds_numbers(row, numeric, width))
+        found = (index for index, row in enumerate(rows) if _holds_numbers(row, numeric, width))
         start = next(found, 0)
     else:
         start = 0 if has_header is False else _below_known_heading(rows)
@@ -165,20 +173,22 @@ def first_item(rows: Sequence[Cells], has_header: bool | None) -> int:
     return start
 
 
-def header_among(above: Sequence[Row], items: Sequence[Cells], separator: str) -> list[str] | None:
-    """The last row above the items, unless that one gives the units of the row before it."""
+def _header_among(
+    above: Sequence[TextRow], items: Sequence[Cells], separator: str
+) -> list[str] | None:
+    """Return the header, if any: the last row above the items, unless that one gives units."""
     fitting = []
     for row in reversed(above[-2:]):
-        header = fitted_header(row, items)
+        header = _fitted_header(row, items)
         if not _is_title(row, header, items, separator):
             fitting.append(header)
     known = (header for header in fitting if _has_known_heading(header, items))
-    last = fitted_header(above[-1], items)
+    last = _fitted_header(above[-1], items)
     return next(known, last if last in fitting else None)
 
 
-def fitted_header(row: Row, items: Sequence[Cells]) -> list[str]:
-    """Without NumPy's #, and with the corner that R leaves out above its row names."""
+def _fitted_header(row: TextRow, items: Sequence[Cells]) -> list[str]:
+    """Return a row as headings: without NumPy's #, and with the corner that R leaves out."""
     header = list(row.cells)
     if 1 < len(header) == usual_width(items) - 1 < row.written:  # the last column is nameless
         header.append("")
@@ -186,60 +196,65 @@ def fitted_header(row: Row, items: Sequence[Cells]) -> list[str]:
         header[0] = header[0].lstrip("# ")
         if not header[0] and len(header) > usual_width(items):
             del header[0]
-    if len(header) + 1 == usual_width(items) and _names_rows(column_of(items, 0), header):
+    if len(header) + 1 == usual_width(items) and _names_rows(_column_values(items, 0), header):
         return ["", *header]
     return header
 
 
-def _is_title(row: Row, header: Cells, items: Sequence[Cells], separator: str) -> bool:
-    """Whether the row above the items only looks like their header."""
+def _is_title(row: TextRow, header: Cells, items: Sequence[Cells], separator: str) -> bool:
+    """Return whether a row above the items only looks like their header."""
     spare_cells = len(header) - usual_width(items)
     if spare_cells < 0 or (spare_cells > 0 and separator == " "):
         return True
     # "# item feature matrix" must not make ids of the first feature.
     return is_comment(row.cells[0]) and any(
         (cells.heads_ids(heading) or cells.heads_labels(heading))
-        and any(_is_float(c) and cells.whole_number(c) is None for c in column_of(items, place))
-        for place, heading in enumerate(header)
+        and any(
+            _is_float(c) and cells.whole_number(c) is None for c in _column_values(items, column)
+        )
+        for column, heading in enumerate(header)
     )
 
 
 def _holds_numbers(row: Cells, numeric: list[int], width: int) -> bool:
-    """Half suffice, so that a typo in the first row is reported, not taken for a title."""
+    """Return whether a row is an item, by having numbers in the numeric columns.
+
+    Half suffice, so that a typo in the first row is reported, and not taken for a title.
+    """
     fewest_cells = min(width, 2 if cells.is_number(row[0]) else 4)  # not "Features, 2007"
     if is_comment(row[0]) or len(row) < fewest_cells:
         # An item whose last cell is empty, such as one with no label, is shorter too.
         return numeric[0] == 0 and width == 2 and row[0] in ("0", "1")
-    judged = [place for place in numeric if place > 0] or numeric
-    found = [row[place] for place in judged if place < len(row)]
+    judged = [column for column in numeric if column > 0] or numeric
+    found = [row[column] for column in judged if column < len(row)]
     numbers = sum(cells.is_number(cell) or cell in cells.MISSING for cell in found)
     return 2 * numbers >= len(found) and (numbers > 0 or cells.is_number(row[0]))
 
 
 def _below_known_heading(rows: Sequence[Cells]) -> int:
-    """Where all is text, only a well-known heading tells the header from an item."""
-    for place, row in enumerate(rows[:MOST_TITLE_ROWS]):
-        below = rows[place + 1 :]
+    """Return the index of the first item in a table of text: below a well-known heading, or 0."""
+    for index, row in enumerate(rows[:MOST_TITLE_ROWS]):
+        below = rows[index + 1 :]
         is_table = len(row) > 1 and all(len(item) == len(row) for item in below)
         if len(row) > max(map(len, below), default=0):  # a title
             continue
         headings = row if is_table else row[:1]
         if _has_known_heading(headings, below) or (is_table and not row[0]):
-            return place + 1
+            return index + 1
     return 0
 
 
 def _has_known_heading(row: Cells, below: Sequence[Cells]) -> bool:
-    """A word that recurs below is a value, such as the class "target"."""
+    """Return whether a row heads ids or labels. A word that recurs below is a value instead."""
     return any(
-        cell not in column_of(below, place)
-        for place, cell in enumerate(row)
+        cell not in _column_values(below, column)
+        for column, cell in enumerate(row)
         if cell.lower() in cells.ID_HEADINGS or cells.heads_labels(cell)
     )
 
 
 def _counts_columns(row: Cells, below: Sequence[Cells]) -> bool:
-    """pandas heads unnamed columns 0, 1, 2, ..., and starts again for each frame joined on."""
+    """Return whether a row is pandas' header 0, 1, 2, ..., which restarts for each joined frame."""
     if not all(cell.isdecimal() or not cells.is_number(cell) for cell in row):
         return False
     numbers = [cell for cell in row if cell.isdecimal()]
@@ -250,15 +265,15 @@ def _counts_columns(row: Cells, below: Sequence[Cells]) -> bool:
     runs = _runs_from_zero([int(cell) for cell in numbers])
     if not 1 <= len(runs) <= MOST_FRAMES:
         return False
-    columns = (column_of(below, place) for place, cell in enumerate(row) if cell.isdecimal())
-    above_floats = any(all(map(_is_float, column)) for column in columns)
+    columns = (_column_values(below, column) for column, cell in enumerate(row) if cell.isdecimal())
+    above_floats = any(all(map(_is_float, values)) for values in columns)
     if above_floats and len(runs) == 1 and runs[0] + len(below) >= CONVINCING_RUN:
         return True
     return has_corner or max(runs) >= (3 if above_floats else CONVINCING_RUN)
 
 
 def _runs_from_zero(numbers: list[int]) -> list[int]:
-    """The lengths of the runs 0, 1, 2, ... that make up the numbers; none if they do not."""
+    """Return the lengths of the runs 0, 1, 2, ... that make up the numbers; none if they do not."""
     runs: list[int] = []
     for number in numbers:
         if number == 0:
@@ -273,10 +288,13 @@ def _is_float(cell: str) -> bool:
     return cells.is_number(cell) and not cell.lstrip("+-").isalnum()
 
 
-def _names_rows(column: Cells, header: Cells) -> bool:
-    """A lone title above two columns of numbers is no header, unless the first counts the rows."""
-    if len(set(column)) < len(column):
+def _names_rows(values: Cells, header: Cells) -> bool:
+    """Return whether a first column without a heading holds R's row names.
+
+    A lone title above two columns of numbers is no header, unless the first counts the rows.
+    """
+    if len(set(values)) < len(values):
         return False
-    if not any(map(cells.is_number, column)) or cells.counts_up(column):
+    if not any(map(cells.is_number, values)) or cells.counts_up(values):
         return True
-    return len(header) > 1 and all(cell.isdecimal() for cell in column)
+    return len(header) > 1 and all(cell.isdecimal() for cell in values)

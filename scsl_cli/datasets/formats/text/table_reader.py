@@ -1,4 +1,4 @@
-"""Which columns of a text table are features, and which are labels or ids."""
+"""Reading features, labels or ids from a text table, and telling which columns are which."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -14,11 +14,11 @@ from scsl_cli.common.memory import require_memory
 from scsl_cli.datasets.formats.columns import Content, IdColumn, Reserved
 from scsl_cli.datasets.formats.text import cells
 from scsl_cli.datasets.formats.text.cells import to_number
-from scsl_cli.datasets.formats.text.delimited import NO_SEPARATOR, Row
+from scsl_cli.datasets.formats.text.delimited import NO_SEPARATOR, TextRow
 from scsl_cli.datasets.formats.text.id_columns import (
+    best_id_column,
     holds_ids,
     is_distinct_text,
-    most_telling,
 )
 from scsl_cli.datasets.formats.text.table import TextTable, mostly_numbers, usual_width
 
@@ -32,7 +32,10 @@ _MAY_MARK_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 @dataclass(frozen=True)
 class TableReader:
-    """`picked` is None where the config leaves the choice of columns open."""
+    """Reads the columns of a table that a config means.
+
+    `picked` is None where the config leaves the choice of columns open.
+    """
 
     table: TextTable
     picked: Sequence[int] | None
@@ -40,109 +43,113 @@ class TableReader:
     reserved: Reserved
 
     def features(self) -> Content:
+        """Read the columns of numbers, and note those that are left out."""
         if not self.table.sample:
             raise InputError(f"{self.table.path} holds no rows of numbers.")
-        reasons = {p: "used as labels or ids" for p in self._offered if self._is_reserved(p)}
+        reasons = {c: "used as labels or ids" for c in self._offered if self._is_reserved(c)}
         if self.picked is None:
             reasons = self._guessed_reasons() | reasons
-        places = [place for place in self._offered if place not in reasons]
-        if not places:
+        columns = [column for column in self._offered if column not in reasons]
+        if not columns:
             raise InputError(
                 f"{self.table.path} holds no rows of numbers to use as features. If its columns "
                 "were not told apart, give {file: FILE, separator: CHARACTER}."
             )
-        text_columns = [place for place in reasons if reasons[place] == "text"]
-        content = self._numbers(places, text_columns)
+        text_columns = [column for column in reasons if reasons[column] == "text"]
+        content = self._numbers(columns, text_columns)
         if reasons:
-            listed = [f"{self.table.described(p)} ({reasons[p]})" for p in sorted(reasons)]
+            listed = [f"{self.table.described(c)} ({reasons[c]})" for c in sorted(reasons)]
             note(f"{self.table.path}: left out of the features: {_some(listed)}")
         return content
 
     def per_item(self) -> Content:
-        """Labels: a matrix, or one cell for each item."""
+        """Read labels: a matrix, or one cell for each item."""
         if not self.table.sample:
             raise InputError(f"{self.table.path} holds no rows.")
         if self._is_plain_list():
             return self._lines()
-        places = self._label_places()
-        if len(places) == 1:
-            return self._cells(places[0])
-        if self.picked is not None and not any(map(self._is_numeric, places)):
-            return self._joined(places)
-        return self._numbers(places, [])
+        columns = self._label_columns()
+        if len(columns) == 1:
+            return self._cells(columns[0])
+        if self.picked is not None and not any(map(self._is_numeric, columns)):
+            return self._joined(columns)
+        return self._numbers(columns, [])
 
     def names(self) -> Content:
-        """Ids or words. In a table of several columns, only row numbers may stand beside them."""
+        """Read ids or words. In a table of several columns, only row numbers may be beside them."""
         content = self.per_item()
-        if self.picked is None and content.id_column and content.places:
-            is_id = cells.heads_ids(self.table.heading(content.places[0]) or "?")
+        if self.picked is None and content.id_column and content.columns:
+            is_id = cells.heads_ids(self.table.heading(content.columns[0]) or "?")
             if not is_id and not cells.counts_up(content.id_column.ids):
                 raise self._which_column()
         return content
 
     @cached_property
     def _offered(self) -> list[int]:
-        places = range(self.table.width) if self.picked is None else self.picked
-        return [place for place in places if place not in self.dropped]
+        columns = range(self.table.width) if self.picked is None else self.picked
+        return [column for column in columns if column not in self.dropped]
 
     @cached_property
-    def _id_places(self) -> list[int]:
+    def _id_columns(self) -> list[int]:
         if self.table.width < 2:
             return []
-        places = (place for place in range(self.table.width) if place not in self.dropped)
-        return [p for p in places if holds_ids(self.table, p) or self._has_heading_of_ids(p)]
+        columns = (column for column in range(self.table.width) if column not in self.dropped)
+        return [c for c in columns if holds_ids(self.table, c) or self._has_heading_of_ids(c)]
 
-    def _has_heading_of_ids(self, place: int) -> bool:
-        return (self.table.heading(place) or "").lower() in self.reserved.id_headings
+    def _has_heading_of_ids(self, column: int) -> bool:
+        return (self.table.heading(column) or "").lower() in self.reserved.id_headings
 
-    def _is_reserved(self, place: int) -> bool:
-        if place in self.reserved.places or self._has_heading_of_ids(place):
+    def _is_reserved(self, column: int) -> bool:
+        if column in self.reserved.columns or self._has_heading_of_ids(column):
             return True
-        labels = self.reserved.labels.get((self.table.heading(place) or "").lower())
+        labels = self.reserved.labels.get((self.table.heading(column) or "").lower())
         if labels is None:
             return False
-        pairs = zip(self.table.sampled(place), labels, strict=False)
+        pairs = zip(self.table.sampled(column), labels, strict=False)
         return all(cells.plain(here) == cells.plain(there) for here, there in pairs)
 
-    def _is_numeric(self, place: int) -> bool:
-        return mostly_numbers(self.table.sampled(place))
+    def _is_numeric(self, column: int) -> bool:
+        return mostly_numbers(self.table.sampled(column))
 
-    def _is_text(self, place: int) -> bool:
-        """Numbers with a unit or a thousands mark are faulty features, not text to leave out."""
+    def _is_text(self, column: int) -> bool:
+        """Return whether a column is text. Numbers with a unit are faulty features instead."""
         first_row = self.table.sample[0].cells
-        if 0 < place < len(first_row) and cells.is_number(first_row[place]):
+        if 0 < column < len(first_row) and cells.is_number(first_row[column]):
             return False
-        column = self.table.sampled(place)
-        if self._is_numeric(place) or all(map(cells.is_number, column)):
+        values = self.table.sampled(column)
+        if self._is_numeric(column) or all(map(cells.is_number, values)):
             return False
-        if place == 0:
+        if column == 0:
             return True
         patterns = (_DECORATED_NUMBER, _UNSPLIT_NUMBERS)
-        return not any(pattern.fullmatch(cell) for pattern in patterns for cell in column)
+        return not any(pattern.fullmatch(cell) for pattern in patterns for cell in values)
 
     def _guessed_reasons(self) -> dict[int, str]:
-        reasons = {place: "text" for place in self._offered if self._is_text(place)}
-        for place in self._id_places:
+        """Return, for each column that seems to be no feature, what it holds instead."""
+        reasons = {column: "text" for column in self._offered if self._is_text(column)}
+        for column in self._id_columns:
             if self.table.header:
-                reasons[place] = "ids"
-        headed = [p for p in self._offered if cells.heads_labels(self.table.heading(p) or "")]
-        for place in headed:
+                reasons[column] = "ids"
+        headed = [c for c in self._offered if cells.heads_labels(self.table.heading(c) or "")]
+        for column in headed:
             # Several such headings are more likely words that were counted.
-            if (len(headed) == 1 and len(self._offered) > 1) or place in reasons:
-                reasons[place] = "labels"
-        if kept := [self.table.described(place) for place in headed if place not in reasons]:
-            note(f"{self.table.path}: {_some(kept)} stay features. If they are labels, drop them")
+            if (len(headed) == 1 and len(self._offered) > 1) or column in reasons:
+                reasons[column] = "labels"
+        if counted := [self.table.described(column) for column in headed if column not in reasons]:
+            note(
+                f"{self.table.path}: {_some(counted)} stay features. If they are labels, drop them"
+            )
         return reasons
 
     def _is_plain_list(self) -> bool:
-        """Each line lists an item's names, as in `cat,dog`, `polar bear` or `[1, 4]`."""
+        """Return whether each line lists an item's names, as in `cat,dog` or `[1, 4]`."""
         if self.picked is not None or self.dropped:
             return False
         if self.table.sample[-1].cells[0].startswith(("[", "(", "{", "c(")):
             return True
         if self.table.header or self.table.width == 1 == len(self.table.sample[-1].cells):
             return self.table.width == 1 and any(len(r.cells) > 1 for r in self.table.sample)
-        if any(self._is_numeric(place) for place in range(1, self.table.width)):
+        if any(self._is_numeric(column) for column in range(1, self.table.width)):
             return False
         return not self._starts_with_ids()
 
@@ -153,34 +160,37 @@ class TableReader:
         are_ids = len(set(first) - others) == len(first) >= FEWEST_ROWS_TO_SHOW_IDS
         return is_table and are_ids and len(others) < len(first)
 
-    def _label_places(self) -> list[int]:
+    def _label_columns(self) -> list[int]:
+        """Return the columns that hold the labels, or ask which they are."""
         if self.picked is not None or len(self._offered) == 1:
             return self._offered
-        filled = [p for p in self._offered if any(self.table.sampled(p))]
-        places = [place for place in filled if place not in self._id_places]
+        filled = [c for c in self._offered if any(self.table.sampled(c))]
+        columns = [column for column in filled if column not in self._id_columns]
         if not self.table.header and self._starts_with_ids() and not self._is_numeric(1):
             return [1]
-        if len(places) > 1 and is_distinct_text(self.table, places[0]):
-            del places[0]
-        if not places:  # as in "index,id" or "image_id,class_id"
-            places = filled[1:]
-        if len(places) == 1:
-            return places
-        numeric = [place for place in places if self._is_numeric(place)]
-        values = {cells.whole_number(c) for place in numeric for c in self.table.sampled(place)}
-        headed = [place for place in places if cells.heads_labels(self.table.heading(place) or "")]
+        if len(columns) > 1 and is_distinct_text(self.table, columns[0]):
+            del columns[0]
+        if not columns:  # as in "index,id" or "image_id,class_id"
+            columns = filled[1:]
+        if len(columns) == 1:
+            return columns
+        numeric = [column for column in columns if self._is_numeric(column)]
+        values = {cells.whole_number(c) for column in numeric for c in self.table.sampled(column)}
+        headed = [
+            column for column in columns if cells.heads_labels(self.table.heading(column) or "")
+        ]
         is_matrix = len(numeric) > 1 and values <= {-1, 0, 1}
         if len(headed) == 1 and not (is_matrix and headed[0] in numeric):
             return headed
         if is_matrix or (numeric and not self.table.header):
             return numeric
-        if places and numeric == places:
-            return places
+        if columns and numeric == columns:
+            return columns
         raise self._which_column()
 
     def _which_column(self) -> InputError:
         path, header = self.table.path, self.table.header
-        names = [self.table.described(place) for place in range(self.table.width)]
+        names = [self.table.described(column) for column in range(self.table.width)]
         example = header[-1] if header else self.table.width
         return InputError(f"{path} has the columns {_some(names)}. Name one: {path}:{example}")
 
@@ -192,75 +202,77 @@ class TableReader:
         lines = rows[0] if len(rows) == 1 else [table.separator.join(row) for row in rows]
         return Content(np.array(lines, object))
 
-    def _cells(self, place: int) -> Content:
+    def _cells(self, column: int) -> Content:
         ids: list[str] = []
-        column = [row.cells[place] for row in self._rows([place], ids)]
-        values = np.array(column, object) if self.picked else _as_numbers_if_all_are(column)
-        return Content(values, self._headings([place]), [place], self._id_column([place], ids))
+        texts = [row.cells[column] for row in self._rows([column], ids)]
+        values = np.array(texts, object) if self.picked else _as_numbers_if_all_are(texts)
+        return Content(values, self._headings([column]), [column], self._id_column([column], ids))
 
-    def _joined(self, places: list[int]) -> Content:
-        """Several columns of names list an item's labels."""
+    def _joined(self, columns: list[int]) -> Content:
+        """Read several columns of names as one list of each item's labels."""
         ids: list[str] = []
-        listed = ([row.cells[place] for place in places] for row in self._rows(places, ids))
+        listed = ([row.cells[column] for column in columns] for row in self._rows(columns, ids))
         lines = ["\t".join(filter(None, names)) for names in listed]
-        return Content(np.array(lines, object), None, places, self._id_column(places, ids))
+        return Content(np.array(lines, object), None, columns, self._id_column(columns, ids))
 
-    def _numbers(self, places: list[int], text_columns: list[int]) -> Content:
+    def _numbers(self, columns: list[int], text_columns: list[int]) -> Content:
         ids: list[str] = []
-        rows = self._without_numbers_in(text_columns, self._rows(places, ids))
-        values = read_numbers(self.table, rows, places)
-        return Content(values, self._headings(places), places, self._id_column(places, ids))
+        rows = self._without_numbers_in(text_columns, self._rows(columns, ids))
+        values = _read_numbers(self.table, rows, columns)
+        return Content(values, self._headings(columns), columns, self._id_column(columns, ids))
 
-    def _headings(self, places: list[int]) -> list[str] | None:
-        return [self.table.header[place] for place in places] if self.table.header else None
+    def _headings(self, columns: list[int]) -> list[str] | None:
+        return [self.table.header[column] for column in columns] if self.table.header else None
 
-    def _id_place(self, read: list[int]) -> int | None:
+    def _id_index(self, read: list[int]) -> int | None:
         unread = set(range(self.table.width)).difference(read, self.dropped)
-        places = [place for place in self._id_places if place in unread]
+        columns = [column for column in self._id_columns if column in unread]
         # Under an unknown heading, text that never repeats may still name the rows.
-        names = [place for place in sorted(unread) if is_distinct_text(self.table, place)]
-        return most_telling(self.table, places, names)
+        names = [column for column in sorted(unread) if is_distinct_text(self.table, column)]
+        return best_id_column(self.table, columns, names)
 
-    def _rows(self, read: list[int], ids: list[str]) -> Iterator[Row]:
-        """Gathers the rows' ids on the way, which spares a second pass through a large file."""
-        id_place = self._id_place(read)
+    def _rows(self, read: list[int], ids: list[str]) -> Iterator[TextRow]:
+        """Yield the rows, and add their ids to `ids`, which spares a second pass."""
+        id_index = self._id_index(read)
         for row in self.table.rows():
-            if id_place is not None:
-                ids.append(row.cells[id_place])
+            if id_index is not None:
+                ids.append(row.cells[id_index])
             yield row
 
     def _id_column(self, read: list[int], ids: list[str]) -> IdColumn | None:
-        if (place := self._id_place(read)) is None:
+        if (column := self._id_index(read)) is None:
             return None
-        origin = f"{self.table.path} ({self.table.described(place)})"
-        heading = self.table.heading(place) if place in self._id_places else None
+        origin = f"{self.table.path} ({self.table.described(column)})"
+        heading = self.table.heading(column) if column in self._id_columns else None
         return IdColumn(origin, heading or "", ids)
 
-    def _without_numbers_in(self, text_columns: list[int], rows: Iterator[Row]) -> Iterator[Row]:
-        """A column of numbers with gaps must not pass for text."""
+    def _without_numbers_in(
+        self, text_columns: list[int], rows: Iterator[TextRow]
+    ) -> Iterator[TextRow]:
+        """Yield the rows, and refuse a column of numbers with gaps that passed for text."""
         first = self.table.sample[0]
         for row in rows:
-            for place in text_columns:
-                cell = row.cells[place]
+            for column in text_columns:
+                cell = row.cells[column]
                 if cells.is_number(cell) and cell not in cells.MISSING:
-                    text = next(c for c in self.table.sampled(place) if not cells.is_number(c))
+                    text = next(c for c in self.table.sampled(column) if not cells.is_number(c))
                     raise InputError(
-                        f"{self.table.path}: {self.table.described(place)} mixes text and numbers. "
-                        f"From line {first.line} it holds {shown(text)}, and line {row.line} has "
-                        f"{cell}. Correct it, or leave it out with "
-                        f"{{file: FILE, drop: {place + 1}}}."
+                        f"{self.table.path}: {self.table.described(column)} mixes text and "
+                        f"numbers. From line {first.line} it holds {_quoted(text)}, and line "
+                        f"{row.line} has {cell}. Correct it, or leave it out with "
+                        f"{{file: FILE, drop: {column + 1}}}."
                     )
             yield row
 
 
-def _as_numbers_if_all_are(column: list[str]) -> Array:
-    whole = [cells.whole_number(cell) for cell in column]
+def _as_numbers_if_all_are(texts: list[str]) -> Array:
+    whole = [cells.whole_number(cell) for cell in texts]
     if all(number is not None and abs(number) < 2**63 for number in whole):
         return np.array(whole, np.int64)
-    is_fractional = None in whole and all(map(cells.is_number, column))
-    if is_fractional and not any("," in cell for cell in column):
-        return np.array([cells.to_number(cell) for cell in column])
-    return np.array(column, object)
+    is_fractional = None in whole and all(map(cells.is_number, texts))
+    if is_fractional and not any("," in cell for cell in texts):
+        return np.array([cells.to_number(cell) for cell in texts])
+    return np.array(texts, object)
 
 
 def _some(names: list[str]) -> str:
@@ -268,15 +280,16 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:MOST_NAMED]) + more
 
 
-def read_numbers(table: TextTable, rows: Iterable[Row], places: Sequence[int]) -> Matrix:
-    _require_room(table, len(places))
-    parser = _Parser(table, places, usual_width([row.cells for row in table.sample]))
-    numbers = np.fromiter(map(parser.parse, rows), (np.float64, (len(places),)))
+def _read_numbers(table: TextTable, rows: Iterable[TextRow], columns: Sequence[int]) -> Matrix:
+    """Return the matrix of numbers in some columns of these rows."""
+    _require_room(table, len(columns))
+    parser = _NumberParser(table, columns, usual_width([row.cells for row in table.sample]))
+    numbers = np.fromiter(map(parser.parse, rows), (np.float64, (len(columns),)))
     parser.require_clear_commas()
     return numbers
 
 
-def shown(cell: str) -> str:
+def _quoted(cell: str) -> str:
     return repr(cell[:80]) if cell else "an empty cell"
 
 
@@ -288,23 +301,23 @@ def _require_room(table: TextTable, width: int) -> None:
 
 
 @dataclass
-class _Parser:
-    """Reads rows, and remembers what shows the meaning of a comma inside a number."""
+class _NumberParser:
+    """Parses rows, and remembers what shows the meaning of a comma inside a number."""
 
     table: TextTable
-    places: Sequence[int]
+    columns: Sequence[int]
     width: int
     first_comma: tuple[int, str] | None = None
     comma_is_decimal: bool = False
     has_point: bool = False
 
-    def parse(self, row: Row) -> Array:
+    def parse(self, row: TextRow) -> Array:
         if row.written < self.width:
             raise InputError(
                 f"{self.table.path}, line {row.line}: {row.written} cells, where the table has "
                 f"{self.width} columns. Every row needs a value in every column."
             )
-        chosen = [row.cells[place] for place in self.places]
+        chosen = [row.cells[column] for column in self.columns]
         text = " ".join(chosen)
         self.has_point |= "." in text
         if "," in text:
@@ -314,20 +327,21 @@ class _Parser:
                 return np.array(chosen, float)
             except ValueError:
                 pass
-        return np.array([self._number(row, place) for place in self.places])
+        return np.array([self._number(row, column) for column in self.columns])
 
     def _note_commas(self, line: int, with_comma: list[str]) -> None:
         self.first_comma = self.first_comma or (line, with_comma[0])
         if not all(map(_MAY_MARK_THOUSANDS.fullmatch, with_comma)):
             self.comma_is_decimal = True
 
-    def _number(self, row: Row, place: int) -> float:
+    def _number(self, row: TextRow, column: int) -> float:
         try:
-            return to_number(row.cells[place])
+            return to_number(row.cells[column])
         except ValueError:
             raise InputError(
-                f"{self.table.path}, line {row.line}: {shown(row.cells[place])} is not a number. "
-                f"Correct it, or leave out its column with {{file: FILE, drop: {place + 1}}}."
+                f"{self.table.path}, line {row.line}: {_quoted(row.cells[column])} is not a "
+                "number. Correct it, or leave out its column with "
+                f"{{file: FILE, drop: {column + 1}}}."
             ) from None
 
     def require_clear_commas(self) -> None:
