@@ -8,6 +8,7 @@ import pytest
 
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets.encoders import networks
+from scsl_cli.datasets.formats.captions import read_captions
 from scsl_cli.datasets.inspecting import survey
 from tests.support.publishers import write_image, write_lines
 
@@ -99,3 +100,13 @@ def test_a_faulty_list_is_named(build, text, message):
     Path("list.txt").write_text(text)
     with pytest.raises(InputError, match=f"list.txt.*{message}"):
         build("files", captions="list.txt")
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", "|", " | ", " "])
+@pytest.mark.parametrize("title", ["", "Images, with a caption\n\n", "# one image; its text\n"])
+def test_the_header_shows_the_separator_whatever_the_captions_hold(folder, separator, title):
+    texts = ["red; green; blue", "a,b,c", "x | y", "An image with text on it"]
+    rows = [separator.join([f"{number}.jpg", f'"{text}"']) for number, text in enumerate(texts)]
+    Path("list.csv").write_text(title + "\n".join([f"Image{separator}CAPTION", *rows]))
+    found = [(one.image, one.text) for one in read_captions(Path("list.csv")).captions]
+    assert found == [(f"{number}.jpg", text) for number, text in enumerate(texts)]

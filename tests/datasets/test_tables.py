@@ -331,3 +331,9 @@ def test_any_dialect_and_column_order_gives_the_same_data_or_a_refusal(data):
             read(text="b.csv", labels=labels, ids=a_ids)
     else:
         assert_is_the_sample(text="b.csv", labels=labels, ids=a_ids)
+
+
+@pytest.mark.parametrize("names", [["upper class", "polar bear"], ["cat,dog", "dog"]])
+def test_a_lone_column_under_its_heading_is_not_split(folder, names):
+    Path("labels.csv").write_text("\n".join(["class", *names * 3]))
+    assert open_input("labels.csv:class").per_item().values.tolist() == names * 3

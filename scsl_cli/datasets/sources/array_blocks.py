@@ -257,7 +257,7 @@ def _count_items(
     if not shared:
         raise InputError(f"the arrays differ in their number of items: {listed}.")
     count = shared.pop()
-    # Arrays that agree only on a shorter side, and must all be transposed, have matched by accident.
+    # Arrays that agree only on a shorter side, and would all be transposed, match by accident.
     transposes_all = all(shape[0] != count for shape in shapes.values())
     longest = max(max(shape) for shape in (per_item or views).values())
     if items is None and transposes_all and count < longest:

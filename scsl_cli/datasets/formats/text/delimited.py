@@ -2,13 +2,15 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import NamedTuple, TextIO, TypeVar
 
 from scsl_cli.common.errors import InputError
+
+T = TypeVar("T")
 
 SEPARATORS = ("\t", ";", ",", "|", " ")
 NO_SEPARATOR = "\x1f"
@@ -18,6 +20,7 @@ SAMPLE_ROWS = 50
 MOST_COMMENTS = 1000
 
 _PADDING = "".join(SEPARATORS) + "\r\n"
+_HEADING = r'(^|[{marks}])[\s#"]*?(?:{names})"?\s*?([{marks}]|$)'
 # The sniffer would split 1,5 2,5 at its commas.
 _SPACED_DECIMAL_COMMAS = re.compile(r"(?<!\S)[-+\d]+,[-+\deE]+( +[-+\d]+,[-+\deE]+)+(?!\S)")
 
@@ -51,8 +54,7 @@ def is_comment(text: str) -> bool:
 
 
 def sniff_separator(path: Path) -> str:
-    from clevercsv import Sniffer
-
+    """Return the separator of a file's first rows, or NO_SEPARATOR for a single column."""
     with open_text(path) as file:
         content = (line for line in file if line.strip(_PADDING) and not is_comment(line))
         lines = list(islice(content, SAMPLE_ROWS))
@@ -62,16 +64,37 @@ def sniff_separator(path: Path) -> str:
     count = min(SNIFFED_LINES, len(lines) // 2, SNIFFED_CHARACTERS // len(lines[-1]))
     unpadded = "\n".join(line.strip(_PADDING) for line in lines[-max(count, 1) :])
     sample = _SPACED_DECIMAL_COMMAS.sub(lambda found: found[0].replace(",", "."), unpadded)
-    dialect = Sniffer().sniff(re.sub(" +", " ", sample), delimiters=list(SEPARATORS))
-    if dialect and dialect.delimiter:
-        return dialect.delimiter
+    if separator := _sniff(sample, SEPARATORS):
+        return separator
     padding = lines[-1].rstrip()[-1]  # a spreadsheet may pad a lone column with empty ones
     return padding if padding in SEPARATORS else NO_SEPARATOR
 
 
-def occurs_early(path: Path, separator: str) -> bool:
+def separator_of_header(path: Path, wanted: Sequence[Collection[str]]) -> str | None:
+    """Return the separator of the line that has a heading of each collection; None without one.
+
+    The header is sniffed and the items are not, since prose is full of commas and spaces.
+    """
     with open_text(path) as file:
-        return separator in file.read(SNIFFED_CHARACTERS)
+        content = (line.strip("\r\n") for line in file if line.strip(_PADDING))
+        lines = _first_items(content, is_comment)
+    for marks in ("\t;,|", " "):  # any title has spaces
+        patterns = [
+            re.compile(_HEADING.format(marks=marks, names="|".join(map(re.escape, names))), re.I)
+            for names in wanted
+        ]
+        headers = (line for line in lines if all(p.search(line) for p in patterns))
+        if header := max(headers, key=lambda line: sum(map(line.count, marks)), default=None):
+            beside = [mark for p in patterns for mark in p.findall(header)[0] if mark]
+            return (_sniff(header, beside) or beside[0]) if beside else NO_SEPARATOR
+    return None
+
+
+def _sniff(sample: str, separators: Sequence[str]) -> str | None:
+    from clevercsv import Sniffer
+
+    dialect = Sniffer().sniff(re.sub(" +", " ", sample), delimiters=list(separators))
+    return dialect and dialect.delimiter
 
 
 def read_rows(path: Path, separator: str) -> Iterator[TextRow]:
@@ -104,14 +127,18 @@ def read_rows(path: Path, separator: str) -> Iterator[TextRow]:
 
 def sample_rows(path: Path, separator: str) -> list[TextRow]:
     """Return the first rows, with any comments above them."""
-    rows: list[TextRow] = []
+    return _first_items(read_rows(path, separator), lambda row: is_comment(row.cells[0]))
+
+
+def _first_items(rows: Iterable[T], is_commented: Callable[[T], bool]) -> list[T]:
+    first: list[T] = []
     uncommented = 0
-    for row in islice(read_rows(path, separator), MOST_COMMENTS + SAMPLE_ROWS):
-        rows.append(row)
-        uncommented += not is_comment(row.cells[0])
+    for row in islice(rows, MOST_COMMENTS + SAMPLE_ROWS):
+        first.append(row)
+        uncommented += not is_commented(row)
         if uncommented == SAMPLE_ROWS:
             break
-    return rows
+    return first
 
 
 def _trimmed(written: list[str]) -> list[str]:

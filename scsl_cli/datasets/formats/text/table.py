@@ -8,12 +8,11 @@ from pathlib import Path
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets.formats.text import cells
 from scsl_cli.datasets.formats.text.delimited import (
-    SEPARATORS,
     TextRow,
     is_comment,
-    occurs_early,
     read_rows,
     sample_rows,
+    separator_of_header,
     sniff_separator,
 )
 
@@ -53,31 +52,15 @@ class TextTable:
     def with_columns(
         cls, path: Path, wanted: Sequence[Collection[str]], separator: str | None = None
     ) -> "TextTable | None":
-        """The table under the row that has one lower-case name from each collection, if any."""
-        found, faults = [], []
-        for candidate in [separator] if separator else [sniff_separator(path), *SEPARATORS]:
-            try:
-                table = cls._under_names(path, candidate, wanted)
-            except InputError as error:  # under a wrong separator, a wide row is one endless cell
-                if occurs_early(path, candidate):
-                    faults.append(error)
-                continue
-            if table and table._rows_fit:
-                return table
-            if table:
-                found.append(table)
-        if faults and not found:
-            raise faults[0]
-        return found[0] if found else None
+        """Open the table under the row that has a lower-case name of each collection, if any."""
 
-    @classmethod
-    def _under_names(
-        cls, path: Path, separator: str, wanted: Sequence[Collection[str]]
-    ) -> "TextTable | None":
         def has_names(row: TextRow) -> bool:
             given = {cell.lower() for cell in row.cells} | {row.cells[0].lower().lstrip("# ")}
             return all(given.intersection(names) for names in wanted)
 
+        separator = separator or separator_of_header(path, wanted)
+        if separator is None:
+            return None
         rows = sample_rows(path, separator)
         matching = [index for index, row in enumerate(rows) if has_names(row)]
         if not matching:
@@ -86,14 +69,6 @@ class TextTable:
         items = rows[index + 1 :]
         header = _fitted_header(rows[index], [row.cells for row in items])
         return cls(path, separator, header, items)
-
-    @property
-    def _rows_fit(self) -> bool:
-        """Spaces cannot mark an empty cell, so under them no row may be short either."""
-        widths = {len(row.cells) for row in self.sample}
-        if self.separator == " ":
-            return widths <= {self.width}
-        return max(widths, default=0) <= self.width
 
     @property
     def width(self) -> int:
