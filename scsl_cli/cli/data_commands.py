@@ -76,16 +76,23 @@ def inspect(
 def _save_config(data: dict[str, Any], inspected: Path, path: Path) -> None:
     from scsl_cli.common.feedback import note
     from scsl_cli.common.files import write_text
+    from scsl_cli.datasets.inspecting import dataset_settings
 
     if "dataset" in data:
-        data = {
-            "config": {"dataset": {"path": str(inspected)}, "methods": {"scsl": {"tune": True}}}
+        found = data["dataset"]
+        rows = {"scsl" if found["labels"] else "cca": {"tune": True}}
+        config = {
+            "dataset": {"path": str(inspected)},
+            "methods": rows if found["train"] else ["identity"],
         }
-    if "config" not in data:
+    elif "config" in data:
+        source = data["config"]["dataset"]["source"]
+        config = data["config"] | {"dataset": dataset_settings(path.stem, source)}
+    else:
         raise InputError(f"--write: {inspected} is a model, and a config starts from data.")
     if path.exists():
         raise InputError(f"--write: {path} exists already. Give another name, or remove it.")
-    write_text(path, _config_text(data["config"] | {"name": path.stem}))
+    write_text(path, _config_text(config | {"name": path.stem}))
     note(f"wrote {path}. Check its guesses, then run: scsl train --config {path}")
 
 

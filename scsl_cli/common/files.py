@@ -52,6 +52,19 @@ def temporary_beside(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+def link(source: Path, target: Path) -> None:
+    """Make `target` a hard link to `source`, or a copy where links fail, in one rename."""
+    with suppress(OSError):
+        if target.samefile(source):
+            return
+    with replacing(target) as temporary:
+        temporary.unlink()  # a link cannot take the name of a file that exists
+        try:
+            temporary.hardlink_to(source.resolve())
+        except OSError:
+            shutil.copyfile(source, temporary)
+
+
 def _cannot_write(path: Path, error: OSError) -> InputError:
     remedy = "Make room" if error.errno in NO_ROOM else "Check its folder"
     return InputError(
@@ -63,7 +76,8 @@ def _remove_abandoned(folder: Path, prefix: str) -> None:
     """A killed process cannot clean up after itself."""
     for leftover in folder.glob(f"{glob.escape(prefix)}*.part"):
         with suppress(OSError):
-            if time.time() - leftover.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+            status = leftover.stat()  # a new link has the old mtime of its file
+            if time.time() - max(status.st_mtime, status.st_ctime) > ABANDONED_AFTER_SECONDS:
                 leftover.unlink()
 
 

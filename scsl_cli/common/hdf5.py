@@ -36,11 +36,11 @@ def create_stored(path: Path, kind: str) -> Iterator[h5py.File]:
 
 
 @contextmanager
-def write_stored(path: Path, kind: str) -> Iterator[h5py.File]:
+def write_stored(path: Path, kind: str) -> Iterator["NewFile"]:
     """As `create_stored`, but in place."""
     with _DeferringFile(path, "w+") as raw:
         try:
-            with h5py.File(raw, "w", track_order=True) as file:
+            with NewFile(raw) as file:
                 file.attrs["format"] = f"scsl-{kind}"
                 file.attrs["format_version"] = FORMAT_VERSION
                 yield file
@@ -79,6 +79,14 @@ class _DeferringFile(io.FileIO):
             yield
         except OSError as error:
             self.failure = self.failure or error
+
+
+class NewFile(h5py.File):
+    """A file being written. A long write calls `raise_failure`, to stop once the disk is full."""
+
+    def __init__(self, raw: _DeferringFile) -> None:
+        super().__init__(raw, "w", track_order=True)
+        self.raise_failure = raw.raise_failure
 
 
 @contextmanager
@@ -206,10 +214,8 @@ def _check_envelope(path: Path, file: h5py.File, kind: str) -> None:
         )
 
 
-def member_name(name: str, version: int = FORMAT_VERSION) -> str:
+def member_name(name: str) -> str:
     """A user's name, escaped where HDF5 would read it as a path. Different names stay different."""
-    if version == 1:
-        return name.replace("/", "%2F")
     escaped = name.replace("%", "%25").replace("/", "%2F").replace("\0", "%00")
     return f"%{escaped}" if escaped in ("", ".") else escaped
 

@@ -31,9 +31,9 @@ from scsl_cli.config.finding import default_run_path
 from scsl_cli.config.presentation import FigureSettings, TableSettings
 from scsl_cli.config.rows import Each, MethodRow, StepsByView, Tuning, listed_values
 from scsl_cli.datasets.collection import Source, Subset
+from scsl_cli.datasets.dataset import Shape
 from scsl_cli.datasets.download import Download
 from scsl_cli.datasets.sources.registry import parse_source
-from scsl_cli.datasets.sources.synthetic import Shape
 from scsl_cli.methods.parameters import Parameter
 from scsl_cli.methods.spec import BuiltIn
 from scsl_cli.retrieval.metrics import ApVariant, Divisor, Metric

@@ -15,12 +15,14 @@ import numpy as np
 from scsl_cli.common.arrays import Array, Indices, Labels, Rows, indices_in, numbered, selected
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
+from scsl_cli.common.labels import encode_labels, require_few_labels
 from scsl_cli.common.settings import Settings
 from scsl_cli.datasets.duplicates import indices_of_ids, joined, most_repeated, row_keys
 from scsl_cli.datasets.random_split import RandomSplit
 
 Subset = Literal["all", "multi-label", "single-label"]
 
+FEWEST_IDS = 20  # with more labels than this, one for nearly every item shows them to be ids
 # With this many rows for each different one, a view repeats its items by design.
 ROWS_AN_ITEM_BY_DESIGN = 1.5
 
@@ -66,7 +68,6 @@ class Collection:
     pools: list[Pool]
     label_names: list[str]
     origin: str
-    generated: bool = False
     encoders: Mapping[str, Settings] = field(default_factory=dict)
     caveats: tuple[str, ...] = ()
 
@@ -76,6 +77,8 @@ class Source(Settings):
 
     kind: str
     cites: ClassVar[tuple[str, ...]] = ()  # keys in datasets/references.bib
+    is_published: ClassVar[bool] = False  # a user's own file may then stand in for it
+    is_generated: ClassVar[bool] = False
 
     def files(self) -> list[Path]:
         """List the files that `read` needs. Raises MissingFilesError if any is absent."""
@@ -101,6 +104,20 @@ class Pairing:
 def no_labels(count: int) -> Labels:
     """Return the label matrix of data without labels, which has no columns."""
     return np.zeros((count, 0), np.uint8)
+
+
+def label_matrices(parts: list[Array]) -> tuple[list[Labels], list[str]]:
+    """Encode a user's labels, given by split, as 0/1 matrices, and return the names found."""
+    matrices, found = encode_labels(parts)
+    require_few_labels(len(found))
+    if not found:
+        raise InputError("no item has a label.")
+    if parts[0].ndim == 1 and len(found) > max(0.9 * sum(map(len, parts)), FEWEST_IDS):
+        raise InputError(
+            "it gives nearly every item a label of its own, as ids would. Point labels "
+            "at the classes, or leave it out."
+        )
+    return matrices, found
 
 
 def make_pool(

@@ -1,14 +1,14 @@
-"""A prepared dataset. Features stay on disk until their rows are asked for."""
+"""A prepared dataset, its shape and its fingerprint. Features stay on disk until they are used."""
 
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Self
 
-import h5py
 import numpy as np
+from pydantic import Field, model_validator
 from scipy import sparse
 
 from scsl_cli.common.arrays import (
@@ -20,10 +20,13 @@ from scsl_cli.common.arrays import (
     sparse_matrix,
 )
 from scsl_cli.common.errors import InputError, about
-from scsl_cli.common.hdf5 import CHECKSUM, read_array, read_json
+from scsl_cli.common.hdf5 import CHECKSUM, read_array
+from scsl_cli.common.labels import MOST_LABELS
+from scsl_cli.common.settings import Settings
 from scsl_cli.common.threads import map_blocks
+from scsl_cli.datasets import drawing
 from scsl_cli.datasets.collection import Subset, require_items, subset_rows
-from scsl_cli.datasets.reader import DatasetFile, open_first_time, read_splits
+from scsl_cli.datasets.reader import DatasetFile, is_plain_hdf5, read_splits, versions_folder
 from scsl_cli.datasets.split import (
     Split,
     ids_collide,
@@ -32,20 +35,30 @@ from scsl_cli.datasets.split import (
     select_rows,
 )
 
-__all__ = ["Dataset", "DatasetHandle", "Split", "load_dataset", "select_rows", "with_subset"]
-
 HASHED_ROWS = 1024
-# Up to this many values, a sparse view hashes as the dense one that format version 1 stored.
+# Up to this many values, a sparse view has the fingerprint of the same view stored dense.
 MOST_HASHED_DENSE = 1 << 25
+
+# The limits of a `Shape`.
+MOST_ROWS = 10_000_000
+MOST_FEATURES = 1_000_000
+MOST_VIEWS = 32
+MOST_CAPTIONS = 100
+MOST_LABEL_VALUES = 10**9
+MOST_FEATURE_VALUES = 10**11
+
+ItemCount = Annotated[int, Field(ge=1, le=MOST_ROWS)]
+Width = Annotated[int, Field(ge=1, le=MOST_FEATURES)]
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Splits of paired views. `train` is always there, but is empty in a set for testing only.
 
+    path: what the user knows it by, as in `dataset.path`.
     provenance: what the source recorded: origin, cites, encoders, caveats and recipe.
-    file: the contents that were opened, whatever `path` holds by now.
-    redraw_seed: the seed with which `resplit` drew these splits from the stored ones.
+    file: where the features are read from, whatever `path` holds by now.
+    own_file: the user's file as they typed it, if it is plain or stands in for the config's source.
     """
 
     path: Path
@@ -54,7 +67,20 @@ class Dataset:
     provenance: dict[str, Any]
     subset: Subset = "all"
     file: DatasetFile | None = None
-    redraw_seed: int | None = None
+    own_file: str | None = None
+
+    @classmethod
+    def from_file(cls, file: DatasetFile, path: Path, own_file: str | None = None) -> "Dataset":
+        """Read the labels and ids of a verified file, which the user knows as `path`."""
+        with file.open() as stored:
+            # What was derived from the arrays holds only while the checksum covers them.
+            has_checksum = CHECKSUM in stored.attrs
+            with about(path):
+                splits = read_splits(stored, file.members, file.open, with_keys=has_checksum)
+            label_names = [str(name) for name in read_array(stored["label_names"])]
+            fingerprint = stored.attrs.get("fingerprint") if has_checksum else None
+        dataset = cls(path, splits, label_names, file.provenance, file=file, own_file=own_file)
+        return dataset._with_cached(fingerprint=fingerprint) if fingerprint else dataset
 
     @property
     def train(self) -> Split:
@@ -88,16 +114,51 @@ class Dataset:
             return fingerprint_of(self.splits, self.label_names)
 
     @property
-    def handle(self) -> "DatasetHandle":
-        assert self.file is not None, "only a dataset that was opened from a file has a handle"
-        return DatasetHandle(
-            self.file.path, self.subset, self.fingerprint, self.file.checksum, self.redraw_seed
+    def shape(self) -> "Shape":
+        """Its numbers of items, labels and features, which may exceed what can be generated."""
+        first_view = next(iter(self.widths))
+        sizes = {name: len(split.side(first_view)) for name, split in self.splits.items()}
+        return Shape.model_construct(
+            train=sizes["train"],
+            test=sizes["test"],
+            gallery=sizes.get("gallery"),
+            labels=len(self.label_names),
+            views=self.widths,
+            captions=round(len(self.test) / sizes["test"]),
         )
 
-    def training_rows_of(self, split: str) -> Indices | None:
-        """For each row of a split, the training row that is the same item, or -1; None if none.
+    @cached_property
+    def handle(self) -> "DatasetHandle":
+        """What another process needs in order to open these very rows."""
+        assert self.file is not None, "only a dataset that was opened from a file has a handle"
+        path = self.path.absolute()
+        return DatasetHandle(path, self.subset, self.fingerprint, self.file, self.own_file)
 
-        The same item has the same features and labels. A test row never counts as one.
+    def with_subset(self, subset: Subset) -> "Dataset":
+        """Return the items of a subset, which need not be the one that it was prepared with."""
+        splits = {
+            name: select_rows(split, subset_rows(split.labels, subset))
+            for name, split in self.splits.items()
+        }
+        require_items({name: len(splits[name]) for name in splits if self.splits[name]}, subset)
+        narrowed = replace(self, splits=splits, subset=subset)
+        if splits == self.splits and "fingerprint" in vars(self):
+            return narrowed._with_cached(fingerprint=self.fingerprint)
+        return narrowed
+
+    def resplit(self, seed: int) -> "Dataset":
+        """Return the same items, split again by this seed. See `drawing.resplit`."""
+        assert self.handle.split_seed is None, "splits are drawn from the dataset's own"
+        named = {name: replace(s, ids=self.distinct_ids(name)) for name, s in self.splits.items()}
+        splits, provenance = drawing.resplit(named, self.provenance, seed)
+        redrawn = replace(self, splits=splits, provenance=provenance, file=None)
+        return redrawn._with_cached(handle=replace(self.handle, split_seed=seed))
+
+    def training_rows_of(self, split: str) -> Indices | None:
+        """Return, for each row of a split, the training row that is the same item, or -1.
+
+        The same item has the same features and labels. Returns None if no row is one, and always
+        for the test split.
         """
         if split == "train":
             return np.arange(len(self.train))
@@ -108,7 +169,7 @@ class Dataset:
         return same_pairs(self.train, self.gallery) if len(self.train) else None
 
     def distinct_ids(self, split: str, view: str | None = None) -> Array:
-        """For each pair, an id that no other item of the dataset has.
+        """Return, for each pair, an id that no other item of the dataset has.
 
         These are the stored ids, unless those count each split's rows: they then read `test-7`.
         With a view, there is one for each row of its side; an item's rows end in `#0`, `#1`, ...
@@ -131,26 +192,83 @@ class Dataset:
         training_ids = ids_with_split_names(self.splits, "train")
         return np.where(training_rows >= 0, training_ids[training_rows], ids)
 
+    def _with_cached(self, **known: Any) -> "Dataset":
+        """Set cached properties. As fields, `replace` would carry them over to other rows."""
+        vars(self).update(known)
+        return self
+
 
 @dataclass(frozen=True)
 class DatasetHandle:
-    """Small and hashable. Opens the same contents in any process that sees the same storage."""
+    """A hashable name for a dataset, which opens it in any process that sees the same storage.
+
+    fingerprint: of the dataset's own split.
+    split_seed: the seed by which `open` splits the items again, if any.
+    """
 
     path: Path
     subset: Subset
     fingerprint: str
-    checksum: str = field(compare=False, repr=False)
-    redraw_seed: int | None = None
+    file: DatasetFile = field(repr=False)
+    own_file: str | None = None
+    split_seed: int | None = None
 
     def open(self) -> Dataset:
-        from scsl_cli.datasets.drawing import resplit
+        dataset = Dataset.from_file(self.file, self.path, self.own_file).with_subset(self.subset)
+        dataset = dataset._with_cached(fingerprint=self.fingerprint)
+        return dataset if self.split_seed is None else dataset.resplit(self.split_seed)
 
-        contents = DatasetFile(self.path, self.checksum)
-        with contents.open() as file:
-            dataset = with_subset(_read_dataset(self.path, file, contents), self.subset)
-        if self.redraw_seed is not None:
-            dataset = resplit(dataset, self.redraw_seed)
-        return _with_known_fingerprint(dataset, self.fingerprint)
+
+class Shape(Settings):
+    """The numbers of items, labels and features of a dataset.
+
+    gallery: its items include the training ones, if it has as many.
+    labels: 0 for pairs without labels.
+    captions: the rows that each item has in the last view.
+    """
+
+    train: Annotated[int, Field(ge=0, le=MOST_ROWS)] = 2000
+    test: ItemCount = 1000
+    labels: Annotated[int, Field(ge=0, le=MOST_LABELS)] = 10
+    views: dict[str, Width] = Field(
+        default={"image": 128, "text": 64}, min_length=2, max_length=MOST_VIEWS
+    )
+    gallery: ItemCount | None = None
+    captions: Annotated[int, Field(ge=1, le=MOST_CAPTIONS)] = 1
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        if self.labels == 1:
+            raise InputError("labels must be 0, for pairs without labels, or at least 2.")
+        rows = self.item_count * self.captions
+        if rows > MOST_ROWS:
+            raise InputError(f"these sizes make {rows:,} rows, and the limit is {MOST_ROWS:,}.")
+        if rows * self.labels > MOST_LABEL_VALUES:
+            raise InputError(
+                f"rows × labels is {rows * self.labels:,}, and the limit is {MOST_LABEL_VALUES:,}."
+            )
+        if (values := rows * sum(self.views.values())) > MOST_FEATURE_VALUES:
+            raise InputError(
+                f"rows × features is {values:,}, and the limit is {MOST_FEATURE_VALUES:,}."
+            )
+        return self
+
+    @property
+    def item_count(self) -> int:
+        return max(items.stop for items in self.item_ranges.values())
+
+    @property
+    def item_ranges(self) -> dict[str, range]:
+        """The numbers of each split's items. Those that a gallery adds come last."""
+        ranges = {"train": range(self.train), "test": range(self.train, self.train + self.test)}
+        if self.gallery:
+            added = self.gallery - self.train if self.gallery_holds_training else self.gallery
+            ranges["gallery"] = range(ranges["test"].stop, ranges["test"].stop + added)
+        return ranges
+
+    @property
+    def gallery_holds_training(self) -> bool:
+        return self.gallery is not None and self.gallery >= self.train
 
 
 def load_dataset(path: str | Path) -> Dataset:
@@ -176,42 +294,18 @@ def load_dataset(path: str | Path) -> Dataset:
         ((5, 192), (1000, 10))
     """
     path = Path(path)
-    with open_first_time(path, path) as file:
-        return _read_dataset(path, file, DatasetFile.of(path, file))
-
-
-def with_subset(dataset: Dataset, subset: Subset) -> Dataset:
-    """The subset also applies to a dataset that was prepared without it."""
-    splits = {
-        name: select_rows(split, subset_rows(split.labels, subset))
-        for name, split in dataset.splits.items()
-    }
-    require_items({name: len(splits[name]) for name in splits if dataset.splits[name]}, subset)
-    narrowed = replace(dataset, splits=splits, subset=subset)
-    if splits == dataset.splits and "fingerprint" in vars(dataset):
-        return _with_known_fingerprint(narrowed, dataset.fingerprint)
-    return narrowed
-
-
-def _read_dataset(path: Path, file: h5py.File, contents: DatasetFile) -> Dataset:
-    # What was derived from the arrays holds only while the checksum vouches for them.
-    is_vouched_for = CHECKSUM in file.attrs
-    with about(path):
-        splits = read_splits(file, contents.open, with_keys=is_vouched_for)
-    label_names = [str(name) for name in read_array(file["label_names"])]
-    dataset = Dataset(path, splits, label_names, read_json(file, "provenance", {}), file=contents)
-    if is_vouched_for and "fingerprint" in file.attrs:
-        return _with_known_fingerprint(dataset, file.attrs["fingerprint"])
-    return dataset
-
-
-def _with_known_fingerprint(dataset: Dataset, fingerprint: str) -> Dataset:
-    """Not a field, so that `replace` cannot carry it over to other rows."""
-    vars(dataset)["fingerprint"] = fingerprint
-    return dataset
+    if is_plain_hdf5(path):
+        raise InputError(
+            f"{path} is HDF5, but not an scsl-dataset file. Read its arrays with h5py, or run "
+            f"scsl inspect {path} --write mine.yaml and scsl prepare --config mine.yaml, "
+            "and load the dataset that this writes."
+        )
+    folder = versions_folder(path)
+    return Dataset.from_file(DatasetFile.verify(path, folder).as_linked_in(folder), path)
 
 
 def fingerprint_of(splits: Mapping[str, Split], label_names: list[str]) -> str:
+    """Return the hash by which models and results know their data. Stored ones compare it."""
     widths = {view: rows.shape[1] for view, rows in splits["test"].views.items()}
     hasher = hashlib.sha256(repr((widths, label_names)).encode())
     for name, split in splits.items():

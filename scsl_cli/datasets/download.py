@@ -1,47 +1,47 @@
-"""Fetching a config's files by checksum."""
+"""Fetching a config's files by checksum, and unpacking those that are archives."""
 
 import hashlib
 import json
 import os
 import re
-import tarfile
+import shutil
 import time
 import zipfile
 from contextlib import suppress
-from dataclasses import dataclass
 from math import ceil
-from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import Annotated
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import unquote, urlsplit
 
 from pydantic import Field, field_validator
 
-from scsl_cli.common.errors import InputError, reading
+from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note, track
 from scsl_cli.common.files import (
+    ABANDONED_AFTER_SECONDS,
     LONGEST_NAME_BYTES,
     digest,
     file_name,
     replacing,
-    require_disk_space,
     stamp,
     write_text,
 )
-from scsl_cli.common.locks import taking_turns
 from scsl_cli.common.settings import Settings, UserPath
+
+if TYPE_CHECKING:
+    from urllib3 import PoolManager
 
 # In hexadecimal digits. A checksum that names no kind is of the first kind with its length.
 CHECKSUM_LENGTHS = {"md5": 32, "sha1": 40, "sha256": 64, "sha512": 128, "git": 40}
-RETRY_AFTER_SECONDS = (1, 2, 4)
+ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
+UNPACKING = ".unpacking."  # starts the name of a folder whose files may be half written
+RETRIES = 3
+BACKOFF_SECONDS = 1
+RETRIED_STATUSES = (408, 429, *range(500, 600))
+MOST_REDIRECTS = 20
 SILENT_SECONDS = 30
 CHUNK_BYTES = 1 << 20
-BUSY_STATUSES = (408, 429)
-
-ENDINGS = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
-
-
-class _TransientError(Exception):
-    """Another attempt may succeed."""
 
 
 class Download(Settings):
@@ -73,22 +73,17 @@ class Download(Settings):
         return self.into / f"{file_name(name)}{ending[0]}"
 
     def fetch(self) -> None:
-        """Quick and silent if the file is there already, or all that was unpacked from it is."""
-        if self._is_done():
+        """Download and unpack the file, unless it is there, or all that came out of it is."""
+        is_archive = self.path.name.lower().endswith(ARCHIVE_ENDINGS)
+        if is_archive and self._is_unpacked():
             return
-        with taking_turns(self.into / ".download.lock", f"downloading into {self.into}"):
-            if self._is_done():
-                return
-            if not self._is_here():
-                self._download()
-            if is_archive(self.path):
-                unpack(self.path, self.checksum)
-
-    def _is_done(self) -> bool:
-        return is_unpacked(self.path, self.checksum) if is_archive(self.path) else self._is_here()
+        if not self._is_here():
+            self._download()
+        if is_archive:
+            self._unpack()
 
     def _is_here(self) -> bool:
-        """The file is hashed again only once its stamp has changed."""
+        """Return whether the file is there, hashing it again only once its stamp has changed."""
         if not self.path.is_file():
             return False
         record = self.path.with_name(f".{self.path.name}.verified")
@@ -111,126 +106,115 @@ class Download(Settings):
             return f"{kind}:{hashlib.file_digest(file, lambda: hasher).hexdigest()}"
 
     def _download(self) -> None:
+        from urllib3.exceptions import HTTPError, MaxRetryError
+
         note(f"downloading {self.url}")
         with replacing(self.path) as temporary:
-            self._download_with_retries(temporary)
-            if self.path.exists():
+            try:
+                _transfer(self.url, temporary)
+            except HTTPError as error:
+                cause = error.reason if isinstance(error, MaxRetryError) else error
+                raise InputError(
+                    f"{self.url} could not be downloaded: {cause}. "
+                    f"Try later, or save it yourself as {self.path}."
+                ) from error
+            if (found := self._checksum_of(temporary)) != self.checksum:
+                raise InputError(
+                    f"{self.url} does not match its checksum: it has {found}, and the config gives "
+                    f"{self.checksum}. Nothing was kept. Try again, or correct the checksum."
+                )
+            if self.path.exists() and not self._is_here():  # another job may have fetched it
                 aside = self.path.replace(self.path.with_name(f"{self.path.name}.old"))
                 note(f"{self.path} had another checksum, and is kept as {aside}")
 
-    def _download_with_retries(self, target: Path) -> None:
-        wrong_checksums: list[str] = []
-        for pause in (*RETRY_AFTER_SECONDS, None):
-            try:
-                _transfer(self.url, target)
-                self._verify(target, wrong_checksums)
-                return
-            except _TransientError as error:
-                if pause is None:
-                    raise InputError(
-                        f"{self.url} could not be downloaded in {len(RETRY_AFTER_SECONDS) + 1} "
-                        f"attempts: {error}. Try later, or save it yourself as {self.path}."
-                    ) from error
-                note(f"{error}; trying again in {pause} s")
-                time.sleep(pause)
+    @property
+    def _unpacked_record(self) -> Path:
+        return self.path.with_name(f".{self.path.name}.unpacked")
 
-    def _verify(self, target: Path, wrong_checksums: list[str]) -> None:
-        found = self._checksum_of(target)
-        if found == self.checksum:
-            return
-        if found in wrong_checksums:  # the same bytes twice are no accident of the transfer
+    def _is_unpacked(self) -> bool:
+        """Return whether all that came out of the archive is there. The archive need not be."""
+        try:
+            record = json.loads(self._unpacked_record.read_text())
+            is_same, names = record["checksum"] == self.checksum, record["members"]
+        except (OSError, ValueError, LookupError, TypeError):
+            return False
+        return is_same and all(os.access(self.into / name, os.F_OK) for name in names)
+
+    def _unpack(self) -> None:
+        """Unpack into a hidden folder, and move the files out only once all of them are whole."""
+        for leftover in self.into.glob(f"{UNPACKING}*"):  # of a job that was killed
+            with suppress(OSError):
+                if time.time() - leftover.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+                    shutil.rmtree(leftover)
+        try:
+            with TemporaryDirectory(prefix=UNPACKING, dir=self.into) as folder:
+                if self.path.suffix.lower() == ".zip":
+                    # shutil would leave out any name with two dots in it, without a word.
+                    with zipfile.ZipFile(self.path) as archive:
+                        archive.extractall(folder)
+                else:
+                    shutil.unpack_archive(self.path, folder, "tar", filter="data")
+                files = [p for p in Path(folder).rglob("*") if p.is_symlink() or not p.is_dir()]
+                names = [str(file.relative_to(folder)) for file in files]
+                for file, name in zip(files, names, strict=True):
+                    (self.into / name).parent.mkdir(parents=True, exist_ok=True)
+                    file.replace(self.into / name)
+        except Exception as error:  # each format raises errors of its own
             raise InputError(
-                f"{self.url} does not match its checksum: it has {found}, and the config gives "
-                f"{self.checksum}. Nothing was kept."
-            )
-        wrong_checksums.append(found)
-        raise _TransientError("what arrived does not match the checksum")
+                f"{self.path} is not unpacked: {error}. Unpack it yourself, into {self.into}."
+            ) from error
+        write_text(self._unpacked_record, json.dumps({"checksum": self.checksum, "members": names}))
 
 
 def _transfer(url: str, target: Path) -> None:
-    import requests
+    """Save the bytes that a server holds, which a Content-Encoding must not change."""
+    from urllib3 import Retry
+    from urllib3.exceptions import ProtocolError, ReadTimeoutError
 
-    try:
-        with requests.get(url, stream=True, timeout=SILENT_SECONDS) as response:
-            answer = f"the server answered {response.status_code} {response.reason}"
-            if response.status_code >= 500 or response.status_code in BUSY_STATUSES:
-                raise _TransientError(answer)
-            if not response.ok:
-                raise InputError(f"{url} could not be downloaded: {answer}. Check the address.")
-            length = response.headers.get("Content-Length", "")
-            size = int(length) if length.isdecimal() else 0
-            require_disk_space(url, size, target)
-            chunks = response.iter_content(CHUNK_BYTES)
-            with target.open("wb") as file:
-                file.writelines(track(chunks, "downloading", ceil(size / CHUNK_BYTES)))
-    except requests.exceptions.SSLError as error:
-        raise InputError(f"{url} could not be downloaded securely: {error}") from error
-    except requests.Timeout as error:
-        raise _TransientError(f"the server was silent for {SILENT_SECONDS} s") from error
-    except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError) as error:
-        raise _TransientError("the connection failed") from error
-    except requests.RequestException as error:
-        raise InputError(f"{url} could not be downloaded: {error}") from error
-
-
-@dataclass(frozen=True)
-class _Member:
-    name: str
-    size: int
-    is_file_or_folder: bool = True
-
-
-def is_archive(path: Path) -> bool:
-    return path.name.lower().endswith(ENDINGS)
-
-
-def is_unpacked(archive: Path, checksum: str) -> bool:
-    """Whether all that came out of it is still there. The archive itself need not be."""
-    try:
-        record = json.loads(_record(archive).read_text())
-        is_same, names = record["checksum"] == checksum, record["members"]
-    except (OSError, ValueError, LookupError, TypeError):
-        return False
-    return is_same and all(os.access(archive.parent / name, os.F_OK) for name in names)
+    retries = Retry(
+        total=None,
+        connect=RETRIES,
+        read=RETRIES,
+        status=RETRIES,
+        other=0,
+        redirect=MOST_REDIRECTS,
+        status_forcelist=RETRIED_STATUSES,
+        backoff_factor=BACKOFF_SECONDS,
+        respect_retry_after_header=False,
+    )
+    with _connections(url) as connections:
+        while True:
+            with connections.request(
+                "GET", url, retries=retries, preload_content=False
+            ) as response:
+                if response.status >= 400:
+                    raise InputError(
+                        f"{url} could not be downloaded: the server answered {response.status} "
+                        f"{response.reason}. Check the address."
+                    )
+                chunks = response.stream(CHUNK_BYTES, decode_content=False)
+                count = ceil((response.length_remaining or 0) / CHUNK_BYTES)
+                try:
+                    with target.open("wb") as file:
+                        file.writelines(track(chunks, "downloading", count))
+                    return
+                except (ProtocolError, ReadTimeoutError) as error:  # Retry ends with the headers
+                    retries = retries.increment("GET", url, error=error)
+                    retries.sleep()
 
 
-def unpack(archive: Path, checksum: str) -> None:
-    _record(archive).unlink(missing_ok=True)
-    with reading(archive, "an archive"):
-        members = _unpack_zip(archive) if archive.suffix.lower() == ".zip" else _unpack_tar(archive)
-    record = {"checksum": checksum, "members": [member.name for member in members]}
-    write_text(_record(archive), json.dumps(record))
+def _connections(url: str) -> "PoolManager":
+    """Return a pool for an address, through the proxy that the environment gives for it."""
+    from urllib.request import getproxies, proxy_bypass
 
+    from urllib3 import PoolManager, ProxyManager, make_headers
+    from urllib3.util import parse_url
 
-def _record(archive: Path) -> Path:
-    return archive.with_name(f".{archive.name}.unpacked")
-
-
-def _unpack_zip(archive: Path) -> list[_Member]:
-    with zipfile.ZipFile(archive) as zipped:
-        members = [_Member(entry.filename, entry.file_size) for entry in zipped.infolist()]
-        _check(archive, members)
-        zipped.extractall(archive.parent)
-    return members
-
-
-def _unpack_tar(archive: Path) -> list[_Member]:
-    with tarfile.open(archive) as tar:
-        members = [
-            _Member(entry.name, entry.size, entry.isfile() or entry.isdir()) for entry in tar
-        ]
-        _check(archive, members)
-        tar.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4
-        tar.extractall(archive.parent)
-    return members
-
-
-def _check(archive: Path, members: list[_Member]) -> None:
-    for member in members:
-        path = PureWindowsPath(member.name)  # reads both kinds of slash, and drives
-        if not member.is_file_or_folder or path.anchor or ".." in path.parts:
-            raise InputError(
-                f"{archive} is not unpacked: {member.name} is a link or leaves the folder."
-            )
-    size = sum(member.size for member in members)
-    require_disk_space(f"{archive}, unpacked,", size, archive.parent)
+    address, proxies = parse_url(url), getproxies()
+    headers = make_headers(basic_auth=address.auth and unquote(address.auth))
+    proxy = proxies.get(str(address.scheme)) or proxies.get("all")
+    if not proxy or proxy_bypass(str(address.netloc)):
+        return PoolManager(headers=headers, timeout=SILENT_SECONDS)
+    proxy = proxy if "://" in proxy else f"http://{proxy}"
+    login = make_headers(proxy_basic_auth=unquote(parse_url(proxy).auth or "") or None)
+    return ProxyManager(proxy, headers=headers, proxy_headers=login, timeout=SILENT_SECONDS)

@@ -8,16 +8,16 @@ import numpy as np
 
 from scsl_cli.common.arrays import Indices, as_rows, numbered
 from scsl_cli.common.errors import InputError
-from scsl_cli.datasets.dataset import Dataset
-from scsl_cli.datasets.encoders.words import Words
+from scsl_cli.datasets.encoders.words import DEFAULT_MOST_WORDS, Words
 from scsl_cli.datasets.random_split import RandomSplit
 from scsl_cli.datasets.split import Split, same_pairs, select_rows, stacked
 
-DEFAULT_MOST_WORDS = 1000
+Splits = dict[str, Split]
+Provenance = dict[str, Any]
 
 
 def folds(split: Split, count: int, seed: int) -> list[Indices]:
-    """The ascending rows that each fold holds out. A group's rows lie in one fold."""
+    """Return the ascending rows that each fold holds out. A group's rows lie in one fold."""
     numbers, group_of_row = np.unique(split.groups, return_inverse=True)
     if len(numbers) < 2 * count:
         raise InputError(f"{len(numbers)} training items are too few for tuning.folds = {count}.")
@@ -26,34 +26,37 @@ def folds(split: Split, count: int, seed: int) -> list[Indices]:
 
 
 def drawn_share(split: Split, share: float, seed: int | Sequence[int]) -> Indices:
-    """The ascending rows of a share of the groups. A smaller share is part of a larger one."""
+    """Return the ascending rows of a share of the groups. A smaller share is part of a larger."""
     numbers, group_of_row = np.unique(split.groups, return_inverse=True)
     shuffled = np.random.default_rng(seed).permutation(len(numbers))
     drawn = shuffled[: round(share * len(numbers))]
     return np.flatnonzero(np.isin(group_of_row, drawn))
 
 
-def resplit(dataset: Dataset, seed: int) -> Dataset:
-    """All the items pooled, then drawn again by the rule of the first split, or in its sizes.
+def resplit(splits: Splits, provenance: Provenance, seed: int) -> tuple[Splits, Provenance]:
+    """Pool a dataset's items, and draw its splits again by their first rule, or in their sizes.
 
-    Groups stay whole, and a vocabulary is fitted again on the new training items.
+    Groups stay whole. A vocabulary is fitted again on the new training items, and recorded in the
+    provenance that is returned. No two items of `splits` may share an id.
     """
-    if not len(dataset.train):
+    if not len(splits["train"]):
         raise InputError("a dataset without training items cannot be split again. Vary the seed.")
-    require_refittable(dataset)
-    parts = _disjoint_parts(dataset)
+    source = provenance.get("recipe", {}).get("source", {})  # lacks the keys at their defaults
+    _refuse_relative_ranks(source)
+    training_rows = _training_rows_in_gallery(splits)
+    trains_on_gallery = training_rows is not None
+    parts = {name: s for name, s in splits.items() if name != "train" or not trains_on_gallery}
     pooled = stacked(list(parts.values()))
     sizes = _group_counts(parts, pooled)
-    trains_on_gallery = "gallery" in parts and "train" not in parts
 
-    rule = dataset.provenance.get("recipe", {}).get("source", {}).get("split")
+    rule = source.get("split")
     per_class = rule.get("train_per_class") if isinstance(rule, dict) else None
-    if trains_on_gallery:
+    if training_rows is not None:
         drawing = RandomSplit(
             test=sizes["test"],
             gallery="rest",
             train_per_class=per_class,
-            train=None if per_class else _training_count(dataset, pooled),
+            train=None if per_class else _training_count(training_rows, pooled),
             seed=seed,
         )
         rows = drawing.apply(np.arange(len(pooled)), pooled.labels, pooled.groups)
@@ -63,37 +66,46 @@ def resplit(dataset: Dataset, seed: int) -> Dataset:
         rows = _drawn_in_sizes(pooled, sizes, seed)
     if not all(len(drawn) for drawn in rows.values()):
         raise InputError("the dataset has too few different items to be split again.")
-    splits = {name: select_rows(pooled, rows[name]) for name in dataset.splits}
-    return refitted(replace(dataset, splits=splits, redraw_seed=seed))
+    redrawn = {name: select_rows(pooled, rows[name]) for name in splits}
+    return _with_words_refitted(redrawn, provenance, source)
 
 
-def _disjoint_parts(dataset: Dataset) -> dict[str, Split]:
-    """The splits, without the training one where the gallery holds it, under distinct ids."""
-    parts = {
-        name: replace(split, ids=dataset.distinct_ids(name))
-        for name, split in dataset.splits.items()
-    }
-    if "gallery" not in parts:
-        return parts
-    queries_in_gallery = same_pairs(dataset.gallery, dataset.test)
+def _refuse_relative_ranks(source: dict[str, Any]) -> None:
+    if source.get("kind") != "voc2007":
+        return
+    given = {"text": {"ranks": "both"}} | source
+    for view in ("image", "text"):
+        if given.get(view, {}).get("ranks") == "both":
+            raise InputError(
+                "relative tag ranks are fitted on the devkit's training images, so the dataset "
+                f"cannot be split again. Set dataset.source.{view}.ranks to absolute, "
+                "or vary the seed."
+            )
+
+
+def _training_rows_in_gallery(splits: Splits) -> Indices | None:
+    """Return each gallery row's training row, or -1; None unless it holds the training items.
+
+    A gallery that holds the test items, or only some of the training items, is refused.
+    """
+    if "gallery" not in splits:
+        return None
+    queries_in_gallery = same_pairs(splits["gallery"], splits["test"])
     if queries_in_gallery is not None and np.mean(queries_in_gallery >= 0) > 0.5:
         raise InputError(
             "the gallery holds test items, so the dataset cannot be split again. Vary the seed."
         )
-    training_rows = dataset.training_rows_of("gallery")
-    if training_rows is None:
-        return parts
-    if np.count_nonzero(training_rows >= 0) < len(dataset.train):
+    training_rows = same_pairs(splits["train"], splits["gallery"])
+    if training_rows is not None and np.count_nonzero(training_rows >= 0) < len(splits["train"]):
         raise InputError(
             "the gallery holds only some of the training items, so the dataset cannot be split "
             "again. Vary the seed."
         )
-    del parts["train"]
-    return parts
+    return training_rows
 
 
-def _group_counts(parts: dict[str, Split], pooled: Split) -> dict[str, int]:
-    """How many groups each part has; in proportion to its rows, if the parts share groups."""
+def _group_counts(parts: Splits, pooled: Split) -> dict[str, int]:
+    """Return how many groups each part has; in proportion to its rows, if parts share groups."""
     ends = np.cumsum([len(part) for part in parts.values()])
     counts = np.array([len(np.unique(groups)) for groups in np.split(pooled.groups, ends[:-1])])
     total = len(np.unique(pooled.groups))
@@ -102,20 +114,16 @@ def _group_counts(parts: dict[str, Split], pooled: Split) -> dict[str, int]:
     return {name: max(1, int(count)) for name, count in zip(parts, counts, strict=True)}
 
 
-def _training_count(dataset: Dataset, pooled: Split) -> int | None:
-    """The number of groups that train; None if the whole gallery does."""
-    if len(dataset.train) == len(dataset.gallery):
+def _training_count(training_rows: Indices, pooled: Split) -> int | None:
+    """Return the number of the gallery's groups that train; None if all of them do."""
+    if (training_rows >= 0).all():
         return None
-    training_rows = dataset.training_rows_of("gallery")
-    assert training_rows is not None
-    gallery_groups = pooled.groups[len(dataset.test) :]
+    gallery_groups = pooled.groups[-len(training_rows) :]
     return len(np.unique(gallery_groups[training_rows >= 0]))
 
 
-def _drawn_by_class(
-    parts: dict[str, Split], pooled: Split, rule: RandomSplit
-) -> dict[str, Indices]:
-    """A gallery that was given apart from the drawn items stays as it is."""
+def _drawn_by_class(parts: Splits, pooled: Split, rule: RandomSplit) -> dict[str, Indices]:
+    """Draw training and test rows by class. A gallery that was given apart stays as it is."""
     drawable = len(parts["train"]) + len(parts["test"])
     rows = rule.apply(np.arange(drawable), pooled.labels, pooled.groups)
     if "gallery" in parts:
@@ -133,41 +141,20 @@ def _drawn_in_sizes(pooled: Split, sizes: dict[str, int], seed: int) -> dict[str
     }
 
 
-def require_refittable(dataset: Dataset) -> None:
-    source = _source_settings(dataset)
-    if source.get("kind") != "voc2007":
-        return
-    given = {"text": {"ranks": "both"}} | source
-    for view in ("image", "text"):
-        if given.get(view, {}).get("ranks") == "both":
-            raise InputError(
-                "relative tag ranks are fitted on the devkit's training images, so the dataset "
-                f"cannot be split again. Set dataset.source.{view}.ranks to absolute, "
-                "or vary the seed."
-            )
-
-
-def refitted(dataset: Dataset) -> Dataset:
-    """The `files` source takes its words from the training texts. Other vocabularies are given."""
-    source = _source_settings(dataset)
-    encoders = dataset.provenance.get("encoders", {})
+def _with_words_refitted(
+    splits: Splits, provenance: Provenance, source: dict[str, Any]
+) -> tuple[Splits, Provenance]:
+    """Choose the words of a `files` source from the training texts. Other sources' are given."""
+    encoders = provenance.get("encoders", {})
     if source.get("kind") != "files" or encoders.get("text", {}).get("kind") != "words":
-        return dataset
+        return splits, provenance
     words = Words.fit(
-        dataset.train.side("text").details["texts"].tolist(),
+        splits["train"].side("text").details["texts"].tolist(),
         encoders["text"].get("weighting", "counts"),
         source.get("text", {}).get("max_words", DEFAULT_MOST_WORDS),
     )
-    splits = {}
-    for name, split in dataset.splits.items():
+    refitted = {}
+    for name, split in splits.items():
         rows = as_rows(words.encode(split.details["texts"].tolist()))
-        splits[name] = replace(split, views=split.views | {"text": rows})
-    provenance = dataset.provenance | {
-        "encoders": encoders | {"text": words.model_dump(mode="json")}
-    }
-    return replace(dataset, splits=splits, provenance=provenance)
-
-
-def _source_settings(dataset: Dataset) -> dict[str, Any]:
-    """Only those that differ from the defaults."""
-    return dataset.provenance.get("recipe", {}).get("source", {})
+        refitted[name] = replace(split, views=split.views | {"text": rows})
+    return refitted, provenance | {"encoders": encoders | {"text": words.model_dump(mode="json")}}

@@ -11,7 +11,7 @@ from scipy import sparse
 from scsl_cli.common.arrays import Array, LazyRows, sparse_matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
-from scsl_cli.common.files import replacing, require_disk_space
+from scsl_cli.common.files import replacing
 from scsl_cli.common.memory import require_memory
 from scsl_cli.datasets.dataset import Dataset
 
@@ -66,15 +66,14 @@ def save_arrays(arrays: dict[str, Any], path: Path) -> None:
     is_matlab = path.suffix.lower() == ".mat"
     if is_matlab:
         arrays = _as_matlab_variables(arrays, path)
-    sizes = {name: _bytes(values) for name, values in arrays.items()}
-    for name, size in sizes.items():
+    for name, values in arrays.items():
+        size = _bytes(values)
         if is_matlab and size > MATLAB_MOST_BYTES:
             raise InputError(
                 f"{path}: {name} takes {size / 2**30:,.1f} GiB, and the limit of a variable in a "
                 ".mat file is 2 GiB. Export to .npz."
             )
         require_memory(f"{path}: {name}", size, "Read it in blocks, with scsl_cli.load_dataset.")
-    require_disk_space(str(path), sum(sizes.values()), path)
     with replacing(path) as temporary, temporary.open("wb") as file:
         if is_matlab:
             from scipy.io import savemat

@@ -9,13 +9,17 @@ from typing import Any, NamedTuple
 
 from scsl_cli.common.errors import InputError, reading
 from scsl_cli.common.feedback import note
-from scsl_cli.datasets.formats.array_files import list_entries
+from scsl_cli.common.files import file_name
+from scsl_cli.common.hdf5 import stored_kind
+from scsl_cli.datasets.formats.array_files import list_entries, open_arrays
 from scsl_cli.datasets.formats.captions import read_captions
 from scsl_cli.datasets.formats.entry import ArrayEntry
+from scsl_cli.datasets.formats.hdf5 import Hdf5Arrays
 from scsl_cli.datasets.formats.reference import Reference
 from scsl_cli.datasets.formats.text import cells
 from scsl_cli.datasets.formats.text.id_columns import holds_ids
 from scsl_cli.datasets.formats.text.table import TextTable, mostly_numbers
+from scsl_cli.datasets.sources.plain import PlainLayout
 
 _ONE_OF_A_SET = re.compile(r"(?P<before>.*(?<![a-z]))[ivxyl]all(?P<after>[^a-z].*)", re.IGNORECASE)
 
@@ -63,6 +67,8 @@ def survey(path: Path) -> tuple[dict[str, ArrayEntry], dict[str, Any]]:
     entries = list_entries(path)
     if entries is None:
         return _survey_text(path)
+    if source := _source_of_plain_file(path):
+        return entries, source
     arrays = _named(path, entries)
     for companion in _companions(path):
         with suppress(InputError):
@@ -71,6 +77,36 @@ def survey(path: Path) -> tuple[dict[str, ArrayEntry], dict[str, Any]]:
     if "labels" not in source["all" if "all" in source else "test"]:
         note(f"no labels were found in {path}. If they are in another file, add labels: {NO_FILE}")
     return entries, source
+
+
+def dataset_settings(name: str, source: dict[str, Any]) -> dict[str, Any]:
+    """Return the `dataset` block of a config of this name, which is to read this source.
+
+    It has a `path` where the default one, data/NAME.h5, is a file of the user's.
+    """
+    path = default = Path("data", f"{file_name(name)}.h5")
+    while path.exists() and stored_kind(path) != "dataset":
+        path = path.with_suffix(".prepared.h5")
+    return {"source": source} if path == default else {"path": path.as_posix(), "source": source}
+
+
+def _source_of_plain_file(path: Path) -> dict[str, Any] | None:
+    """Return the source that reads a file in the plain layout as `dataset.path` would, or None."""
+    variables = open_arrays(path)
+    if not isinstance(variables, Hdf5Arrays):
+        return None
+    try:
+        layout = PlainLayout.from_file(variables.file)
+    except InputError:
+        return None
+    source: dict[str, Any] = {"kind": "arrays", "items": "rows"}
+    for split, arrays in layout.splits.items():
+        references = {name: f"{path}:{member}" for name, member in arrays.items()}
+        views = {view: references.pop(view) for view in layout.views}
+        source[split] = {"views": views, **references}
+    if layout.label_names:
+        source["label_names"] = f"{path}:{layout.label_names}"
+    return source
 
 
 def _named(path: Path, entries: Mapping[str, ArrayEntry]) -> dict[str, NamedArray]:
@@ -193,10 +229,23 @@ def _guess_source(arrays: Arrays) -> dict[str, Any]:
         source["train"] = {"gallery_rows": arrays[rows].reference}
         if ".mat:" in arrays[rows].reference.lower():
             source["train"]["count_from"] = 1
-    source |= {split: _guess_block(by_split[split]) for split in splits}
+    source |= _with_shared_views({split: _guess_block(by_split[split]) for split in splits})
     if "label_names" in arrays:
         source["label_names"] = arrays["label_names"].reference
     return source
+
+
+def _with_shared_views(blocks: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Leave out the views that some split lacks, if two remain."""
+    views = [set(block["views"]) for block in blocks.values()]
+    shared, others = set.intersection(*views), set.union(*views) - set.intersection(*views)
+    if len(shared) < 2 or not others:
+        return blocks
+    note(f"left out the views that not every split has: {', '.join(sorted(others))}")
+    return {
+        split: block | {"views": {v: array for v, array in block["views"].items() if v in shared}}
+        for split, block in blocks.items()
+    }
 
 
 def _split_mark(name: str) -> tuple[str, str]:

@@ -1,167 +1,438 @@
-"""Building a dataset when it is missing, damaged or out of date, and otherwise leaving it alone."""
+"""Opening a config's dataset, and building it first if it is missing, damaged or out of date.
 
+Each build is a file in `scsl-versions/NAME/` that is named by its recipe and never changes, and
+`dataset.path` is a hard link to the one last used. A job reads that file and not the link, and
+every write is a rename. So jobs that run at once need no locks.
+"""
+
+import json
 import os
-from contextlib import suppress
+import time
+from contextlib import chdir, nullcontext, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from weakref import WeakKeyDictionary
+from typing import Any
 
-from scsl_cli.common.errors import InputError, MissingFilesError
-from scsl_cli.common.feedback import note
-from scsl_cli.common.files import replacing, stamp
-from scsl_cli.common.hdf5 import CHECKSUM, DamagedFileError, read_json
-from scsl_cli.datasets import known_hashes, versions
+import h5py
+
+from scsl_cli.common.errors import InputError, MissingFilesError, reading
+from scsl_cli.common.feedback import note, track
+from scsl_cli.common.files import (
+    LONGEST_NAME_BYTES,
+    content_digest,
+    digest,
+    link,
+    stamp,
+    temporary_beside,
+)
+from scsl_cli.common.hdf5 import DamagedFileError
 from scsl_cli.datasets.caveats import find_caveats
 from scsl_cli.datasets.collection import Source, Subset, require_items
-from scsl_cli.datasets.dataset import MOST_HASHED_DENSE, Dataset, load_dataset, with_subset
-from scsl_cli.datasets.reader import DatasetFile, open_first_time, open_unchecked
-from scsl_cli.datasets.recipe import Recipe, has_settings, settings_of
+from scsl_cli.datasets.dataset import Dataset, Shape, load_dataset
+from scsl_cli.datasets.reader import (
+    DatasetFile,
+    is_plain_hdf5,
+    recall_hash,
+    recipe_digest,
+    record_use,
+    remember_hash,
+    versions_folder,
+    was_a_dataset,
+)
+from scsl_cli.datasets.sources import plain
+from scsl_cli.datasets.sources.registry import parse_source
 from scsl_cli.datasets.writer import write_dataset
+from scsl_cli.upgrade import serves_as_built
 
-HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
-HEADER_BYTES = 4096  # a dataset's format is named within these
+# The versions last used stay, so that going back to one costs nothing.
+MOST_VERSIONS = 8
+MOST_VERSION_BYTES = 2e9
+IN_USE_SECONDS = 24 * 3600
 
-_leases: WeakKeyDictionary[DatasetFile, object] = WeakKeyDictionary()
 
+def open_dataset(
+    path: Path,
+    source: Source | None,
+    subset: Subset,
+    *,
+    own_path: Path | None = None,
+    source_is_set: bool = False,
+    force: bool = False,
+) -> Dataset:
+    """Open the dataset at `path`, up to date. It reads alike to the end, whatever other jobs do.
 
-def prepared(path: Path, source: Source | None, subset: Subset, force: bool = False) -> Dataset:
-    """The dataset that `source` makes. It reads alike to the end, even if `path` is rebuilt."""
-    if not os.access(path, os.F_OK):
-        if source is None:
-            raise InputError(
-                f"{path} does not exist, and there is no dataset.source to build it from."
-            )
-        source.files()  # missing files are reported before any folder is made
-    with versions.turn_to_prepare(path):
-        dataset = load_dataset(path) if source is None else _up_to_date(path, source, subset, force)
-        assert dataset.file is not None
-        _leases[dataset.file] = versions.lease(path, dataset.file.checksum)
-    dataset = with_subset(dataset, subset)
-    if "cites" not in dataset.provenance:
-        _complete_provenance(dataset, source)
+    Args:
+        path: A plain HDF5 file of the user's, a prepared dataset, or where to build one.
+        source: The config's source, if it has one.
+        subset: The items to keep.
+        own_path: The config's own path, if the command line named another as `path`. A dataset
+            that is named so is never replaced by other data.
+        source_is_set: Whether the command line changed the source.
+        force: Build it again even if nothing has changed.
+    """
+    home = own_path or path  # what is derived from a user's file goes beside this
+    may_stand_in = source is None or (source.is_published and not source_is_set)
+    if is_plain_hdf5(path):
+        if not may_stand_in:
+            raise _either_could_be_meant(path)
+        file, is_own = _from_plain_file(path, subset, home, force), True
+    elif source is not None and (own_path is None or not os.access(path, os.F_OK)):
+        file, is_own = _from_source(path, source, subset, force, may_use_other=not source_is_set)
+    else:
+        file = _given_dataset(path, home)
+        if source is not None and _is_same_text(file.recipe.get("source"), _settings_of(source)):
+            file, is_own = _from_source(path, source, subset, force, may_use_other=False)
+        elif may_stand_in:
+            file, is_own = _from_own_recipe(path, file, home, force), bool(own_path)
+        else:
+            raise _either_could_be_meant(path)
+
+    record_use(file.path)
+    dataset = Dataset.from_file(file, path, str(path) if is_own else None).with_subset(subset)
+    if "cites" not in file.provenance:  # then no caveats were sought when it was written either
+        found = find_caveats(dataset.splits, dataset.label_names)
+        file.provenance["cites"] = list(source.citations()) if source and not is_own else []
+        file.provenance["caveats"] = [*file.provenance.get("caveats", []), *found]
     return dataset
 
 
-def open_subset(path: Path, subset: Subset) -> Dataset:
-    return with_subset(load_dataset(path), subset)
+def shape_of(path: Path, subset: Subset, own_path: Path | None = None) -> Shape:
+    """Return the shape of a plain file, or of a prepared dataset as it is."""
+    if is_plain_hdf5(path):
+        return open_dataset(path, None, subset, own_path=own_path).shape
+    return load_dataset(path).with_subset(subset).shape
 
 
-def _up_to_date(path: Path, source: Source, subset: Subset, force: bool) -> Dataset:
-    existing = _sound_dataset(path, source, force)
+def _either_could_be_meant(path: Path) -> InputError:
+    return InputError(
+        f"{path} holds other data than dataset.source gives, and either could be meant. To use "
+        f"the file, give --data {path}. To use the source, set another dataset.path."
+    )
+
+
+def _given_dataset(path: Path, home: Path) -> DatasetFile:
+    """Verify a dataset that the config's source is not to build."""
+    if not os.access(path, os.F_OK):
+        raise InputError(f"{path} does not exist, and there is no dataset.source to build it from.")
+    with reading(path, "a dataset"):
+        if not h5py.is_hdf5(path) and not was_a_dataset(path):
+            raise InputError(
+                f"{path} is not an HDF5 file. For a config that reads other formats, run: "
+                f"scsl inspect {path} --write mine.yaml"
+            )
+    return DatasetFile.verify(path, versions_folder(home))
+
+
+def _from_plain_file(path: Path, subset: Subset, home: Path, force: bool) -> DatasetFile:
+    """Return the prepared copy of a plain file. Nothing links to it, and the file is only read."""
+    source = plain.PlainSource(kind=plain.KIND, path=path)
+    source.files()  # another layout is reported before any folder is made
+    versions = Versions.writable_for(home)
+    recipe = DatasetRecipe.from_source(source, subset, versions.folder)
+    found = None if force else versions.find(recipe.as_stored())
+    return found or versions.build(recipe, path, f"prepared a copy of {path} in {versions.folder}")
+
+
+def _from_source(
+    path: Path, source: Source, subset: Subset, force: bool, may_use_other: bool
+) -> tuple[DatasetFile, bool]:
+    """Bring `path` up to date with a source. Return its file, and whether that only stands in.
+
+    With `may_use_other`, a dataset of another kind stands in for a source whose files are missing.
+    """
+    versions = Versions(versions_folder(path))
+    current = _sound_dataset(path, source, versions, force)
     try:
-        recipe = Recipe.of(source, subset, path)
+        recipe = DatasetRecipe.from_source(source, subset, versions.folder)
     except MissingFilesError:
-        if existing is None or force or not _serves_without_files(existing, source, subset):
+        if current is None or force:
+            raise
+        if may_use_other and current.recipe.get("source", {}).get("kind") != source.kind:
+            note(f"using {path} in place of dataset.source, whose files are not here")
+            return _from_own_recipe(path, current, path, force), True
+        wanted = current.recipe | {"source": _settings_of(source), "subset": subset}
+        if _is_same_text(wanted, current.recipe):
+            file = versions.add_if_possible(current)
+        elif found := versions.find(wanted):  # such as another split of the same files
+            file = versions.link_at(path, found, current)
+        else:
             raise
         note(f"using {path} as it is: the files of its source are not here")
-        return existing
-    if existing is None or force:
-        return _build(path, source, recipe, existing)
+        return file, False
 
-    stored = existing.provenance.get("recipe")
-    if not stored:
-        raise InputError(
-            f"{path} was not built by scsl prepare, so it is not replaced. "
-            "Remove dataset.source to use it, or run scsl prepare --force."
-        )
-    if recipe.made(stored):
-        return existing
-    if _is_better_kept(existing) and recipe.made_version_1(stored, path):
-        note(f"using {path} as an earlier scsl built it; scsl prepare --force builds it afresh")
-        return existing
-    if restored := _restore(path, recipe, existing):
-        return restored
-    note(f"rebuilding {path}: its source settings or files have changed")
-    return _build(path, source, recipe, existing)
+    if current is not None and not force:
+        if not current.recipe:
+            raise InputError(
+                f"{path} was not built by scsl prepare, so it is not replaced. "
+                "Remove dataset.source to use it, or run scsl prepare --force."
+            )
+        if recipe.made(current):
+            return versions.add_if_possible(current), False
+    return _replace(path, current, recipe, versions, force), False
 
 
-def _sound_dataset(path: Path, source: Source, force: bool) -> Dataset | None:
-    """None if there is none, or a damaged one that can be built again."""
+def _sound_dataset(
+    path: Path, source: Source, versions: "Versions", force: bool
+) -> DatasetFile | None:
+    """Verify the dataset at `path`. Return None if there is none, or a damaged one to replace."""
     if not os.access(path, os.F_OK):
         return None
     try:
-        return load_dataset(path)
+        return DatasetFile.verify(path, versions.folder)
     except DamagedFileError as damage:
         try:
             is_source_file = any(path.samefile(file) for file in source.files())
         except MissingFilesError:
             raise damage from None
-        if is_source_file or not (force or _was_a_dataset(path)):
+        # A file of the user's that merely fails to open is not to be overwritten.
+        if is_source_file or not (force or was_a_dataset(path)):
             raise
         note(f"rebuilding {path}: it is damaged, or was edited")
         return None
 
 
-def _was_a_dataset(path: Path) -> bool:
-    """A file of the user's that merely fails to open is not to be overwritten."""
-    with path.open("rb") as file:
-        header = file.read(HEADER_BYTES)
-    is_stump = len(header) < HEADER_BYTES and HDF5_SIGNATURE.startswith(header[:8])
-    return is_stump or b"scsl-dataset" in header
+def _from_own_recipe(path: Path, current: DatasetFile, home: Path, force: bool) -> DatasetFile:
+    """Return a dataset that no config describes, built again if its own source files changed."""
+    as_it_is = current.as_linked_in(versions_folder(path))
+    if not current.recipe:
+        return as_it_is
+    # A recipe's paths start from the folder of its first job, unless the dataset has moved since.
+    here = Path.cwd()
+    built = current.provenance.get("built", {"in": str(here)})
+    start = Path(built["in"])
+    if built.get("at") != _location(path) or not start.is_dir():
+        start = here
+    if start != here:
+        path, home = path.absolute(), home.absolute()
+    with chdir(start) if start != here else nullcontext():
+        try:
+            source, subset = _source_in(current.recipe), current.recipe["subset"]
+            recipe = DatasetRecipe.from_source(source, subset, versions_folder(home))
+        except MissingFilesError:
+            note(f"using {path} as it is: the files of its source are not here")
+            return as_it_is
+        if not force and recipe.made(current):
+            return as_it_is
+        relative = [file for file in recipe.files if not file.is_absolute()]
+        if relative and start != Path(built["in"]) and not force:
+            raise InputError(
+                f"{path} was built in {built['in']}, from other contents than {relative[0]} and "
+                "its other source files have here. If these are its sources, run scsl prepare "
+                "--force with the same options. If not, work in another folder."
+            )
+        return _replace(path, current, recipe, Versions.writable_for(home), force)
 
 
-def _serves_without_files(existing: Dataset, source: Source, subset: Subset) -> bool:
-    """It was made with these settings, or was brought from elsewhere to stand in for them."""
-    stored = existing.provenance.get("recipe", {})
-    is_of_other_kind = stored.get("source", {}).get("kind") != source.kind
-    return is_of_other_kind or has_settings(stored, settings_of(source, subset))
+def _location(path: Path) -> str:
+    return str(path.parent.resolve() / path.name)
 
 
-def _is_better_kept(dataset: Dataset) -> bool:
-    """Of format version 1: it cannot be rebuilt, or its saved models might then not serve."""
-    if not os.access(dataset.path.parent, os.W_OK):
-        return True
-    encoders = dataset.provenance.get("encoders", {}).values()
-    if any(encoder.get("kind") != "words" for encoder in encoders):
-        return True
-    most_rows = max(len(split) for split in dataset.splits.values())
-    return most_rows * max(dataset.widths.values()) > MOST_HASHED_DENSE
+def _source_in(recipe: dict[str, Any]) -> Source:
+    """Return the source of a stored recipe. Raises MissingFilesError if this scsl cannot."""
+    settings = recipe.get("source", {})
+    with suppress(ValueError):
+        is_plain = settings.get("kind") == plain.KIND
+        source = plain.PlainSource(**settings) if is_plain else parse_source(settings)
+        if _is_same_text(_settings_of(source), settings):
+            return source
+    raise MissingFilesError("its source is not known.")
 
 
-def _restore(path: Path, recipe: Recipe, existing: Dataset) -> Dataset | None:
-    """Put back a kept file that this recipe made, if there is a sound one."""
-    for kept in versions.kept_folder(path).glob("*.h5"):
+def _replace(
+    path: Path,
+    current: DatasetFile | None,
+    recipe: "DatasetRecipe",
+    versions: "Versions",
+    force: bool,
+) -> DatasetFile:
+    """Put what a recipe makes at `path`: a version that was built before, or else a new one."""
+    if recipe.source.is_generated and current and not current.provenance.get("generated"):
+        raise InputError(f"{path} holds real data, which generated data will not replace.")
+    file = None if force else versions.find(recipe.as_stored())
+    if file is None:
+        if current and not force:
+            note(f"rebuilding {path}: its source settings or files have changed")
+        file = versions.build(recipe, path, f"prepared {path}")
+    return versions.link_at(path, file, current)
+
+
+def _settings_of(source: Source) -> dict[str, Any]:
+    return source.model_dump(mode="json", exclude_defaults=True)
+
+
+def _is_same_text(settings: object, other: object) -> bool:
+    """Compare as JSON text, because the order of the views matters."""
+    return json.dumps(settings) == json.dumps(other)
+
+
+@dataclass(frozen=True)
+class DatasetRecipe:
+    """All that a dataset is made from. Files count by their contents, so a copy is no change."""
+
+    source: Source
+    subset: Subset
+    files: list[Path]
+    hash_of_files: str
+
+    @classmethod
+    def from_source(cls, source: Source, subset: Subset, folder: Path) -> "DatasetRecipe":
+        """Hash a source's files, unless `folder` remembers them. Raises MissingFilesError."""
+        listed = source.files()
+        files = list(dict.fromkeys(listed))
+        stamps = [stamp(file) for file in files]
+        found = recall_hash(folder, stamps)
+        if found is None:
+            digests = []
+            for file in track(files, "checking the source files", len(files)):
+                with reading(file, "a source file"):
+                    digests.append(content_digest(file))
+            found = digest(digests)
+            remember_hash(folder, stamps, found)
+        return cls(source, subset, listed, found)
+
+    def as_stored(self) -> dict[str, Any]:
+        source = _settings_of(self.source)
+        return {"source": source, "subset": self.subset, "files": self.hash_of_files}
+
+    def made(self, file: DatasetFile) -> bool:
+        """Return whether a dataset is what this recipe makes."""
+        if not _is_same_text(file.recipe | {"files": self.hash_of_files}, self.as_stored()):
+            return False
+        return file.recipe.get("files") == self.hash_of_files or serves_as_built(
+            file.path, file.provenance, self.files
+        )
+
+
+@dataclass(frozen=True)
+class Versions:
+    """The folder of the datasets that were built for one path."""
+
+    folder: Path
+
+    @classmethod
+    def writable_for(cls, path: Path) -> "Versions":
+        """Return the folder beside `path` or, where that is read-only, in the working directory."""
+        with suppress(OSError):
+            versions_folder(path).mkdir(parents=True, exist_ok=True)
+        is_writable = os.access(versions_folder(path), os.W_OK)
+        return cls(versions_folder(path if is_writable else Path(path.name)))
+
+    def find(self, recipe: dict[str, Any]) -> DatasetFile | None:
+        """Return the latest sound file that a recipe made, if there is one."""
+        named = sorted(
+            self.folder.glob(f"{recipe_digest(recipe)}-*.h5"), key=_modified, reverse=True
+        )
+        by_checksum_alone = [path for path in self.folder.glob("*.h5") if "-" not in path.name]
+        for path in [*named, *by_checksum_alone]:
+            if (file := self._sound(path)) and _is_same_text(file.recipe, recipe):
+                record_use(path)
+                return file
+        return None
+
+    def build(self, recipe: DatasetRecipe, path: Path, announcement: str) -> DatasetFile:
+        """Read a recipe's source into a new file, which is to be known as `path`."""
+        provenance = {
+            "generated": recipe.source.is_generated,
+            "cites": recipe.source.citations(),
+            "recipe": recipe.as_stored(),
+            "built": {"in": str(Path.cwd()), "at": _location(path)},
+        }
+        # An unwritable folder is reported before the slow work.
+        with temporary_beside(self.folder / "dataset.h5") as temporary:
+            collection = recipe.source.read(recipe.subset, self._cache_folder(path))
+            sizes = {name: len(rows) for p in collection.pools for name, rows in p.rows.items()}
+            require_items(sizes, recipe.subset)
+            caveats = write_dataset(temporary, collection, provenance)
+            file = DatasetFile.verify(temporary, self.folder, just_written=True)
+            target = file.path.with_name(file.version_name)
+            # Another job may have built the same contents, and be reading them.
+            file = self._sound(target) or replace(file, path=temporary.replace(target))
+        self._remember(file)
+        self._remove_unused()
+        for message in (announcement, *caveats):
+            note(message)
+        return file
+
+    def link_at(self, path: Path, file: DatasetFile, current: DatasetFile | None) -> DatasetFile:
+        """Make `path` a link to a version, after adding what it holds now. Return the version."""
+        # The user may have put features there during a long build.
+        if os.access(path.parent, os.W_OK) and not is_plain_hdf5(path):
+            if current is not None:
+                self._add(current)
+            link(file.path, path)
+            self._remember(file)
+        return file
+
+    def add_if_possible(self, file: DatasetFile) -> DatasetFile:
+        """Return a dataset as a version in this folder; as it is, if the folder is read-only."""
         with suppress(InputError):
-            with open_first_time(kept, path) as file:
-                provenance = read_json(file, "provenance", {})
-                would_hide_real_data = provenance.get("generated") and not existing.generated
-                if would_hide_real_data or not recipe.made(provenance.get("recipe", {})):
-                    continue
-                DatasetFile.of(path, file)  # raises if it is damaged
-            _keep(existing)
-            versions.restore(path, kept)
-            return load_dataset(path)
-    return None
+            return self._add(file)
+        return file
+
+    def _add(self, file: DatasetFile) -> DatasetFile:
+        target = self.folder / file.version_name
+        if added := file.at(target) or self._sound(target):
+            return added
+        with temporary_beside(target) as temporary:
+            link(file.path, temporary)
+            # Another job may have just replaced the file. It then added these contents first.
+            linked = file.at(temporary) or DatasetFile.verify(temporary, self.folder)
+            if linked.checksum == file.checksum:
+                temporary.replace(target)
+        added = linked.at(target) or self._sound(target) or file
+        self._remember(added)
+        return added
+
+    def _sound(self, path: Path) -> DatasetFile | None:
+        """Verify a version. An edit through `dataset.path` changes it too, but not its name."""
+        with suppress(InputError):
+            file = DatasetFile.verify(path, self.folder)
+            if path.stem.endswith(file.checksum[:16]):
+                return file
+        return None
+
+    def _remember(self, file: DatasetFile) -> None:
+        """Record a version's use, and its checksum, since a link or a rename changes its stamp."""
+        record_use(file.path)
+        with suppress(OSError):
+            if file.at(file.path):
+                remember_hash(self.folder, [stamp(file.path)], file.checksum)
+
+    def _cache_folder(self, path: Path) -> Path:
+        is_short = len(os.fsencode(path.name)) <= LONGEST_NAME_BYTES
+        name = f"{path.name if is_short else digest(path.name)}.cache"
+        return (path.parent if os.access(path.parent, os.W_OK) else self.folder) / name
+
+    def _remove_unused(self) -> None:
+        """Remove the versions beyond the limits, but none in use or that cannot be built again."""
+        total_bytes = 0
+        for count, path in enumerate(sorted(self.folder.glob("*.h5"), key=_last_use)[::-1], 1):
+            with suppress(OSError):  # another job may remove it first
+                total_bytes += path.stat().st_size
+                is_spare = count > MOST_VERSIONS or total_bytes > MOST_VERSION_BYTES
+                # Asked twice, since a job may take it up while its sources are sought.
+                if is_spare and _is_idle(path) and self._is_replaceable(path) and _is_idle(path):
+                    for own in self.folder.glob(f"{path.stem}.*"):
+                        own.unlink()
+
+    def _is_replaceable(self, path: Path) -> bool:
+        try:
+            _source_in(DatasetFile.verify(path, self.folder).recipe).files()
+        except InputError as error:
+            return isinstance(error, DamagedFileError)
+        return True
 
 
-def _build(path: Path, source: Source, recipe: Recipe, existing: Dataset | None) -> Dataset:
-    subset = recipe.settings["subset"]
-    with replacing(path) as temporary:  # an unwritable folder is reported before the slow work
-        collection = source.read(subset, versions.cache_folder(path))
-        if existing and collection.generated and not existing.generated:
-            raise InputError(f"{path} holds real data, which generated data will not replace.")
-        sizes = {name: len(rows) for pool in collection.pools for name, rows in pool.rows.items()}
-        require_items(sizes, subset)
-        caveats = write_dataset(temporary, collection, recipe.as_stored(), source.citations())
-        with open_unchecked(temporary) as file:
-            checksum = file.attrs[CHECKSUM]
-        if existing:
-            _keep(existing)
-    known_hashes.remember(path, [stamp(path)], checksum)
-    versions.remove_idle(path)
-    note(f"prepared {path}")
-    for caveat in caveats:
-        note(caveat)
-    return load_dataset(path)
+def _modified(path: Path) -> float:
+    with suppress(OSError):
+        return path.stat().st_mtime
+    return 0
 
 
-def _keep(dataset: Dataset) -> None:
-    assert dataset.file is not None
-    versions.keep(dataset.path, dataset.file.checksum)
+def _last_use(path: Path) -> float:
+    """Return when a version was built or last used, which a file beside it records."""
+    return max(map(_modified, path.parent.glob(f"{path.stem}.*")), default=0)
 
 
-def _complete_provenance(dataset: Dataset, source: Source | None) -> None:
-    """A file of format version 1, or one made by hand, has no citations and was not examined."""
-    provenance = dataset.provenance
-    provenance["cites"] = list(source.citations()) if source else []
-    found = find_caveats(dataset.splits, dataset.label_names)
-    provenance["caveats"] = [*provenance.get("caveats", []), *found]
+def _is_idle(path: Path) -> bool:
+    return time.time() - _last_use(path) > IN_USE_SECONDS

@@ -1,11 +1,17 @@
-"""Reading the splits of a dataset file. docs/storage.md gives the layout."""
+"""Reading a dataset file: verifying it once, and then reading its rows as they are needed.
 
+docs/storage.md gives the layout.
+"""
+
+import json
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import h5py
 import numpy as np
@@ -21,95 +27,191 @@ from scsl_cli.common.arrays import (
     selected,
 )
 from scsl_cli.common.errors import InputError
-from scsl_cli.common.files import stamp
+from scsl_cli.common.files import digest, file_name, stamp, write_text
 from scsl_cli.common.hdf5 import (
     CHECKSUM,
-    member_name,
+    has_broken_seal,
     open_stored,
     read_array,
-    read_json,
+    stored_kind,
     verified_checksum,
 )
 from scsl_cli.common.labels import encode_labels
-from scsl_cli.datasets import known_hashes
 from scsl_cli.datasets.duplicates import KeyedRows
 from scsl_cli.datasets.split import Split, select_rows, with_item_numbers
-from scsl_cli.datasets.versions import kept_file
+from scsl_cli.upgrade import upgrade_dataset
 
+VERSIONS = "scsl-versions"
 DETAILS = ("images", "texts")
-
+HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+HEADER_BYTES = 4096  # a dataset's format is named within these
+# Less than this is hashed every time, which is quick and needs no trust in the file system.
+ALWAYS_HASHED_BYTES = 32 << 20
+ALWAYS_HASHED_FILES = 200
+MOST_HASHES = 32
+USE_RECORDED_EVERY_SECONDS = 3600
 # Reading one row alone costs about as much as reading this many bytes more in a run of rows.
 BYTES_A_SEEK = 1 << 15
+
+Stamp: TypeAlias = tuple[int, ...]
 Opener: TypeAlias = Callable[[], AbstractContextManager[h5py.File]]
 
 
-def open_unchecked(path: Path) -> AbstractContextManager[h5py.File]:
-    return open_stored(path, "dataset", check_seal=False, check_contents=False)
-
-
-def open_first_time(place: Path, path: Path) -> AbstractContextManager[h5py.File]:
-    """Open the dataset of `path`, which lies at `place`. `DatasetFile.of` checks its contents."""
-    is_known = place.is_file() and known_hashes.recall(path, [stamp(place)]) is not None
-    return open_stored(place, "dataset", check_seal=not is_known, check_contents=False)
-
-
-@dataclass(eq=False)
+@dataclass(frozen=True)
 class DatasetFile:
-    """Holds no open file, so it can be sent to any process that sees the same storage."""
+    """One file with known contents. It holds nothing open, so it can be sent to other processes.
+
+    path: absolute. As a rule it is in `scsl-versions`, where no file's contents ever change.
+    members: each view's name in HDF5.
+    verified: the stamps under which the file is known to have this checksum.
+    """
 
     path: Path
     checksum: str
-    _is_right: dict[tuple[int, ...], bool] = field(default_factory=dict)
+    members: dict[str, str] = field(compare=False)
+    provenance: dict[str, Any] = field(compare=False, repr=False)
+    verified: set[Stamp] = field(compare=False, repr=False)
 
     @classmethod
-    def of(cls, path: Path, file: h5py.File) -> "DatasetFile":
-        """The contents of `file`, which is open at `path`. Raises InputError if it is damaged."""
-        return cls(path.absolute(), _checked(path, file), {_stamp_of(file): True})
+    def verify(cls, path: Path, folder: Path, *, just_written: bool = False) -> "DatasetFile":
+        """Check a dataset file against its checksum. Raises InputError if it is damaged.
+
+        A large file is hashed only if `folder` has no hash for its present stamp.
+        """
+        is_known = just_written or (path.is_file() and recall_hash(folder, [stamp(path)]))
+        with open_stored(path, "dataset", check_seal=not is_known, check_contents=False) as file:
+            seen = _stamp_of(file)
+            checksum = file.attrs[CHECKSUM] if just_written else recall_hash(folder, [seen])
+            if checksum is None or checksum != file.attrs.get(CHECKSUM, checksum):
+                checksum = verified_checksum(path, file)
+                remember_hash(folder, [seen], checksum)
+            return cls(path.absolute(), checksum, *upgrade_dataset(file), {_without_ctime(seen)})
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """The source's settings, the subset and the source files' hash; empty if made by hand."""
+        return self.provenance.get("recipe", {})
+
+    @property
+    def version_name(self) -> str:
+        """Its name in `scsl-versions`. With the checksum in it, a forced build replaces nothing."""
+        return f"{recipe_digest(self.recipe)}-{self.checksum[:16]}.h5"
+
+    def at(self, path: Path) -> "DatasetFile | None":
+        """Return this file under another of its hard links; None if `path` is not one."""
+        with suppress(OSError):
+            if _without_ctime(stamp(path)) in self.verified:
+                return replace(self, path=path.absolute())
+        return None
+
+    def as_linked_in(self, folder: Path) -> "DatasetFile":
+        """Return this file under its name in a folder of versions, or else as it is."""
+        return self.at(folder / self.version_name) or self
 
     @contextmanager
     def open(self) -> Iterator[h5py.File]:
-        for place in (self.path, kept_file(self.path, self.checksum), self.path):
-            with ExitStack() as stack:
-                try:
-                    file = stack.enter_context(open_unchecked(place))
-                    if not self._holds_contents(file):
-                        continue
-                except InputError:
-                    continue
-                yield file
-                return
+        """Open the file for reading. Raises InputError if it is gone, or holds something else."""
         if not os.access(self.path, os.F_OK):
             raise InputError(
                 f"a worker cannot see {self.path}. Put the dataset on shared storage, "
                 "and leave it there until the run ends."
             )
-        raise InputError(f"{self.path} was changed while it was in use. Run the command again.")
+        with ExitStack() as stack:
+            try:
+                opening = open_stored(self.path, "dataset", check_seal=False, check_contents=False)
+                file = stack.enter_context(opening)
+                seen = _without_ctime(_stamp_of(file))
+                is_same = (
+                    seen in self.verified or verified_checksum(self.path, file) == self.checksum
+                )
+            except InputError:
+                is_same = False
+            if not is_same:
+                raise InputError(
+                    f"{self.path} was changed while it was in use. Run the command again."
+                )
+            self.verified.add(seen)
+            _record_use_once(self.path, time.time() // USE_RECORDED_EVERY_SECONDS)
+            yield file
 
-    def _holds_contents(self, file: h5py.File) -> bool:
-        seen = _stamp_of(file)
-        if seen not in self._is_right:
-            may_be = file.attrs.get(CHECKSUM, self.checksum) == self.checksum
-            self._is_right[seen] = may_be and _checked(self.path, file) == self.checksum
-        return self._is_right[seen]
 
-
-def _stamp_of(file: h5py.File) -> tuple[int, ...]:
-    """Of the file that is open, which need not be the one at its path any more."""
+def _stamp_of(file: h5py.File) -> Stamp:
+    """Return the stamp of an open file, which need not be the one at its path any more."""
     return stamp(Path(file.filename) if os.name == "nt" else file.id.get_vfd_handle())
 
 
-def _checked(path: Path, file: h5py.File) -> str:
-    """The checksum. A large file is hashed again only once its stamp has changed."""
-    stamps = [_stamp_of(file)]
-    checksum = known_hashes.recall(path, stamps)
-    if checksum is None or checksum != file.attrs.get(CHECKSUM, checksum):
-        checksum = verified_checksum(path, file)
-        known_hashes.remember(path, stamps, checksum)
-    return checksum
+def _without_ctime(whole: Stamp) -> Stamp:
+    """Return a stamp without the time of the last change of status, which each new link sets."""
+    size, modified, _, inode = whole
+    return size, modified, inode
+
+
+def is_plain_hdf5(path: Path) -> bool:
+    """Return whether a file is HDF5 that scsl did not write, whatever its layout."""
+    with suppress(OSError):
+        if not path.is_file() or not h5py.is_hdf5(path):
+            return False
+        if path.stat().st_size < HEADER_BYTES:
+            h5py.File(path, "r").close()  # fails for the stump of a dataset
+        elif was_a_dataset(path) or has_broken_seal(path):
+            return False
+        return stored_kind(path) is None
+    return False
+
+
+def was_a_dataset(path: Path) -> bool:
+    """Return whether a file starts as a dataset does, or is a stump with nothing in it to lose."""
+    with path.open("rb") as file:
+        header = file.read(HEADER_BYTES)
+    is_stump = len(header) < HEADER_BYTES and HDF5_SIGNATURE.startswith(header[:8])
+    return is_stump or b"scsl-dataset" in header
+
+
+def versions_folder(path: Path) -> Path:
+    """Return the folder of the files that `path` has been a link to, and of remembered hashes."""
+    return path.parent / VERSIONS / file_name(path.name.removesuffix(".h5"))
+
+
+def recipe_digest(recipe: dict[str, Any]) -> str:
+    """Return a hash of a recipe as text, in which the order of the views counts."""
+    return digest(json.dumps(recipe))
+
+
+def record_use(path: Path) -> None:
+    """Note that a file of `scsl-versions` is in use. Its own times would change its stamp."""
+    if path.parent.parent.name == VERSIONS:
+        with suppress(OSError):  # the folder may be read-only
+            path.with_suffix(".used").touch()
+
+
+@lru_cache(maxsize=16)
+def _record_use_once(path: Path, period: float) -> None:
+    record_use(path)
+
+
+def recall_hash(folder: Path, stamps: list[Stamp]) -> str | None:
+    """Return the hash that was remembered for files with these stamps, if any."""
+    with suppress(OSError, ValueError):
+        return (folder / f"{digest(stamps)}.hash").read_text() or None
+    return None
+
+
+def remember_hash(folder: Path, stamps: list[Stamp], found_hash: str) -> None:
+    """Save the hash of large or many files, for as long as their stamps show them untouched."""
+    total_bytes = sum(size for size, *_ in stamps)
+    is_quick = total_bytes <= ALWAYS_HASHED_BYTES and len(stamps) <= ALWAYS_HASHED_FILES
+    if is_quick or recall_hash(folder, stamps) == found_hash:
+        return
+    with suppress(OSError, InputError):  # the folder may be read-only
+        write_text(folder / f"{digest(stamps)}.hash", found_hash)
+        for old in sorted(folder.glob("*.hash"), key=os.path.getmtime)[:-MOST_HASHES]:
+            old.unlink()
 
 
 @dataclass(eq=False)
 class StoredRows(KeyedRows):
+    """A dense view of a dataset file, which is opened anew for each read."""
+
     open_file: Opener
     member: str
     stored_shape: tuple[int, ...]
@@ -134,7 +236,7 @@ class StoredRows(KeyedRows):
 
 
 def _without_chunk_cache(file: h5py.File, member: str) -> h5py.Dataset:
-    """With a cache, HDF5 reads a whole chunk for the sake of one row."""
+    """Open an array without a cache, with which HDF5 would read a whole chunk for one row."""
     access = h5py.h5p.create(h5py.h5p.DATASET_ACCESS)
     access.set_chunk_cache(0, 0, 1.0)
     return h5py.Dataset(h5py.h5d.open(file.id, member.encode(), access), readonly=True)
@@ -142,7 +244,7 @@ def _without_chunk_cache(file: h5py.File, member: str) -> h5py.Dataset:
 
 @dataclass(eq=False)
 class StoredSparseRows(SparseRows, KeyedRows):
-    """Read whole at first use, which takes memory only for the values that are not zero."""
+    """A sparse view of a dataset file. It is read whole at first use, and held as CSR."""
 
     open_file: Opener
     member: str
@@ -167,14 +269,15 @@ class StoredSparseRows(SparseRows, KeyedRows):
         return self._matrix
 
 
-def read_splits(file: h5py.File, open_file: Opener, with_keys: bool) -> dict[str, Split]:
-    """`open_file` opens the same contents again, whenever features are read."""
-    version = int(file.attrs["format_version"])
-    views = read_json(file, "views")
-    if views:
-        members = {view: member_name(view, version) for view in views}
-    else:
-        members = {view: view for view in file["test/views"]}
+def read_splits(
+    file: h5py.File, members: Mapping[str, str], open_file: Opener, with_keys: bool
+) -> dict[str, Split]:
+    """Read the splits of an open dataset file, but for their features.
+
+    `members` gives each view's name in HDF5. `open_file` opens the same contents again, whenever
+    features are read.
+    """
+    members = members or {view: view for view in file["test/views"]}  # a file made by hand
     names = [name for name in ("train", "test", "gallery") if name == "test" or name in file]
     splits = {name: _read_split(file[name], members, open_file, with_keys) for name in names}
     _check_shapes(splits, len(file["label_names"]))

@@ -21,8 +21,7 @@ from scsl_cli.common.arrays import (
 )
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import track
-from scsl_cli.common.files import require_disk_space
-from scsl_cli.common.hdf5 import member_name, write_array, write_json, write_stored
+from scsl_cli.common.hdf5 import NewFile, member_name, write_array, write_json, write_stored
 from scsl_cli.datasets.caveats import find_caveats
 from scsl_cli.datasets.collection import Collection, Pool, Stream
 from scsl_cli.datasets.dataset import fingerprint_of
@@ -32,40 +31,39 @@ from scsl_cli.datasets.reader import read_splits
 CHUNK_BYTES = 1 << 20
 
 
-def write_dataset(
-    path: Path, collection: Collection, recipe: dict[str, Any], cites: tuple[str, ...] = ()
-) -> list[str]:
-    """Writes in place, so give it a temporary path. Returns the caveats that the rows call for."""
-    require_disk_space("the dataset", sum(map(_stored_bytes, collection.pools)), path.parent)
+def write_dataset(path: Path, collection: Collection, provenance: dict[str, Any]) -> list[str]:
+    """Write a dataset at a temporary path, and return the caveats that its rows call for.
+
+    `provenance` is stored beside what the collection says of itself.
+    """
+    views = list(collection.pools[0].views)
     with write_stored(path, "dataset") as file:
-        write_json(file, "views", list(collection.pools[0].views))
+        write_json(file, "views", views)
         write_array(file, "label_names", np.array(collection.label_names, str))
         for pool in collection.pools:
             _write_pairs(file, pool)
             for view in pool.views:
                 _write_view(file, pool, view)
-        found_caveats = _write_derived(file, collection.label_names)
+        found_caveats = _write_derived(file, views, collection.label_names)
         encoders = collection.encoders
-        provenance = {
+        of_collection = {
             "origin": collection.origin,
-            "generated": collection.generated,
-            "cites": cites,
             "caveats": [*collection.caveats, *found_caveats],
             "encoders": {view: encoders[view].model_dump(mode="json") for view in encoders},
-            "recipe": recipe,
         }
-        write_json(file, "provenance", provenance)
+        write_json(file, "provenance", of_collection | provenance)
     return found_caveats
 
 
-def _write_derived(file: h5py.File, label_names: list[str]) -> list[str]:
+def _write_derived(file: h5py.File, views: list[str], label_names: list[str]) -> list[str]:
     """Store the fingerprint and row keys, and return the caveats. Each reads all the features."""
-    splits = read_splits(file, lambda: nullcontext(file), with_keys=False)
+    members = {view: member_name(view) for view in views}
+    splits = read_splits(file, members, lambda: nullcontext(file), with_keys=False)
     file.attrs["fingerprint"] = fingerprint_of(splits, label_names)
     for name in splits.keys() & file.keys():
         keys = file[name].create_group("keys")
-        for view in splits[name].views:
-            keys[member_name(view)] = row_keys(splits[name].side(view).views[view])
+        for view, member in members.items():
+            keys[member] = row_keys(splits[name].side(view).views[view])
     return find_caveats(splits, label_names)
 
 
@@ -89,7 +87,7 @@ def _rows_by_split(pool: Pool, view: str) -> Mapping[str, Indices]:
     return {split: np.unique(pool.view_rows[view][pairs]) for split, pairs in pool.rows.items()}
 
 
-def _write_view(file: h5py.File, pool: Pool, view: str) -> None:
+def _write_view(file: NewFile, pool: Pool, view: str) -> None:
     features, wanted = pool.views[view], _rows_by_split(pool, view)
     size, width = features.shape
     if view not in pool.view_rows and size != len(pool.labels):
@@ -107,7 +105,7 @@ def _write_view(file: h5py.File, pool: Pool, view: str) -> None:
 
 
 def _write_dense(
-    file: h5py.File, view: str, features: Rows | Stream, wanted: Mapping[str, Indices]
+    file: NewFile, view: str, features: Rows | Stream, wanted: Mapping[str, Indices]
 ) -> None:
     (size, width), dtype = features.shape, _stored_type(features)
     chunk_rows = max(1, CHUNK_BYTES // (width * dtype.itemsize))
@@ -127,6 +125,7 @@ def _write_dense(
         for split, rows in wanted.items():
             first, last = np.searchsorted(rows, [start, start + len(block)])
             targets[split][first:last] = block[rows[first:last] - start]
+        file.raise_failure()
         start += len(block)
     if start != size:
         raise InputError(f"view {view} has {start:,} rows, but there are labels for {size:,}.")
@@ -150,18 +149,6 @@ def _not_finite(view: str, row: int) -> InputError:
         f"view {view} holds NaN or infinity, first in item {row + 1} (counting from 1; row {row} "
         "from 0). Every item needs every view: remove or fill the missing ones."
     )
-
-
-def _stored_bytes(pool: Pool) -> int:
-    total = 0
-    for view, features in pool.views.items():
-        matrix = _sparse(features)
-        for rows in _rows_by_split(pool, view).values():
-            if matrix is None:
-                total += len(rows) * features.shape[1] * _stored_type(features).itemsize
-            else:
-                total += matrix.data.nbytes + matrix.indices.nbytes
-    return total
 
 
 def _sparse(features: Rows | Stream) -> sparse.csr_array | None:

@@ -43,10 +43,12 @@ def _input_stamps(request: Request, config: Config) -> Stamps | None:
         if not row.spec.base.is_built_in or row.spec.create({}).keeps_embeddings:
             return None
     source = config.dataset.source
+    if source is None or source.is_published:  # the dataset may follow a recipe of its own
+        return None
     if request.synthetic and not config.dataset.shape:  # its shape is then a real dataset's
         return None
     try:
-        files = source.files() if source else [config.dataset_path]
+        files = source.files()
     except InputError:
         return None
     folders = {file.parent for file in files} - {Path()}  # a new file may take another's place

@@ -7,8 +7,9 @@ import numpy as np
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.errors import InputError, suggestion
-from scsl_cli.datasets.dataset import Dataset, Split
+from scsl_cli.datasets.dataset import Dataset
 from scsl_cli.datasets.queries import encode_image, encode_text
+from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.embedding import Embedder
 from scsl_cli.methods.base import Items, Method
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 from scsl_cli.common.arrays import Labels
 from scsl_cli.common.hdf5 import stored_kind
 from scsl_cli.common.settings import settings_text, value_text
-from scsl_cli.datasets.dataset import Dataset, Split, load_dataset
+from scsl_cli.datasets.dataset import Dataset, load_dataset
 from scsl_cli.datasets.formats.entry import ArrayEntry
 from scsl_cli.datasets.formats.reference import Reference
-from scsl_cli.datasets.inspecting import survey
+from scsl_cli.datasets.inspecting import dataset_settings, survey
+from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.search import Hit
 from scsl_cli.methods.base import Method
 from scsl_cli.methods.model_files import load_model
@@ -153,7 +154,7 @@ def _arrays_listing(path: Path) -> Listing:
     entries, source = survey(path)
     config = {
         "name": path.stem,
-        "dataset": {"source": source},
+        "dataset": dataset_settings(path.stem, source),
         "methods": _first_rows(source, entries),
     }
     rows: list[list[Cell]] = [

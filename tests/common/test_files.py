@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scsl_cli.common.errors import InputError
-from scsl_cli.common.files import content_digest, file_name, replacing, stamp, write_text
+from scsl_cli.common.files import content_digest, file_name, link, replacing, stamp, write_text
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
@@ -17,6 +17,23 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         temporary.write_text("new")
         raise KeyboardInterrupt
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("has_links", [True, False])
+def test_a_link_replaces_its_target_and_is_a_copy_where_links_fail(
+    tmp_path, monkeypatch, has_links
+):
+    def refuse(*_):
+        raise PermissionError
+
+    if not has_links:
+        monkeypatch.setattr(Path, "hardlink_to", refuse)
+    (source := tmp_path / "source").write_text("new")
+    (target := tmp_path / "target").write_text("old")
+    for _ in range(2):
+        link(source, target)
+    assert target.read_text() == "new" and target.samefile(source) == has_links
+    assert sorted(tmp_path.iterdir()) == [source, target]
 
 
 @given(st.text(min_size=1), st.text(min_size=1))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import io, sparse
 
-from scsl_cli.datasets.preparing import prepared
+from scsl_cli.datasets.preparing import open_dataset
 from scsl_cli.datasets.sources.registry import parse_source
 from tests.support.sources import build, labelled, part
 
@@ -86,13 +86,13 @@ def test_sound_data_has_none():
 
 
 def test_the_demo_has_none(folder):
-    provenance = prepared(folder / "d.h5", parse_source({"kind": "demo"}), "all").provenance
+    provenance = open_dataset(folder / "d.h5", parse_source({"kind": "demo"}), "all").provenance
     assert (provenance["caveats"], provenance["cites"]) == ([], ["alpaydin1998optical"])
 
 
 def test_real_datasets_have_none(real_data, folder):
     wiki = parse_source({"kind": "wiki", "root": real_data / "wiki"})
-    assert prepared(folder / "d.h5", wiki, "all").provenance["caveats"] == []
+    assert open_dataset(folder / "d.h5", wiki, "all").provenance["caveats"] == []
     for name in ("voc2007", "nus-wide-sample"):
         arrays = np.load(real_data / name / "features.npz")
         keys = {"image": "resnet50", "text": "tags", "labels": "labels"}

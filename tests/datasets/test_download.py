@@ -4,9 +4,11 @@ import shutil
 import tarfile
 import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -17,6 +19,7 @@ from scsl_cli import load_dataset
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets import download
 from scsl_cli.datasets.download import Download
+from scsl_cli.datasets.sources.publisher import PublisherFiles
 from tests.support.models import SMALL_IMAGE_MODEL, save_tiny_detector
 from tests.support.publishers import write_image, write_voc_lists
 
@@ -35,10 +38,24 @@ class Handler(SimpleHTTPRequestHandler):
             super().do_GET()
         elif isinstance(mishap, int):
             self.send_error(mishap)
+        elif mishap == "moved":
+            self.send_response(302)
+            self.send_header("Location", "/hello.txt")
+            self.end_headers()
         elif mishap == "cut short":
             self.send_response(200)
             self.send_header("Content-Length", "100")
             self.end_headers()
+
+    def translate_path(self, path):
+        """As a proxy, it is asked for the whole address."""
+        self.server.asked = path, self.headers
+        return super().translate_path(urlsplit(path).path)
+
+    def end_headers(self):
+        if self.path.endswith(".gz"):  # as Apache's AddEncoding does
+            self.send_header("Content-Encoding", "gzip")
+        super().end_headers()
 
     def log_message(self, *_):
         pass
@@ -46,7 +63,7 @@ class Handler(SimpleHTTPRequestHandler):
 
 @pytest.fixture
 def server(folder, monkeypatch):
-    monkeypatch.setattr(download, "RETRY_AFTER_SECONDS", (0, 0, 0))
+    monkeypatch.setattr(download, "BACKOFF_SECONDS", 0)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     Path("hello.txt").write_bytes(HELLO)
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as running:
@@ -167,9 +184,11 @@ def test_passing_failures_are_retried(server):
 @pytest.mark.parametrize(
     ("mishaps", "checksum", "cause", "requests"),
     [
-        ([429] * 9, HELLO_MD5, "in 4 attempts", 4),
+        ([429] * 9, HELLO_MD5, "too many 429", 4),
+        (["cut short"] * 9, HELLO_MD5, "could not be downloaded", 4),
+        (["moved"] * 30, HELLO_MD5, "too many redirects", 21),
         ([404], HELLO_MD5, "answered 404", 1),
-        ([], "0" * 32, "does not match", 2),
+        ([], "0" * 32, "does not match", 1),
     ],
 )
 def test_a_failed_download_keeps_nothing(server, mishaps, checksum, cause, requests):
@@ -177,7 +196,49 @@ def test_a_failed_download_keeps_nothing(server, mishaps, checksum, cause, reque
     with pytest.raises(InputError, match=cause):
         fetch(server, checksum=checksum)
     assert server.requests == requests
-    assert [path.name for path in Path("data").iterdir()] == [".download.lock"]
+    assert not list(Path("data").iterdir())
+
+
+def test_redirects_are_followed(server):
+    server.mishaps = ["moved"] * 5
+    fetch(server, "old.txt")
+    assert Path("data/old.txt").read_bytes() == HELLO
+
+
+def test_the_proxy_of_the_environment_is_used(server, monkeypatch):
+    monkeypatch.setenv("http_proxy", server.url.replace("//", "//me:secret@"))
+    fetch(server)
+    assert server.asked[0] == "/hello.txt"  # no_proxy names the server
+    Path("data/hello.txt").unlink()
+    monkeypatch.setenv("no_proxy", "")
+    fetch(server)
+    path, headers = server.asked
+    assert path == f"{server.url}/hello.txt"
+    assert headers["Proxy-Authorization"] == "Basic bWU6c2VjcmV0"
+
+
+def test_a_login_in_the_address_is_sent(server):
+    Download(
+        url=f"{server.url.replace('//', '//me:secret@')}/hello.txt", checksum=HELLO_MD5
+    ).fetch()
+    assert server.asked[1]["Authorization"] == "Basic bWU6c2VjcmV0"
+
+
+def test_a_content_encoding_does_not_change_the_publishers_bytes(server):
+    with tarfile.open("set.tar.gz", "w:gz") as archive:
+        archive.add("hello.txt")
+    fetch(server, "set.tar.gz", md5_of("set.tar.gz"))
+    assert Path("data/set.tar.gz").read_bytes() == Path("set.tar.gz").read_bytes()
+    assert Path("data/hello.txt").read_bytes() == HELLO
+
+
+def test_jobs_that_download_at_once_all_succeed(server):
+    with zipfile.ZipFile("set.zip", "w") as archive:
+        archive.writestr("set/and so on...txt", HELLO)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: fetch(server, "set.zip", md5_of("set.zip")), range(4)))
+    assert {path.name for path in Path("data").glob("[!.]*")} == {"set", "set.zip"}
+    assert Path("data/set/and so on...txt").read_bytes() == HELLO
 
 
 def test_a_file_of_the_users_is_moved_aside(server):
@@ -202,14 +263,31 @@ def test_an_archive_is_unpacked_whenever_its_files_are_missing(server, name):
     assert Path("data/set/hello.txt").read_bytes() == HELLO and server.requests == 1
 
 
-@pytest.mark.parametrize("name", ["climbs.tar", "link.tar", "climbs.zip"])
-def test_an_archive_cannot_write_outside_its_folder(scsl, offer, name):
-    with tarfile.open("climbs.tar", "w") as climbs, tarfile.open("link.tar", "w") as link:
-        climbs.addfile(tarfile.TarInfo("../outside"), io.BytesIO())
-        member = tarfile.TarInfo("link")
+@pytest.mark.parametrize("name", ["climbs.tar", "link.tar", "cut.tar"])
+def test_a_faulty_archive_leaves_nothing_of_itself(scsl, offer, name):
+    member = tarfile.TarInfo("../outside" if name == "climbs.tar" else "second")
+    if name == "link.tar":
         member.type, member.linkname = tarfile.SYMTYPE, ".."
-        link.addfile(member)
-    with zipfile.ZipFile("climbs.zip", "w") as archive:
-        archive.writestr("../outside", "")
+    else:
+        member.size = 5000
+    with tarfile.open(name, "w") as archive:
+        archive.add("hello.txt")
+        archive.addfile(member, io.BytesIO(bytes(member.size)))
+    if name == "cut.tar":
+        Path(name).write_bytes(Path(name).read_bytes()[:5000])
     assert "is not unpacked" in scsl.error("prepare --download", offer(name))
-    assert {path.name for path in Path("data").rglob("[!.]*")} == {"voc2007", name}
+    assert {path.name for path in Path("data").rglob("*")} == {"voc2007", name}
+
+
+def test_a_zip_cannot_write_outside_its_folder(server):
+    with zipfile.ZipFile("climbs.zip", "w") as archive:
+        archive.writestr("../../outside", "")
+    fetch(server, "climbs.zip", md5_of("climbs.zip"))
+    assert list(Path().rglob("outside")) == [Path("data/outside")]
+
+
+def test_what_a_killed_job_half_unpacked_is_not_read(folder):
+    for name in (f"{download.UNPACKING}x/kit/a.txt", "kit/b.txt"):
+        (folder / name).parent.mkdir(parents=True)
+        (folder / name).touch()
+    assert PublisherFiles(folder, "").names == ["b.txt"]

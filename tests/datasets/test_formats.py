@@ -102,7 +102,7 @@ def test_a_truncated_file_is_named(name):
         read(name)
 
 
-def test_an_array_larger_than_the_disk_is_refused_unread():
+def test_an_array_past_the_limit_of_size_is_refused_unread():
     with h5py.File("f.h5", "w") as file:
         file.create_dataset("x", (10**8, 10**7), float, chunks=(10, 10))
     with pytest.raises(InputError, match="the limit is"):

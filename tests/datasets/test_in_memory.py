@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from scsl_cli.datasets.formats.inputs import open_input
-from scsl_cli.datasets.preparing import prepared
+from scsl_cli.datasets.preparing import open_dataset
 from scsl_cli.datasets.sources.registry import parse_source
 from tests.support.samples import sample
 
@@ -23,7 +23,7 @@ def source(image=IMAGE, text=TEXT, labels=NAMES, **more):
 
 
 def dataset(**changes):
-    return prepared(Path("d.h5"), source(**changes), "all")
+    return open_dataset(Path("d.h5"), source(**changes), "all")
 
 
 @pytest.mark.parametrize(
@@ -62,8 +62,8 @@ def test_the_recipe_holds_a_short_hash_of_the_contents():
 def test_a_saved_config_opens_the_dataset_but_cannot_build_it():
     saved = parse_source(source().model_dump(mode="json"))
     with pytest.raises(ValueError, match="was passed in memory"):
-        prepared(Path("d.h5"), saved, "all")
-    assert dataset().fingerprint == prepared(Path("d.h5"), saved, "all").fingerprint
+        open_dataset(Path("d.h5"), saved, "all")
+    assert dataset().fingerprint == open_dataset(Path("d.h5"), saved, "all").fingerprint
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,11 @@ from scipy import sparse
 from scsl_cli.common.arrays import sparse_matrix, take
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets import collection, dataset
-from scsl_cli.datasets.dataset import select_rows
+from scsl_cli.datasets.dataset import Shape
 from scsl_cli.datasets.duplicates import row_keys
-from scsl_cli.datasets.preparing import prepared
-from scsl_cli.datasets.sources.synthetic import Shape, SyntheticSource
+from scsl_cli.datasets.preparing import open_dataset
+from scsl_cli.datasets.sources.synthetic import SyntheticSource
+from scsl_cli.datasets.split import select_rows
 from tests.support.sources import build, captioned, labelled, part
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -183,8 +184,8 @@ def test_nan_in_a_sparse_view_names_its_item():
 )
 def test_generated_data_has_the_shape_that_was_asked_for(folder, keys):
     shape = Shape(**{"train": 40, "test": 25} | keys)
-    data = prepared(folder / "g.h5", SyntheticSource(kind="synthetic", **dict(shape)), "all")
-    assert dict(Shape.of(data)) == dict(shape)
+    data = open_dataset(folder / "g.h5", SyntheticSource(kind="synthetic", **dict(shape)), "all")
+    assert dict(data.shape) == dict(shape)
     assert (data.training_rows_of("gallery") is not None) == (shape.gallery == 90)
     assert data.provenance["caveats"] == []
 

@@ -8,8 +8,8 @@ from sklearn.model_selection import KFold
 
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets.collection import RandomSplit, no_labels
-from scsl_cli.datasets.drawing import drawn_share, folds, resplit
-from scsl_cli.datasets.preparing import prepared
+from scsl_cli.datasets.drawing import drawn_share, folds
+from scsl_cli.datasets.preparing import open_dataset
 from scsl_cli.datasets.sources.registry import parse_source
 from tests.support.publishers import write_image, write_lines
 from tests.support.sources import build, captioned, labelled, part
@@ -36,7 +36,7 @@ def test_ordinary_rows_are_drawn_by_plain_permutations():
     assert data.test.ids.tolist() == sorted(np.random.default_rng(3).permutation(120)[:30])
     pooled = np.concatenate([data.train.ids, data.test.ids])
     redrawn = np.sort(np.random.default_rng(7).permutation(120)[:90])
-    assert np.array_equal(resplit(data, 7).train.views["text"], block["text"][pooled[redrawn]])
+    assert np.array_equal(data.resplit(7).train.views["text"], block["text"][pooled[redrawn]])
     expected = [held for _, held in KFold(4, shuffle=True, random_state=2).split(range(90))]
     assert all(map(np.array_equal, folds(data.train, 4, 2), expected))
 
@@ -55,7 +55,7 @@ def test_a_draw_divides_whole_groups(groups, seed):
 @pytest.mark.parametrize("train", [30, None])
 def test_queries_database_and_training_rows_are_redrawn_in_their_sizes(train):
     first = build(all=labelled(), split={"test": 20, "gallery": "rest", "train": train})
-    again = resplit(first, 1)
+    again = first.resplit(1)
     for data in (first, again, again.handle.open()):
         assert sizes(data) == {"train": train or 100, "test": 20, "gallery": 100}
         assert images(data.train) <= images(data.gallery)
@@ -76,7 +76,7 @@ def test_a_given_gallery_holds_training_rows_of_equal_features_and_labels():
     expected = np.full(100, -1)
     expected[chosen] = range(6)
     assert np.array_equal(data.training_rows_of("gallery"), expected)
-    again = resplit(data, 1)
+    again = data.resplit(1)
     assert sizes(again) == sizes(data) and not images(again.test) & images(again.gallery)
     assert np.count_nonzero(again.training_rows_of("gallery") >= 0) == 6
 
@@ -84,7 +84,7 @@ def test_a_given_gallery_holds_training_rows_of_equal_features_and_labels():
 def test_a_gallery_apart_from_training_stays_apart():
     block = labelled()
     parts = {"train": slice(50), "test": slice(50, 70), "gallery": slice(70, 120)}
-    data = resplit(build(**{name: part(block, rows) for name, rows in parts.items()}), 1)
+    data = build(**{name: part(block, rows) for name, rows in parts.items()}).resplit(1)
     assert sizes(data) == {"train": 50, "test": 20, "gallery": 50}
     assert len(set.union(*map(images, data.splits.values()))) == 120
     assert data.training_rows_of("gallery") is None
@@ -97,13 +97,13 @@ def test_galleries_with_no_rule_to_redraw_are_refused(gallery, cause):
     block = labelled()
     parts = {"train": slice(50), "test": slice(100, 120), "gallery": gallery}
     with pytest.raises(InputError, match=cause):
-        resplit(build(**{name: part(block, rows) for name, rows in parts.items()}), 1)
+        build(**{name: part(block, rows) for name, rows in parts.items()}).resplit(1)
 
 
 @pytest.mark.parametrize("keys", [{}, {"gallery": "rest", "test": 20}])
 def test_a_redraw_keeps_the_number_for_each_class(keys):
     first = build(all=labelled(), split={"train_per_class": 7, **keys})
-    again = resplit(first, 1)
+    again = first.resplit(1)
     assert again.train.labels.sum(axis=0).tolist() == [7] * 4
     assert sizes(again) == sizes(first) and images(again.train) != images(first.train)
 
@@ -120,18 +120,18 @@ def test_no_draw_parts_an_item(kind):
         return split.views["image"][:][:, 1] if kind == "repeated rows" else split.ids
 
     first = build(all=block, split={"test": 10})
-    for data in (first, resplit(first, 1)):
+    for data in (first, first.resplit(1)):
         assert sizes(data) == {"train": 150, "test": 50}
         assert not np.isin(names(data.test), names(data.train)).any()
         for rows in (*folds(data.train, 3, 0), drawn_share(data.train, 1 / 3, 0)):
             assert (len(rows), len(set(names(data.train)[rows]))) == (50, 10)
-    assert len(resplit(first, 1).test.side("image")) == (10 if kind == "ids by view" else 50)
+    assert len(first.resplit(1).test.side("image")) == (10 if kind == "ids by view" else 50)
 
 
 def test_a_redraw_mends_a_given_split_that_shares_items():
     block = repeated_images()
     is_test = np.arange(200) % 5 == 0
-    data = resplit(build(train=part(block, ~is_test), test=part(block, is_test)), 1)
+    data = build(train=part(block, ~is_test), test=part(block, is_test)).resplit(1)
     assert sizes(data) == {"train": 160, "test": 40}
     assert not images(data.train) & images(data.test)
 
@@ -157,7 +157,7 @@ def test_a_redraw_fits_the_vocabulary_on_its_own_training_texts(folder, mean_col
     rows = [f"{number}.png,common word{number},{number % 2}" for number in range(12)]
     write_lines("items.csv", ["image,caption,label", *rows])
     source = parse_source({"kind": "files", "csv": "items.csv", "text": "tfidf"})
-    data = resplit(prepared(folder / "d.h5", source, "all"), 1)
+    data = open_dataset(folder / "d.h5", source, "all").resplit(1)
     vocabulary = data.provenance["encoders"]["text"]["vocabulary"]
     assert set(vocabulary) == {"common", *(f"word{name}" for name in data.train.ids)}
     assert np.array_equal(data.test.views["text"], np.eye(7)[[0] * 6])
@@ -168,7 +168,7 @@ def test_relative_tag_ranks_cannot_be_redrawn():
     data = build(all=labelled())
     source = parse_source({"kind": "voc2007"}).model_dump(mode="json", exclude_defaults=True)
     with pytest.raises(InputError, match=r"text\.ranks to absolute"):
-        resplit(replace(data, provenance={"recipe": {"source": source}}), 1)
+        replace(data, provenance={"recipe": {"source": source}}).resplit(1)
 
 
 @pytest.mark.parametrize(

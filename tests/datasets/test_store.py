@@ -1,10 +1,13 @@
+import errno
 import os
 import pickle
 import re
 import shutil
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -14,8 +17,10 @@ import pytest
 import scsl_cli.datasets
 from scsl_cli import load_dataset
 from scsl_cli.common.errors import InputError
-from scsl_cli.datasets import known_hashes, reader, recipe, versions
-from scsl_cli.datasets.preparing import prepared
+from scsl_cli.common.files import link
+from scsl_cli.datasets import preparing, reader
+from scsl_cli.datasets.collection import Collection, Pool, Source, Stream, no_labels
+from scsl_cli.datasets.preparing import open_dataset
 from scsl_cli.datasets.sources.registry import SOURCES, parse_source
 from tests.support.projects import block
 from tests.support.sources import build, labelled
@@ -23,11 +28,12 @@ from tests.support.sources import build, labelled
 pytestmark = pytest.mark.usefixtures("project")
 
 PATH = Path("data/run.h5")
+VERSIONS = Path("data/scsl-versions/run")
 
 
 def with_seed(seed, **options):
     source = parse_source({"kind": "arrays", "all": block("train"), "split": {"seed": seed}})
-    return prepared(PATH, source, "all", **options)
+    return open_dataset(PATH, source, "all", **options)
 
 
 def builds(caplog):
@@ -73,9 +79,9 @@ def test_it_is_rebuilt_only_when_settings_or_files_change(scsl, prepare, project
     assert "rebuilding" in scsl("prepare -c run.yaml --set dataset.subset=multi-label").err
 
 
-@pytest.mark.parametrize("most_hashed", [known_hashes.ALWAYS_HASHED_BYTES, 0])
+@pytest.mark.parametrize("most_hashed", [reader.ALWAYS_HASHED_BYTES, 0])
 def test_a_source_file_of_the_same_size_and_time_is_noticed(project, monkeypatch, most_hashed):
-    monkeypatch.setattr(known_hashes, "ALWAYS_HASHED_BYTES", most_hashed)
+    monkeypatch.setattr(reader, "ALWAYS_HASHED_BYTES", most_hashed)
     with_seed(0)
     status = Path("f.npz").stat()
     project["x_train"] *= -1
@@ -98,40 +104,197 @@ def test_a_killed_prepare_leaves_the_old_file_whole(prepare):
     assert prepare().fingerprint == first
 
 
+@pytest.fixture(params=["links", "copies"])
+def any_drive(request, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    if request.param == "copies":
+        monkeypatch.setattr(Path, "hardlink_to", refuse)
+
+
+def leave_unused_for_two_days():
+    for file in VERSIONS.glob("*"):
+        os.utime(file, (0, file.stat().st_mtime - 2 * 24 * 3600))
+    reader._record_use_once.cache_clear()
+
+
+def seeds_of_versions():
+    recipes = [load_dataset(path).provenance["recipe"] for path in VERSIONS.glob("*.h5")]
+    return sorted(recipe["source"]["split"].get("seed", 0) for recipe in recipes)
+
+
+def test_the_path_is_a_link_to_a_file_named_by_its_recipe():
+    first, second = with_seed(0), with_seed(1)
+    assert {path.absolute() for path in VERSIONS.glob("*.h5")} == {
+        first.file.path,
+        second.file.path,
+    }
+    assert PATH.samefile(second.file.path) and second.own_file is None
+    assert with_seed(0).file == first.file and PATH.samefile(first.file.path)
+
+
+@pytest.mark.usefixtures("any_drive")
 def test_what_was_opened_is_read_to_the_end(project, monkeypatch):
-    monkeypatch.setattr(versions, "MOST_IDLE_FILES", 2)
+    monkeypatch.setattr(preparing, "MOST_VERSIONS", 2)
     first = with_seed(0)
     sent = pickle.dumps((first.handle, first.test.views["image"]))
-    for seed in range(1, 7):
+    for seed in range(1, 5):
         last = with_seed(seed).fingerprint
+    assert load_dataset(PATH).fingerprint == last != first.fingerprint
+    with_seed(0, force=True)
+    PATH.unlink()
     handle, rows = pickle.loads(sent)
     assert_reads_its_own_rows(first, project)
     assert_reads_its_own_rows(handle.open(), project)
     assert np.array_equal(handle.open().test.views["image"], rows)
-    assert load_dataset(PATH).fingerprint == last != first.fingerprint
-    in_use, idle, just_replaced = 1, 2, 1
-    assert len(list(versions.kept_folder(PATH).glob("*.h5"))) <= in_use + idle + just_replaced
 
 
-def test_jobs_with_different_splits_each_build_once(project, caplog):
+def test_a_forced_build_of_other_features_does_not_disturb_a_reader():
+    old, new = labelled(seed=0), labelled(seed=1)
+    first = build(test=old)
+    assert np.array_equal(build(test=new).test.views["image"], new["image"])
+    assert np.array_equal(first.test.views["image"], old["image"])
+
+
+def test_a_handle_opens_its_split_from_any_folder(project, monkeypatch):
+    data = with_seed(0)
+    handle = pickle.loads(pickle.dumps(replace(data.handle, split_seed=3)))
+    monkeypatch.chdir("data")
+    redrawn = handle.open()
+    assert {redrawn.handle, handle} == {handle} != {data.handle}
+    assert handle.fingerprint == data.fingerprint != redrawn.fingerprint
+    pooled = np.concatenate([data.train.ids, data.test.ids])
+    drawn = np.sort(np.random.default_rng(3).permutation(100)[50:])
+    assert np.array_equal(redrawn.test.ids, pooled[drawn])
+    assert_reads_its_own_rows(redrawn, project)
+
+
+@pytest.mark.usefixtures("any_drive")
+def test_jobs_at_once_each_read_their_own_split(project, caplog):
     with ThreadPoolExecutor(8) as pool:
         opened = list(pool.map(with_seed, [*range(8), *range(8)]))
-    assert builds(caplog) == 8
     for job, data in enumerate(opened):
         drawn = np.random.default_rng(job % 8).permutation(100)[:50]
         assert data.test.ids.tolist() == sorted(drawn)
         assert_reads_its_own_rows(data, project)
+    caplog.clear()
     assert with_seed(3).fingerprint == load_dataset(PATH).fingerprint == opened[3].fingerprint
-    assert builds(caplog) == 8
+    assert builds(caplog) == 0 and seeds_of_versions() == list(range(8))
 
 
-def test_without_hard_links_the_old_file_is_copied(project, monkeypatch):
-    def refuse(*_):
-        raise PermissionError
+def test_two_jobs_that_build_one_recipe_at_once_both_succeed(project, monkeypatch):
+    both_building, write = threading.Barrier(2), preparing.write_dataset
 
-    monkeypatch.setattr(Path, "hardlink_to", refuse)
+    def write_together(*arguments):
+        both_building.wait(30)
+        return write(*arguments)
+
+    monkeypatch.setattr(preparing, "write_dataset", write_together)
+    with ThreadPoolExecutor(2) as pool:
+        for data in list(pool.map(with_seed, [0, 0])):
+            assert_reads_its_own_rows(data, project)
+    assert seeds_of_versions() == [0]
+
+
+def test_a_path_replaced_just_after_it_was_checked_does_not_mislead(project, monkeypatch):
+    expected = with_seed(0).test.ids
+    shutil.rmtree(VERSIONS)
+
+    def link_after_another_job(*paths):
+        monkeypatch.setattr(preparing, "link", link)
+        with_seed(1)
+        link(*paths)
+
+    monkeypatch.setattr(preparing, "link", link_after_another_job)
+    data = with_seed(0)
+    assert np.array_equal(data.test.ids, expected)
+    assert_reads_its_own_rows(data, project)
+
+
+@pytest.mark.usefixtures("any_drive")
+def test_the_versions_can_be_deleted_even_once_the_sources_are_gone(project, caplog):
+    first = with_seed(0).fingerprint
+    shutil.rmtree("data/scsl-versions")
+    Path("f.npz").unlink()
+    assert with_seed(0).fingerprint == first and builds(caplog) == 1
+    assert_reads_its_own_rows(with_seed(0), project)
+
+
+def test_a_split_that_was_built_before_serves_without_its_sources(project):
     first, _ = with_seed(0), with_seed(1)
-    assert_reads_its_own_rows(first, project)
+    Path("f.npz").unlink()
+    assert with_seed(0).fingerprint == first.fingerprint
+    with pytest.raises(InputError, match=r"f\.npz does not exist"):
+        with_seed(2)
+
+
+def test_a_split_of_earlier_features_does_not_serve_once_the_sources_are_gone(project):
+    with_seed(0)
+    np.savez("f.npz", **project | {"x_train": -project["x_train"]})
+    with_seed(1)
+    Path("f.npz").unlink()
+    with pytest.raises(InputError, match=r"f\.npz does not exist"):
+        with_seed(0)
+
+
+@pytest.mark.parametrize("limit", ["MOST_VERSIONS", "MOST_VERSION_BYTES"])
+def test_old_versions_go_by_last_use(monkeypatch, limit):
+    opened = [with_seed(seed) for seed in range(5)]
+    size = PATH.stat().st_size
+    monkeypatch.setattr(preparing, limit, 4 if limit == "MOST_VERSIONS" else 4.5 * size)
+    leave_unused_for_two_days()
+    opened[0].test.views["image"][:]  # a long job reads on
+    with_seed(1)
+    with_seed(5)
+    assert seeds_of_versions() == [0, 1, 4, 5]
+
+
+def test_a_version_whose_sources_are_gone_is_never_removed(project, monkeypatch):
+    monkeypatch.setattr(preparing, "MOST_VERSIONS", 1)
+    shutil.copy("f.npz", "g.npz")
+    source = {"kind": "arrays", "all": block("train", "g.npz"), "split": {"seed": 9}}
+    open_dataset(PATH, parse_source(source), "all")
+    Path("g.npz").unlink()
+    with_seed(0), with_seed(1)
+    leave_unused_for_two_days()
+    with_seed(2)
+    assert seeds_of_versions() == [1, 2, 9]  # 1 was at the path until then
+
+
+def test_generated_data_does_not_replace_real_data():
+    generated = parse_source({"kind": "synthetic", "train": 20, "test": 20})
+    open_dataset(PATH, generated, "all")
+    real = with_seed(0).fingerprint
+    with pytest.raises(InputError, match="holds real data"):
+        open_dataset(PATH, generated, "all")
+    assert load_dataset(PATH).fingerprint == real
+
+
+def test_a_full_disk_stops_a_build_at_once():
+    resource = pytest.importorskip("resource")
+    blocks = []
+
+    class Endless(Source):
+        def read(self, subset, cache):
+            def rows():
+                while len(blocks) < 100:
+                    blocks.append(np.ones((1000, 500)))
+                    yield blocks[-1]
+
+            views = dict.fromkeys("ab", Stream((100_000, 500), float, rows))
+            return Collection(
+                [Pool(views, no_labels(100_000), {"test": np.arange(100_000)})], [], ""
+            )
+
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5 << 20, limits[1]))
+    try:
+        with pytest.raises(InputError, match=f"{os.strerror(errno.EFBIG)}. Make room"):
+            open_dataset(PATH, Endless(kind="endless"), "all")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert len(blocks) < 10 and not list(VERSIONS.iterdir())
 
 
 def test_a_file_changed_under_a_run_stops_it():
@@ -155,20 +318,27 @@ def test_a_damaged_dataset_is_built_again_or_refused(project, length):
         with_seed(0)
 
 
-def test_a_damaged_kept_file_is_not_brought_back(project):
-    with_seed(0)
-    second = with_seed(1)
-    overwrite_features(*versions.kept_folder(PATH).glob("*.h5"))
+def test_a_damaged_version_is_not_brought_back(project):
+    first, second = with_seed(0), with_seed(1)
+    overwrite_features(first.file.path)
     assert_reads_its_own_rows(with_seed(0), project)
     assert_reads_its_own_rows(second, project)
 
 
+def test_a_dataset_copied_over_the_link_is_not_taken_for_the_one_it_overwrote(project):
+    other = with_seed(1)
+    expected = with_seed(0).test.ids
+    shutil.copyfile(other.file.path, PATH)
+    assert np.array_equal(with_seed(0).test.ids, expected)
+    assert_reads_its_own_rows(with_seed(0), project)
+
+
 def test_a_large_dataset_is_hashed_again_only_once_it_is_touched(monkeypatch):
-    monkeypatch.setattr(known_hashes, "ALWAYS_HASHED_BYTES", 0)
+    monkeypatch.setattr(reader, "ALWAYS_HASHED_BYTES", 0)
     first = with_seed(0).fingerprint
     with monkeypatch.context() as patch:
         patch.delattr(reader, "verified_checksum")
-        patch.delattr(recipe, "content_digest")
+        patch.delattr(preparing, "content_digest")
         patch.delattr("scsl_cli.datasets.dataset.fingerprint_of")
         assert with_seed(0).handle.open().fingerprint == first
     status = PATH.stat()
@@ -194,7 +364,7 @@ def test_newer_and_foreign_files_are_refused_and_not_replaced():
     with pytest.raises(InputError, match="format_version 3"):
         with_seed(0)
     h5py.File(PATH, "w").close()
-    with pytest.raises(InputError, match="not an scsl-dataset"):
+    with pytest.raises(InputError, match="either could be meant"):
         with_seed(0, force=True)
     PATH.write_text("the user's notes")
     with pytest.raises(InputError, match="not an HDF5"):

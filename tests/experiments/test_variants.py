@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scsl_cli import CCA, SCSL, load_model, mean_average_precision
-from scsl_cli.datasets.dataset import Split
+from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.planning.trial import Study
 from scsl_cli.experiments.running.studies import studied
 from scsl_cli.methods.binarised import itq_rotation

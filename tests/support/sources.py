@@ -8,7 +8,7 @@ from pydantic import Field
 
 from scsl_cli.common.arrays import as_rows
 from scsl_cli.datasets.collection import Collection, RandomSplit, Source, make_pool
-from scsl_cli.datasets.preparing import prepared
+from scsl_cli.datasets.preparing import open_dataset
 
 
 class Blocks(Source):
@@ -29,7 +29,7 @@ class Blocks(Source):
 
 
 def build(split=None, subset="all", path="data/d.h5", **blocks):
-    return prepared(Path(path), Blocks(blocks=blocks, split=split), subset, force=True)
+    return open_dataset(Path(path), Blocks(blocks=blocks, split=split), subset, force=True)
 
 
 def labelled(size=120, seed=0, classes=4):

@@ -10,14 +10,17 @@ import numpy as np
 from pydantic import field_validator
 
 from scsl_cli.common.arrays import Matrix
+from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import track
 from scsl_cli.common.files import digest, replacing, stamp
-from scsl_cli.datasets.encoders import first_version, networks
+from scsl_cli.datasets.encoders import networks
 from scsl_cli.datasets.encoders.base import Encoder
+from scsl_cli.datasets.encoders.pictures import is_deep_or_profiled
 from scsl_cli.datasets.encoders.words import Words
 
 DEFAULT_IMAGE_MODEL = "microsoft/resnet-50"
 BATCH = 16
+PICTURES_VERSION = 3
 
 
 class Pretrained(Encoder):
@@ -38,6 +41,8 @@ class Pretrained(Encoder):
 
         Equal inputs are encoded once, so they get equal rows whatever their batch.
         """
+        if self.version == 1:
+            raise _needs_rebuilding("pools a model's output")
         distinct = list(dict.fromkeys(inputs))
         batches = [distinct[start : start + BATCH] for start in range(0, len(distinct), BATCH)]
         network = cache(partial(load, self.model))  # not loaded if every batch is in the folder
@@ -61,28 +66,44 @@ class Pretrained(Encoder):
 
 
 class ImageModel(Pretrained):
+    """An encoder of picture files."""
+
     kind: Literal["image-model"] = "image-model"
+    version: int = PICTURES_VERSION
 
     def encode(self, images: Sequence[Path], folder: Path | None = None) -> Matrix:
-        load = first_version.image_network if self.version == 1 else networks.image_network
-        return self._run(load, images, folder)
+        if self.version == 2 and any(map(is_deep_or_profiled, images)):
+            raise _needs_rebuilding("converts deep greys and colour profiles")
+        return self._run(networks.image_network, images, folder)
 
 
 class SentenceModel(Pretrained):
+    """An encoder of texts."""
+
     kind: Literal["sentence-model"] = "sentence-model"
 
     def encode(self, texts: Sequence[str], folder: Path | None = None) -> Matrix:
-        load = first_version.sentence_network if self.version == 1 else networks.sentence_network
-        return self._run(load, texts, folder)
+        return self._run(networks.sentence_network, texts, folder)
 
 
 class Detector(Pretrained):
+    """An object detector, whose findings serve as tags."""
+
+    version: int = PICTURES_VERSION
+
     def tags(self, images: Sequence[Path], folder: Path) -> tuple[Matrix, Words]:
         """Return the absolute rank of each class in each image, and the classes as a vocabulary."""
         ranks = self._run(networks.detector_network, images, folder)
         names = networks.detector_classes(self.model)
         real = [column for column, name in enumerate(names) if name != "N/A"]
         return ranks[:, real], Words(vocabulary=[names[i] for i in real], weighting="ranks")
+
+
+def _needs_rebuilding(difference: str) -> InputError:
+    return InputError(
+        f"this dataset was encoded by an earlier scsl, which {difference} otherwise, so the query "
+        "would not match its items. Run scsl prepare --force and train again, or use --item."
+    )
 
 
 def _stamped(value: Path | str) -> Any:

@@ -1,5 +1,6 @@
 """Text as a bag of known words."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -13,12 +14,12 @@ from scipy import sparse
 from scsl_cli.common.arrays import Vector
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
-from scsl_cli.datasets.encoders import first_version
 from scsl_cli.datasets.encoders.base import Encoder
 
 Weighting = Literal["counts", "tfidf", "ranks"]
 Phrase = tuple[str, ...]
 
+DEFAULT_MOST_WORDS = 1000
 MANY_ROWS = 0.1  # the share of texts with no known word that earns a note
 
 # The letters of scripts that put no spaces between words. Complex_Context is Thai, Lao, Khmer,
@@ -114,7 +115,9 @@ class Words(Encoder):
         return [phrase for phrase in phrases if phrase in self._columns]
 
     def _split(self, text: str) -> list[str]:
-        return first_version.split_words(text) if self.version == 1 else split_words(text)
+        if self.version == 1:  # it breaks words at every sign that is not a letter or digit
+            return re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold())
+        return split_words(text)
 
     @cached_property
     def _columns(self) -> dict[Phrase, int]:

@@ -21,6 +21,7 @@ MOST_LISTED = 64  # a longer cell holds one element per item, and is read as a w
 MOST_ENTRIES = 5000
 BYTES_PER_ELEMENT = 100
 
+
 _STEP = re.compile(r"\.(\w+)|\{([\d,]+)\}|\(([\d,]+)\)")
 
 

@@ -18,6 +18,7 @@ from scsl_cli.common.errors import InputError, MissingFilesError, reading
 from scsl_cli.common.hdf5 import read_array
 from scsl_cli.datasets.formats.entry import DEEPEST, ArrayEntry, Node
 
+MOST_BYTES = 10**12  # a small HDF5 file can declare an array that would be read for ever
 MOST_NAMES_OF_A_GROUP = 4  # links can give one group endless names
 
 
@@ -42,16 +43,18 @@ class DiskMatrix(LazyRows):
 
 
 def open_hdf5(path: Path) -> h5py.File:
-    """The file closes when the last thing read from it is dropped."""
+    """Open a file for reading. It closes when the last thing read from it is dropped."""
     try:
         return h5py.File(path, "r")
     except OSError as error:
-        if error.errno in (errno.EAGAIN, errno.ENOLCK, errno.ENOSYS) or "lock" in str(error):
+        if error.errno == errno.EAGAIN:
             raise InputError(
-                f"{path} is in use by another program, or its drive has no locks. Close it there, "
+                f"{path} is in use by another program. Close it there, "
                 "or set HDF5_USE_FILE_LOCKING=FALSE."
             ) from error
-        raise
+        if "unable to lock" not in str(error).lower():
+            raise
+        return h5py.File(path, "r", locking=False)  # its drive has no locks
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,12 +106,22 @@ def member_or_none(group: h5py.Group, name: str) -> h5py.HLObject | None:
         return None
 
 
+def disk_matrix(stored: h5py.Dataset, transposed: bool = False) -> DiskMatrix:
+    """Return an HDF5 matrix as rows that stay on disk, unless it is past the limit of size."""
+    if stored.nbytes > MOST_BYTES:
+        raise InputError(
+            f"{stored.name} takes {stored.nbytes / 1e9:,.0f} GB, and the limit is "
+            f"{MOST_BYTES / 1e9:,.0f} GB. Use fewer items or features."
+        )
+    return DiskMatrix(stored, transposed)
+
+
 def dataset_entry(stored: h5py.Dataset, transposed: bool) -> ArrayEntry:
     """Return the entry of an HDF5 array. A matrix of numbers is lazy."""
     kind = "text" if h5py.check_string_dtype(stored.dtype) else stored.dtype.name
     shape = stored.shape[::-1] if transposed else stored.shape
     if stored.ndim == 2 and kind != "text":
-        return ArrayEntry(shape, kind, partial(DiskMatrix, stored, transposed), is_lazy=True)
+        return ArrayEntry(shape, kind, partial(disk_matrix, stored, transposed), is_lazy=True)
 
     def load() -> Array:
         return read_array(stored).T if transposed else read_array(stored)

@@ -120,7 +120,24 @@ class LabelText:
         return set() if are_codes else names.intersection(MISSING)
 
 
-def as_cells(values: Array) -> list[str] | None:
+def with_text_read(parts: list[Array], text: LabelText) -> list[Array]:
+    """Parse whichever splits' labels are text. They are read together, and so in one way."""
+    cells = {index: found for index, part in enumerate(parts) if (found := _as_cells(part))}
+    if text.no_label:  # a class id may stand for no label too
+        cells |= {p: part.astype(str).tolist() for p, part in enumerate(parts) if _are_ids(part)}
+    if not cells:
+        return parts
+    read = text.read([cell for part in cells.values() for cell in part])
+    ends = np.cumsum([len(part) for part in cells.values()])
+    read_parts = dict(zip(cells, np.split(read, ends[:-1]), strict=True))
+    return [read_parts.get(index, part) for index, part in enumerate(parts)]
+
+
+def _are_ids(labels: Array) -> bool:
+    return labels.ndim == 1 and labels.dtype.kind in "iuf"
+
+
+def _as_cells(values: Array) -> list[str] | None:
     """Return the labels as one text for each item, or None if they are not such texts."""
     if values.ndim != 1 or values.dtype.kind not in "USO":
         return None

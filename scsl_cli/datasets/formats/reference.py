@@ -15,7 +15,6 @@ from scipy import sparse
 from scsl_cli.common.arrays import Array, LazyRows, row_blocks
 from scsl_cli.common.errors import InputError, MissingFilesError, about, reading
 from scsl_cli.common.feedback import note
-from scsl_cli.common.files import require_disk_space
 from scsl_cli.common.labels import require_few_labels
 from scsl_cli.common.memory import require_memory
 from scsl_cli.datasets.formats.array_files import open_arrays
@@ -201,11 +200,9 @@ class Reference:
             entry = find_entry(variables, self._full_name(variables))
         if entry is None:
             raise self._not_found(variables)
-        subject = f"{self} {entry.shape}"
-        require_disk_space(subject, entry.least_bytes, Path.cwd())
         if not entry.is_lazy:
             remedy = "Save it as .npy or HDF5, which are read a block at a time."
-            require_memory(subject, entry.least_bytes, remedy)
+            require_memory(f"{self} {entry.shape}", entry.least_bytes, remedy)
         with reading(self, "an array"), about(self):
             return entry.load()
 

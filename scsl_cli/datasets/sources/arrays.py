@@ -7,15 +7,23 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from scsl_cli.common.arrays import Array, Labels, Rows, as_rows
+from scsl_cli.common.arrays import Labels, Rows, as_rows
 from scsl_cli.common.errors import InputError, MissingFilesError, about, suggestion
 from scsl_cli.common.feedback import note
-from scsl_cli.common.labels import encode_labels, require_distinct, require_few_labels
+from scsl_cli.common.labels import require_distinct
 from scsl_cli.common.settings import AnyCase
-from scsl_cli.datasets.collection import Collection, Pool, RandomSplit, Source, Subset, make_pool
+from scsl_cli.datasets.collection import (
+    Collection,
+    Pool,
+    RandomSplit,
+    Source,
+    Subset,
+    label_matrices,
+    make_pool,
+)
 from scsl_cli.datasets.encoders.words import Words
 from scsl_cli.datasets.formats.inputs import ArrayInput, open_input
-from scsl_cli.datasets.formats.label_text import LabelSeparator, LabelText, NoLabel, as_cells
+from scsl_cli.datasets.formats.label_text import LabelSeparator, LabelText, NoLabel, with_text_read
 from scsl_cli.datasets.sources.array_blocks import (
     ArrayBlock,
     GalleryRows,
@@ -25,8 +33,6 @@ from scsl_cli.datasets.sources.array_blocks import (
     orientation_by_widths,
     views_to_transpose,
 )
-
-FEWEST_IDS = 20  # with more labels than this, one for nearly every item shows them to be ids
 
 
 class ArraysSource(Source):
@@ -164,16 +170,8 @@ class ArraysSource(Source):
         are_text_files = all(reference.is_text for reference in references)
         text = LabelText(self.label_separator, self.no_label, marks_separate=are_text_files)
         with about(", ".join(map(str, references))):
-            parts = _with_text_read([content.values for content in given.values()], text)
-            matrices, found = encode_labels(parts)
-            require_few_labels(len(found))
-            if not found:
-                raise InputError("no item has a label.")
-            if parts[0].ndim == 1 and len(found) > max(0.9 * sum(map(len, parts)), FEWEST_IDS):
-                raise InputError(
-                    "it gives nearly every item a label of its own, as ids would. Point labels "
-                    "at the classes, or leave it out."
-                )
+            parts = with_text_read([content.values for content in given.values()], text)
+            matrices, found = label_matrices(parts)
             names = self._label_names(headers[0] or found)
             require_distinct(names)
         return dict(zip(given, matrices, strict=True)), names
@@ -204,23 +202,6 @@ class ArraysSource(Source):
                 "text file has a header, as in {file: FILE, header: false}."
             )
         return Words(vocabulary=words)
-
-
-def _with_text_read(parts: list[Array], text: LabelText) -> list[Array]:
-    """Parse the labels that are text. All blocks' are read together, and so in one way."""
-    cells = {index: found for index, part in enumerate(parts) if (found := as_cells(part))}
-    if text.no_label:  # a class id may stand for no label too
-        cells |= {p: part.astype(str).tolist() for p, part in enumerate(parts) if _are_ids(part)}
-    if not cells:
-        return parts
-    read = text.read([cell for part in cells.values() for cell in part])
-    ends = np.cumsum([len(part) for part in cells.values()])
-    read_parts = dict(zip(cells, np.split(read, ends[:-1]), strict=True))
-    return [read_parts.get(index, part) for index, part in enumerate(parts)]
-
-
-def _are_ids(labels: Array) -> bool:
-    return labels.ndim == 1 and labels.dtype.kind in "iuf"
 
 
 def _require_equal_widths(views: dict[str, dict[str, Rows]]) -> None:

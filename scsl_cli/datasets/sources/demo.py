@@ -27,6 +27,7 @@ class DemoSource(Source):
     """The demo, which is always of the same size. `seed` draws other collages."""
 
     cites = ("alpaydin1998optical",)
+    is_generated = True
 
     seed: Seed = 0
 
@@ -45,7 +46,6 @@ class DemoSource(Source):
             pools,
             NAMES[0].split(),
             "generated from scikit-learn's handwritten digits",
-            generated=True,
             encoders={"text": Words(vocabulary=" ".join([*NAMES, IDLE_TAGS]).split())},
         )
 

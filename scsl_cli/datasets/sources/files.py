@@ -24,7 +24,7 @@ from scsl_cli.datasets.collection import (
 )
 from scsl_cli.datasets.duplicates import joined, repeated_items
 from scsl_cli.datasets.encoders.pretrained import DEFAULT_IMAGE_MODEL, ImageModel, SentenceModel
-from scsl_cli.datasets.encoders.words import Words
+from scsl_cli.datasets.encoders.words import DEFAULT_MOST_WORDS, Words
 from scsl_cli.datasets.formats.captions import (
     HEADINGS_OF_ONE_LABEL,
     Caption,
@@ -51,7 +51,7 @@ class ImageFeatures(Settings):
 
 class TextFeatures(Settings):
     kind: Annotated[Literal["counts", "tfidf", "sentence"], AnyCase] = "counts"
-    max_words: Count = 1000
+    max_words: Count = DEFAULT_MOST_WORDS
     model: str = "sentence-transformers/all-MiniLM-L6-v2"
 
     @classmethod

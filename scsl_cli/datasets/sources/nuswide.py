@@ -59,6 +59,7 @@ class NusWideSource(Source):
     """
 
     cites = ("chua2009nus",)
+    is_published = True
 
     root: UserPath = Path("data/nuswide")
     concepts: Count = 21

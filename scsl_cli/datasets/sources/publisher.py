@@ -10,6 +10,7 @@ from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from scsl_cli.common.errors import InputError, MissingFilesError, reading
+from scsl_cli.datasets.download import UNPACKING
 
 MOST_NAMED = 2
 
@@ -90,8 +91,10 @@ class PublisherFiles:
 def _files_under(root: Path) -> list[Path]:
     if root.is_file():
         return [root]
-    walk = os.walk(root, followlinks=True)
-    paths = [Path(folder, name) for folder, _, names in walk for name in names]
+    paths = []
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        subfolders[:] = [name for name in subfolders if not name.startswith(UNPACKING)]
+        paths += [Path(folder, name) for name in names]
     return sorted(path for path in paths if path.is_file())
 
 

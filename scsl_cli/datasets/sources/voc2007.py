@@ -78,6 +78,7 @@ class VocSource(Source):
     """VOC2007, with each view from a model, the tag files or arrays of your own."""
 
     cites = ("everingham2010pascal",)
+    is_published = True
 
     root: UserPath = Path("data/voc2007")
     lists: VocLists = Field(default_factory=VocLists)

@@ -21,6 +21,7 @@ class WikiSource(Source):
     """The Wikipedia features, in the published split unless `split` draws another."""
 
     cites = ("rasiwasia2010new",)
+    is_published = True
 
     root: UserPath = Path("data/wiki")
     split: RandomSplit | None = None

@@ -1,10 +1,13 @@
 """From a request to its config, and to an experiment with its dataset open."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from scsl_cli.common.errors import InputError, MissingFilesError
+from scsl_cli.common.files import file_name
 from scsl_cli.config.choosing import with_methods, with_tuning
+from scsl_cli.config.keys import config_keys
 from scsl_cli.config.loading import validated
 from scsl_cli.config.schema import Config
 from scsl_cli.experiments.planning.data import prepare, with_generated_data
@@ -33,8 +36,16 @@ def data_config(request: Request) -> Config:
 
 
 def open_experiment(request: Request, config: Config, force: bool = False) -> Experiment:
+    set_keys = [str(override).partition("=")[0].strip() for override in request.overrides]
+    source_is_set = any(key.startswith("dataset.source") for key in set_keys)
+    own_path = None
+    if "dataset.path" in set_keys and not request.synthetic:
+        written = config_keys(request.origin).get("dataset", {}).get("path")
+        own_path = Path(written or f"data/{file_name(config.name)}.h5").expanduser()
+        own_path = None if own_path.resolve() == config.dataset_path.resolve() else own_path
     try:
-        dataset = prepare(config, request.download and not request.synthetic, force)
+        download = request.download and not request.synthetic
+        dataset = prepare(config, download, force, own_path, source_is_set)
     except MissingFilesError as error:
         if request.download or not config.dataset.download:
             raise

@@ -1,20 +1,35 @@
 """A config's dataset, or generated data in its place."""
 
+from pathlib import Path
+
 from scsl_cli.common.errors import InputError
 from scsl_cli.config.schema import Config
 from scsl_cli.datasets.dataset import Dataset
-from scsl_cli.datasets.preparing import open_subset, prepared
-from scsl_cli.datasets.sources.synthetic import Shape, SyntheticSource
+from scsl_cli.datasets.preparing import open_dataset, shape_of
+from scsl_cli.datasets.sources.synthetic import SyntheticSource
 
 
-def prepare(config: Config, download: bool = False, force: bool = False) -> Dataset:
+def prepare(
+    config: Config,
+    download: bool = False,
+    force: bool = False,
+    own_path: Path | None = None,
+    source_is_set: bool = False,
+) -> Dataset:
     settings = config.dataset
     if download and not settings.download:
         raise InputError("--download: this config lists nothing under dataset.download.")
     if download:
         for file in settings.download:
             file.fetch()
-    return prepared(config.dataset_path, settings.source, settings.subset, force)
+    return open_dataset(
+        config.dataset_path,
+        settings.source,
+        settings.subset,
+        own_path=own_path,
+        source_is_set=source_is_set,
+        force=force,
+    )
 
 
 def with_generated_data(config: Config) -> Config:
@@ -25,7 +40,7 @@ def with_generated_data(config: Config) -> Config:
             "--synthetic needs dataset.shape, such as "
             "{train: 2000, test: 1000, labels: 10, views: {image: 128, text: 64}}."
         )
-    shape = settings.shape or Shape.of(open_subset(path, settings.subset))
+    shape = settings.shape or shape_of(path, settings.subset)
     source = SyntheticSource(kind="synthetic", seed=config.seed, **dict(shape))
     path = path.with_name(f"{path.stem}.generated.h5")
     generated = {"path": path, "source": source, "download": ()}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.hdf5 import create_stored, member_name, open_stored, write_array
-from scsl_cli.datasets.dataset import Split
+from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.planning.plan import Plan
 from scsl_cli.experiments.running.scoring import Scores
 

@@ -6,7 +6,8 @@ from functools import cache
 from typing import Any
 
 from scsl_cli.common.arrays import Matrix
-from scsl_cli.datasets.dataset import Dataset, Split
+from scsl_cli.datasets.dataset import Dataset
+from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.planning.plan import Direction, Plan
 from scsl_cli.experiments.planning.trial import DataKey, Study
 from scsl_cli.experiments.running.workers import Workers

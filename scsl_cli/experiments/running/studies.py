@@ -7,8 +7,8 @@ import numpy as np
 from scsl_cli.common.arrays import Indices, Labels
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.labels import LabelSets
-from scsl_cli.datasets.dataset import Split, select_rows
 from scsl_cli.datasets.drawing import drawn_share
+from scsl_cli.datasets.split import Split, select_rows
 from scsl_cli.experiments.planning.trial import Study
 
 # Each draw has a stream of its own, so that one share does not decide another's rows.

@@ -11,7 +11,7 @@ from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.errors import InputError, OwnCodeError, describe
 from scsl_cli.common.feedback import Note
 from scsl_cli.common.settings import value_text
-from scsl_cli.datasets.dataset import select_rows
+from scsl_cli.datasets.split import select_rows
 from scsl_cli.experiments.planning.plan import Plan
 from scsl_cli.experiments.planning.trial import Trial
 from scsl_cli.experiments.running.scoring import Sides, chance_scores, rank

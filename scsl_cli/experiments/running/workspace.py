@@ -8,8 +8,9 @@ import numpy as np
 from scsl_cli.common.arrays import Indices
 from scsl_cli.common.errors import InputError
 from scsl_cli.config.rows import Tuning
-from scsl_cli.datasets.dataset import Dataset, DatasetHandle, Split
-from scsl_cli.datasets.drawing import drawn_share, folds, resplit
+from scsl_cli.datasets.dataset import Dataset, DatasetHandle
+from scsl_cli.datasets.drawing import drawn_share, folds
+from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.planning.trial import DataKey, Steps, Study
 from scsl_cli.experiments.running.studies import studied
 from scsl_cli.methods.base import Items
@@ -99,7 +100,7 @@ def fresh_workspace(data: DataKey, study: Study) -> Workspace:
 @lru_cache(maxsize=8)
 def dataset_of(data: DataKey) -> Dataset:
     dataset = _opened(data.dataset)
-    return dataset if data.split_seed is None else resplit(dataset, data.split_seed)
+    return dataset if data.split_seed is None else dataset.resplit(data.split_seed)
 
 
 @lru_cache(maxsize=2)

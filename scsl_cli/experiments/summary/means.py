@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from scsl_cli.datasets.dataset import Split
+from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.planning.plan import Plan
 from scsl_cli.experiments.running.scoring import Scores
 from scsl_cli.results.schema import AVERAGE

@@ -1,14 +1,11 @@
 """Every way of storing a picture gives the picture."""
 
-import shutil
-import subprocess
-from pathlib import Path
-
 import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
 from scsl_cli.datasets.encoders.pictures import open_image
+from scsl_cli.datasets.encoders.pretrained import ImageModel
 
 GREY = np.linspace(0, 255, 48).round().astype(np.uint8).reshape(6, 8)
 COLOUR = np.stack([GREY, GREY[::-1], GREY[:, ::-1]], axis=2)
@@ -26,14 +23,6 @@ def shown(picture, path, **options):
         (GREY.astype("<u2") * 257, "png"),
         (GREY.astype("<u2") * 257, "pgm"),
         ((GREY.astype("u2") * 257).astype(">u2"), "tif"),
-        (GREY.astype("u2"), "png"),
-        (GREY.astype("i4"), "tif"),
-        (GREY.astype("i4") * 257, "tif"),
-        (GREY.astype("i4") * 2**20, "tif"),
-        (GREY.astype("i4") * 8 - 1000, "tif"),
-        (GREY.astype("f4"), "tif"),
-        (GREY.astype("f4") / 255, "tif"),
-        (GREY.astype("f4") / 127.5 - 1, "tif"),
     ],
 )
 def test_deep_greys_equal_the_picture_in_eight_bits(values, suffix, tmp_path):
@@ -41,15 +30,27 @@ def test_deep_greys_equal_the_picture_in_eight_bits(values, suffix, tmp_path):
 
 
 def test_a_dim_picture_stays_dim(tmp_path):
-    dim = GREY // 4
-    picture = Image.fromarray(dim.astype("u2") * 257)
-    assert (shown(picture, tmp_path / "a.png") == dim[..., None]).all()
+    for dim in (GREY // 4, GREY // 255):
+        picture = Image.fromarray(dim.astype("u2") * 255)
+        assert (shown(picture, tmp_path / "a.png") == dim[..., None]).all()
 
 
-def test_overshoot_and_gaps_do_not_darken_a_float_picture(tmp_path):
-    values = GREY.astype("f4") / 255
-    values[0, 0], values[-1, -1] = np.nan, 1.02
-    assert (shown(Image.fromarray(values), tmp_path / "a.tif") == GREY[..., None]).all()
+@pytest.mark.parametrize(("dtype", "mode"), [("i4", "I"), ("f4", "F")])
+def test_a_type_that_does_not_say_what_is_white_is_refused(dtype, mode, tmp_path):
+    with pytest.raises(ValueError, match=rf"a\.tif holds .* \(mode {mode}\)"):
+        shown(Image.fromarray(GREY.astype(dtype)), tmp_path / "a.tif")
+
+
+def test_a_query_of_version_2_is_encoded_as_its_items_were_or_refused(mean_colours, tmp_path):
+    Image.fromarray(COLOUR).save(tmp_path / "plain.png")
+    Image.fromarray(GREY.astype("u2")).save(tmp_path / "deep.png")
+    Image.new("CMYK", (2, 2)).save(tmp_path / "inks.tif", icc_profile=b"a profile")
+    earlier = ImageModel.from_record({"model": "any", "version": 2})
+    assert earlier.encode([tmp_path / "plain.png"])[0] == pytest.approx(COLOUR.mean(axis=(0, 1)))
+    for name in ("deep.png", "inks.tif"):
+        assert len(ImageModel(model="any").encode([tmp_path / name])) == 1
+        with pytest.raises(ValueError, match="prepare --force"):
+            earlier.encode([tmp_path / name])
 
 
 @pytest.mark.parametrize("mode", ["RGBA", "LA"])
@@ -71,17 +72,6 @@ def test_a_transparent_palette_entry_is_white(suffix, tmp_path):
 def test_cmyk_gives_its_colours(profile, tmp_path):
     inks = Image.fromarray(COLOUR).convert("CMYK")
     assert (shown(inks, tmp_path / "a.tif", icc_profile=profile) == COLOUR).all()
-
-
-def test_cmyk_inks_look_as_their_profile_says(tmp_path):
-    if not shutil.which("kpsewhich"):
-        pytest.skip("needs the press profile that TeX Live ships")
-    found = subprocess.run(["kpsewhich", "FOGRA39L_coated.icc"], capture_output=True, text=True)
-    if found.returncode:
-        pytest.skip("needs the colorprofiles package of TeX Live")
-    profile = Path(found.stdout.strip()).read_bytes()
-    cyan = shown(Image.new("CMYK", (2, 2), (255, 0, 0, 0)), tmp_path / "a.tif", icc_profile=profile)
-    assert cyan[0, 0] == pytest.approx([0, 159, 227], abs=10)  # without a profile: 0, 255, 255
 
 
 def test_lab_gives_its_colours(tmp_path):

@@ -76,12 +76,11 @@ def test_a_classifier_without_a_pooler_gives_its_class_token(save, paths):
     assert found == near(model.vit(**pixels(paths)).last_hidden_state[:, 0])
 
 
-def test_without_a_class_token_the_patches_are_averaged_but_not_for_an_old_record(save, paths):
+def test_without_a_class_token_the_patches_are_averaged(save, paths):
     model = transformers.IJepaModel(transformers.IJepaConfig(**VISION))
     folder = save(model)
     states = model(**pixels(paths)).last_hidden_state
     assert ImageModel(model=folder).encode(paths) == near(states.mean(dim=1))
-    assert ImageModel.from_record({"model": folder}).encode(paths) == near(states[:, 0])
 
 
 def test_a_feature_map_is_averaged_over_its_places(save, paths):
@@ -97,8 +96,12 @@ def test_a_masked_autoencoder_sees_every_patch(save, paths):
     model.config.mask_ratio = 0.0
     assert encoder.encode(paths) == near(model(**pixels(paths)).last_hidden_state[:, 0])
     assert np.array_equal(encoder.encode(paths), encoder.encode(paths))
+
+
+@pytest.mark.parametrize("encoder", [ImageModel, SentenceModel])
+def test_a_query_on_the_features_of_version_1_asks_for_a_rebuild(encoder, paths):
     with pytest.raises(ValueError, match="prepare --force"):
-        ImageModel.from_record({"model": encoder.model}).encode(paths)
+        encoder.from_record({"model": "any", "version": 1}).encode(paths)
 
 
 @pytest.mark.parametrize("view", ["image", "text"])
@@ -127,9 +130,6 @@ def test_a_sentence_model_keeps_its_pooling_length_and_normalising(save, tmp_pat
     tokens = tokenizer()(TEXTS, padding=True, truncation=True, max_length=5, return_tensors="pt")
     first = model(**tokens).last_hidden_state[:, 0]
     assert SentenceModel(model=folder).encode(TEXTS) == near(first / first.norm(dim=1)[:, None])
-
-    states = model(**tokenizer()(TEXTS[:1], return_tensors="pt")).last_hidden_state
-    assert SentenceModel.from_record({"model": folder}).encode(TEXTS[:1]) == near(states.mean(1))
 
 
 @pytest.mark.parametrize("family", ["CLIP", "Siglip"])
@@ -171,4 +171,4 @@ def test_the_cache_serves_only_sound_rows_of_the_same_version(mean_colours, path
     (file,) = (tmp_path / "cache").iterdir()
     file.write_bytes(file.read_bytes().replace(expected.tobytes(), bytes(expected.nbytes)))
     assert encoded_again()
-    assert encoded_again(version=3)
+    assert encoded_again(version=4)

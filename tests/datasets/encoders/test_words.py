@@ -69,9 +69,9 @@ def test_many_texts_without_a_known_word_are_noted(caplog):
     assert "2 of 3 texts have no word of the vocabulary" in caplog.text
 
 
-def test_a_record_without_a_version_splits_as_it_did():
+def test_a_record_of_version_1_splits_as_it_did():
     record = {"kind": "words", "vocabulary": ["一只狗", "त"], "weighting": "counts", "idf": None}
-    assert entries(Words.from_record(record), "一只狗在跑 कुत्ता") == ["त", "त"]
+    assert entries(Words.from_record(record | {"version": 1}), "一只狗在跑 कुत्ता") == ["त", "त"]
     assert entries(Words.from_record(record | {"version": 2}), "一只狗在跑 कुत्ता") == ["一只狗"]
     with pytest.raises(ValueError, match="Upgrade scsl"):
         Words.from_record(record | {"version": 3})

@@ -94,7 +94,7 @@ def _sniff(sample: str, separators: Sequence[str]) -> str | None:
     from clevercsv import Sniffer
 
     dialect = Sniffer().sniff(re.sub(" +", " ", sample), delimiters=list(separators))
-    return dialect and dialect.delimiter
+    return dialect.delimiter if dialect else None
 
 
 def read_rows(path: Path, separator: str) -> Iterator[TextRow]:
