@@ -261,7 +261,7 @@ def _settings_of(source: Source) -> dict[str, Any]:
 
 
 def _is_same_text(settings: object, other: object) -> bool:
-    """Compare as JSON text, because the order of the views matters."""
+    """Return whether two settings are equal as JSON text, in which the order of views counts."""
     return json.dumps(settings) == json.dumps(other)
 
 

@@ -53,7 +53,7 @@ class RandomSplit(Settings):
     def apply(
         self, rows: Indices, labels: Labels, groups: Indices | None = None
     ) -> dict[str, Indices]:
-        """Divide `rows`, which index `labels` and `groups`. A group's rows stay together."""
+        """Draw the splits from `rows`, which index `labels` and `groups`, keeping groups whole."""
         if self.test == "all":
             return {"test": rows}
         item_of_row = np.arange(len(rows)) if groups is None else numbered(groups[rows])

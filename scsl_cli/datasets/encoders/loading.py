@@ -33,6 +33,7 @@ def load_network(kind: str, name: str, **options: Any) -> tuple[Any, bool]:
 
 
 def load_sentence_transformer(name: str) -> Any:
+    """Load a model through sentence-transformers, and refuse one that lacks weights."""
     transformers = _transformers()
     with needs_extra("extract", PURPOSE):
         from sentence_transformers import SentenceTransformer

@@ -72,6 +72,7 @@ class Words(Encoder):
         return cls(vocabulary=vocabulary, weighting=weighting, idf=idf, overlapping=True)
 
     def encode(self, texts: Sequence[str]) -> sparse.csr_array:
+        """Return a sparse row for each text, weighted as `weighting` says."""
         rows = sparse.lil_array((len(texts), len(self.vocabulary)), dtype=np.float32)
         without_words = 0
         for index, text in enumerate(texts):

@@ -36,6 +36,7 @@ class ColumnsInUse:
         self.labels: dict[str, list[str]] = {}
 
     def add_ids(self, reference: Reference, ids: Content) -> None:
+        """Reserve a column of ids, and remember its heading and values to know its copies by."""
         self._add(reference, ids)
         numbers = [whole_number(name) for name in takewhile(is_number, map(str, ids.values))]
         is_numeric = len(numbers) == len(ids.values) and None not in numbers
@@ -46,6 +47,7 @@ class ColumnsInUse:
         )
 
     def add_labels(self, reference: Reference, labels: Content) -> None:
+        """Reserve columns of labels, and remember their first values to know their copies by."""
         self._add(reference, labels)
         first_rows = labels.values[:SAMPLE_ROWS]
         columns = first_rows.reshape(len(first_rows), -1).T

@@ -42,6 +42,8 @@ VALIDATION = ("val", "validation", "dev")
 
 
 class ImageFeatures(Settings):
+    """The model that encodes the images."""
+
     model: str = DEFAULT_IMAGE_MODEL
 
     @classmethod
@@ -50,6 +52,8 @@ class ImageFeatures(Settings):
 
 
 class TextFeatures(Settings):
+    """How texts become features: as counts or tf-idf of words, or by a sentence model."""
+
     kind: Annotated[Literal["counts", "tfidf", "sentence"], AnyCase] = "counts"
     max_words: Count = DEFAULT_MOST_WORDS
     model: str = "sentence-transformers/all-MiniLM-L6-v2"

@@ -186,7 +186,8 @@ def _read_labels(file: h5py.File, layout: PlainLayout) -> tuple[dict[str, Labels
             raise InputError(f"it has {layout.label_names}, but no labels.")
         return {}, []
     parts = [_read_whole(file, arrays[LABELS]) for arrays in layout.splits.values()]
-    parts = with_text_read(parts, LabelText(marks_separate=False))
+    if any(part.dtype.kind == "U" for part in parts):
+        parts = with_text_read(parts, LabelText(marks_separate=False))
     matrices, names = label_matrices(parts)
     if layout.label_names:
         given = _read_names(file, layout.label_names).astype(str).tolist()

@@ -64,6 +64,7 @@ class PublisherFiles:
         return [name for name in names if name.lower() not in self._by_name]
 
     def require(self, names: Iterable[str]) -> None:
+        """Raise MissingFilesError, saying where to get them, unless all these files are there."""
         missing = self.missing(names)
         if not missing:
             return

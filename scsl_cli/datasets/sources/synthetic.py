@@ -26,7 +26,7 @@ HIDDEN_FACTORS = 16
 
 
 class SyntheticSource(Shape, Source):
-    """Noisy dense views; the last is 0/1 tags if it is wide enough to pass for them."""
+    """Noisy dense views of a given shape. The last is 0/1 tags, if it is wide enough for them."""
 
     is_generated = True
 

@@ -1,4 +1,4 @@
-"""Reading features, labels or ids from a text table, and telling which columns are which."""
+"""Reading features, labels or ids from a text table, and working out which is which."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
