@@ -73,7 +73,7 @@ def sniff_separator(path: Path) -> str:
 def separator_of_header(path: Path, wanted: Sequence[Collection[str]]) -> str | None:
     """Return the separator of the line that has a heading of each collection; None without one.
 
-    The header is sniffed and the items are not, since prose is full of commas and spaces.
+    The header decides and the items do not, since prose is full of commas and spaces.
     """
     with open_text(path) as file:
         content = (line.strip("\r\n") for line in file if line.strip(_PADDING))
@@ -86,7 +86,9 @@ def separator_of_header(path: Path, wanted: Sequence[Collection[str]]) -> str | 
         headers = (line for line in lines if all(p.search(line) for p in patterns))
         if header := max(headers, key=lambda line: sum(map(line.count, marks)), default=None):
             beside = [mark for p in patterns for mark in p.findall(header)[0] if mark]
-            return (_sniff(header, beside) or beside[0]) if beside else NO_SEPARATOR
+            if len(set(beside)) > 1:
+                return _sniff(header, beside) or beside[0]
+            return beside[0] if beside else NO_SEPARATOR
     return None
 
 
