@@ -3,9 +3,8 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from scsl_cli.common.version import __version__  # noqa: F401
 from scsl_cli.methods import registry as _registry
-
-__version__ = "1.1.0"
 
 _FUNCTIONS = {
     "run": "scsl_cli.api",

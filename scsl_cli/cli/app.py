@@ -12,10 +12,10 @@ from typing import Annotated
 
 import typer
 
-from scsl_cli import __version__
 from scsl_cli.cli import data_commands, model_commands, run_commands
 from scsl_cli.cli.options import BAD_INPUT, METHOD_FAILED
 from scsl_cli.common.errors import InputError, OwnCodeError
+from scsl_cli.common.version import __version__
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -70,6 +70,19 @@ def new_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(temporary, ignore_errors=True)
 
 
+def link(source: Path, target: Path) -> None:
+    """Make `target` a hard link to `source`, or a copy where links fail, in one rename."""
+    with suppress(OSError):
+        if target.samefile(source):
+            return
+    with replacing(target) as temporary:
+        temporary.unlink()  # a link cannot take the name of a file that exists
+        try:
+            temporary.hardlink_to(source.resolve())
+        except OSError:
+            shutil.copyfile(source, temporary)
+
+
 def _cannot_write(path: Path, error: OSError) -> InputError:
     remedy = "Make room" if error.errno in NO_ROOM else "Check its folder"
     return InputError(
@@ -81,19 +94,9 @@ def _remove_abandoned(folder: Path, prefix: str) -> None:
     """A killed process cannot clean up after itself."""
     for leftover in folder.glob(f"{glob.escape(prefix)}*.part"):
         with suppress(OSError):
-            if time.time() - leftover.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+            status = leftover.stat()  # a new link has the old mtime of its file
+            if time.time() - max(status.st_mtime, status.st_ctime) > ABANDONED_AFTER_SECONDS:
                 (shutil.rmtree if leftover.is_dir() else os.unlink)(leftover)
-
-
-def require_disk_space(subject: str, needed: int, near: Path) -> None:
-    near = near.absolute()
-    folder = next(place for place in (near, *near.parents) if os.access(place, os.F_OK))
-    free = shutil.disk_usage(folder).free
-    if needed > free:
-        raise InputError(
-            f"{subject} takes {needed / 1e9:,.1f} GB, and the limit is the {free / 1e9:,.1f} GB "
-            f"free in {folder}. Free some space, or use fewer items or features."
-        )
 
 
 def write_text(path: Path, text: str) -> None:
@@ -112,18 +115,6 @@ def package_digest() -> str:
     """Return a hash of all of scsl's source, as it was when this process first asked."""
     package = Path(__file__).parents[1]
     return digest([content_digest(path) for path in sorted(package.rglob("*.py"))])
-
-
-def link(source: Path, target: Path) -> None:
-    """Give a file a second name: a hard link, which takes no room, or else a copy."""
-    if target.exists() and target.samefile(source):
-        return
-    with replacing(target) as temporary:
-        temporary.unlink()
-        try:
-            temporary.hardlink_to(source)
-        except OSError:
-            shutil.copyfile(source, temporary)
 
 
 def content_digest(path: Path) -> str:

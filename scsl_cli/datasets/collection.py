@@ -15,15 +15,18 @@ import numpy as np
 from scsl_cli.common.arrays import Array, Indices, Labels, Rows, indices_in, numbered, selected
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
+from scsl_cli.common.labels import encode_labels, require_few_labels
 from scsl_cli.common.settings import Settings
-from scsl_cli.datasets.duplicates import joined, most_repeated
-from scsl_cli.datasets.pairing import Pairing, pair_by_ids, places_of_ids, rows_stored_once
+from scsl_cli.datasets.duplicates import indices_of_ids, joined, most_repeated, row_keys
 from scsl_cli.datasets.random_split import RandomSplit
 
 Subset = Literal["all", "multi-label", "single-label"]
 
+FEWEST_IDS = 20  # with more labels than this, one for nearly every item shows them to be ids
 # With this many rows for each different one, a view repeats its items by design.
 ROWS_AN_ITEM_BY_DESIGN = 1.5
+
+MOST_PAIRS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -65,32 +68,56 @@ class Collection:
     pools: list[Pool]
     label_names: list[str]
     origin: str
-    generated: bool = False
     encoders: Mapping[str, Settings] = field(default_factory=dict)
     caveats: tuple[str, ...] = ()
 
 
 class Source(Settings):
-    """A subclass declares its settings, lists the files that it reads, and reads them."""
+    """Where a dataset comes from. A subclass declares its settings, lists its files, reads them."""
 
     kind: str
     cites: ClassVar[tuple[str, ...]] = ()  # keys in datasets/references.bib
+    is_published: ClassVar[bool] = False  # a user's own file may then stand in for it
+    is_generated: ClassVar[bool] = False
 
     def files(self) -> list[Path]:
-        """Raises MissingFilesError, saying what is needed, if they are not there."""
+        """List the files that `read` needs. Raises MissingFilesError if any is absent."""
         return []
 
     def read(self, subset: Subset, cache: Path) -> Collection:
-        """`cache` is a folder for slow work that should outlive a kill."""
+        """Read the items of a subset. Slow work that should outlive a kill goes in `cache`."""
         raise NotImplementedError
 
     def citations(self) -> tuple[str, ...]:
-        """`cites`, and whatever these settings add to it."""
+        """Return `cites`, and whatever these settings add to it."""
         return self.cites
 
 
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    """For each pair: the row of each view that it joins, and the id of its item."""
+
+    view_rows: dict[str, Indices]
+    ids: Array
+
+
 def no_labels(count: int) -> Labels:
+    """Return the label matrix of data without labels, which has no columns."""
     return np.zeros((count, 0), np.uint8)
+
+
+def label_matrices(parts: list[Array]) -> tuple[list[Labels], list[str]]:
+    """Encode a user's labels, given by split, as 0/1 matrices, and return the names found."""
+    matrices, found = encode_labels(parts)
+    require_few_labels(len(found))
+    if not found:
+        raise InputError("no item has a label.")
+    if parts[0].ndim == 1 and len(found) > max(0.9 * sum(map(len, parts)), FEWEST_IDS):
+        raise InputError(
+            "it gives nearly every item a label of its own, as ids would. Point labels "
+            "at the classes, or leave it out."
+        )
+    return matrices, found
 
 
 def make_pool(
@@ -122,11 +149,11 @@ def make_pool(
 
 
 def _label_rows(count: int, pairing: Pairing, ids: Mapping[str, Array]) -> Indices:
-    """For each pair, its row of the labels."""
+    """Return each pair's row of the labels."""
     if "labels" in ids and "labels" not in pairing.view_rows:
         if len(ids["labels"]) != count:
             raise InputError(f"ids.labels has {len(ids['labels']):,} ids for {count:,} rows.")
-        rows = places_of_ids(ids["labels"], pairing.ids)
+        rows = indices_of_ids(ids["labels"], pairing.ids)
         if rows.min() < 0:
             raise InputError(f"ids.labels lacks the item {pairing.ids[rows.argmin()]}.")
         return rows
@@ -140,7 +167,7 @@ def _label_rows(count: int, pairing: Pairing, ids: Mapping[str, Array]) -> Indic
 
 
 def _pair_repeats(views: Mapping[str, Rows], ids: Array | None) -> Pairing:
-    """Pairs by position, where an image that is repeated for its captions is one item."""
+    """Pair rows by position, where an image that is repeated for its captions is one item."""
     size = next(iter(views.values())).shape[0]
     ids = np.arange(size) if ids is None else ids
     items = numbered(ids)
@@ -148,11 +175,12 @@ def _pair_repeats(views: Mapping[str, Rows], ids: Array | None) -> Pairing:
         _, items = most_repeated(views, label_count=0)
         if not size or size < ROWS_AN_ITEM_BY_DESIGN * len(np.unique(items)):
             return Pairing({}, ids)
-    view_rows = {view: rows_stored_once(view, rows, items) for view, rows in views.items()}
+    view_rows = {view: _rows_stored_once(view, rows, items) for view, rows in views.items()}
     return Pairing(view_rows, ids[indices_in(items, items)])
 
 
 def _groups(views: Mapping[str, Rows], pairing: Pairing, labels: Labels) -> Indices:
+    """Return a number for each pair, shared by those that a drawn split must keep together."""
     paired = dict(views)
     for view, rows in pairing.view_rows.items():
         paired[view] = selected(views[view], rows)
@@ -161,7 +189,7 @@ def _groups(views: Mapping[str, Rows], pairing: Pairing, labels: Labels) -> Indi
 
 
 def subset_rows(labels: Labels, subset: Subset) -> Indices:
-    """The rows that a subset keeps. Where there are labels, a row without any is never kept."""
+    """Return the rows of a subset. Where there are labels, a row without any is left out."""
     if not labels.shape[1]:
         if subset != "all":
             raise InputError(f"dataset.subset: {subset} needs labels, and this dataset has none.")
@@ -175,7 +203,7 @@ def subset_rows(labels: Labels, subset: Subset) -> Indices:
 def choose_rows(
     labels: Labels, subset: Subset, split: str | Array | RandomSplit, groups: Array | None = None
 ) -> dict[str, Indices]:
-    """The subset's pairs by split. `split` names one for all, names each pair's, or draws them.
+    """Return the subset's pairs by split. `split` names one for all or each pair's, or draws them.
 
     A draw keeps together the pairs with equal `groups`, which may be ids or paths of images.
     """
@@ -195,10 +223,82 @@ def choose_rows(
 
 
 def require_items(sizes: Mapping[str, int], subset: Subset) -> None:
-    """Every split that is listed needs items, and there must be a test split."""
+    """Refuse a split without items, and a dataset without a test split."""
     for name in [*sizes, "test"]:
         if not sizes.get(name):
             raise InputError(
                 f"the {name} split has no items with subset: {subset}. "
                 "Check dataset.subset, the split and the labels."
             )
+
+
+def pair_by_ids(views: Mapping[str, Rows], ids: Mapping[str, Array]) -> Pairing:
+    """Pair each of an item's rows with each of its rows in the other views.
+
+    `ids` gives, by view, the item of each row. Items keep the order of the first view.
+    """
+    for view, rows in views.items():
+        if view not in ids:
+            raise InputError(f"ids names no array for the view {view}. Give one for every view.")
+        if len(ids[view]) != rows.shape[0]:
+            raise InputError(f"ids.{view} has {len(ids[view]):,} ids for {rows.shape[0]:,} rows.")
+    first_view = next(iter(views))
+    _, first_rows = np.unique(ids[first_view], return_index=True)
+    item_ids = ids[first_view][np.sort(first_rows)]
+    items = {view: _items_of_rows(item_ids, ids[view], first_view, view) for view in views}
+
+    used = {view: np.arange(len(items[view])) for view in views}
+    with_several = [view for view in views if len(items[view]) > len(item_ids)]
+    if len(with_several) > 1:
+        for view in with_several:
+            standing_in = _rows_stored_once(view, views[view], items[view])
+            used[view] = np.unique(standing_in)
+    return _every_combination(item_ids, items, used)
+
+
+def _rows_stored_once(view: str, rows: Rows, items: Indices) -> Indices:
+    """Return the row that stands for each: its item's first, if the view only repeats that one."""
+    keys, first_of_item = row_keys(rows), indices_in(items, items)
+    if not np.array_equal(keys, keys[first_of_item]):
+        return np.arange(len(items))
+    item_count = numbered(items).max() + 1
+    note(f"view {view} repeats {item_count:,} items in {len(items):,} rows; each is ranked once")
+    return first_of_item
+
+
+def _items_of_rows(item_ids: Array, ids: Array, first_view: str, view: str) -> Indices:
+    items = indices_of_ids(item_ids, ids)
+    _refuse_unmatched(ids[items < 0], view, first_view)
+    _refuse_unmatched(np.delete(item_ids, items), first_view, view)
+    return items
+
+
+def _refuse_unmatched(ids: Array, present_in: str, absent_from: str) -> None:
+    if len(ids):
+        raise InputError(
+            f"ids.{absent_from} lacks {len(np.unique(ids)):,} of the items in ids.{present_in}, "
+            f"the first being {ids[0]}. Every item needs a row in every view."
+        )
+
+
+def _every_combination(
+    item_ids: Array, items: Mapping[str, Indices], used: Mapping[str, Indices]
+) -> Pairing:
+    """Pair the rows of each item in every combination: a Cartesian product over the views."""
+    counts = {view: np.bincount(items[view][rows]) for view, rows in used.items()}
+    pairs_of_item = np.prod(list(counts.values()), axis=0, dtype=float)
+    if pairs_of_item.sum() > MOST_PAIRS:
+        raise InputError(
+            f"these ids make {pairs_of_item.sum():,.0f} pairs, and the limit is {MOST_PAIRS:,}. "
+            "An id should name one item, such as an image, and not a class."
+        )
+    item_of_pair = np.repeat(np.arange(len(item_ids)), pairs_of_item.astype(int))
+    # A pair's number within its item has one digit for each view.
+    number = np.arange(len(item_of_pair)) - np.searchsorted(item_of_pair, item_of_pair)
+    view_rows = {}
+    for view, rows in used.items():
+        rows_by_item = rows[np.argsort(items[view][rows], kind="stable")]
+        starts = np.cumsum(counts[view]) - counts[view]
+        number, digit = np.divmod(number, counts[view][item_of_pair])
+        view_rows[view] = rows_by_item[starts[item_of_pair] + digit]
+    return Pairing(view_rows, item_ids[item_of_pair])

@@ -53,7 +53,7 @@ class RandomSplit(Settings):
     def apply(
         self, rows: Indices, labels: Labels, groups: Indices | None = None
     ) -> dict[str, Indices]:
-        """Divide `rows`, which index `labels` and `groups`. A group's rows stay together."""
+        """Draw the splits from `rows`, which index `labels` and `groups`, keeping groups whole."""
         if self.test == "all":
             return {"test": rows}
         item_of_row = np.arange(len(rows)) if groups is None else numbered(groups[rows])
@@ -72,6 +72,7 @@ class RandomSplit(Settings):
         return {name: rows[np.isin(item_of_row, drawn)] for name, drawn in items.items()}
 
     def _training_items(self, candidates: Indices, item_labels: Labels) -> Indices:
+        """Return the first of the shuffled candidates: so many in all, or of each class."""
         if self.train_per_class:
             if not item_labels.shape[1]:
                 raise InputError("split.train_per_class needs labels. Give split.train instead.")

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from scsl_cli import __version__
 from scsl_cli.common.errors import InputError, needs_extra
 from scsl_cli.common.files import package_digest
+from scsl_cli.common.version import __version__
 from scsl_cli.experiments.workers import Workers
 from scsl_cli.methods.own.loading import OwnClass
 from scsl_cli.methods.own.process import Process

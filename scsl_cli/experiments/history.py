@@ -21,11 +21,11 @@ from typing import Any, Literal
 import yaml
 from pydantic import BaseModel, Field
 
-from scsl_cli import __version__
 from scsl_cli.common.errors import InputError, reading
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import digest, file_name, link, new_folder, write_text
 from scsl_cli.common.settings import row_label
+from scsl_cli.common.version import __version__
 from scsl_cli.config.loading import flattened
 from scsl_cli.config.rows import EVERY_VIEW, Variant
 from scsl_cli.experiments.job import Job

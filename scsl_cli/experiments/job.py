@@ -10,8 +10,8 @@ from scsl_cli.config.choosing import with_methods, with_tuning
 from scsl_cli.config.loading import ConfigFile, Keys, Override
 from scsl_cli.config.schema import Config, default_dataset_path, default_run_path
 from scsl_cli.datasets.dataset import Dataset, DatasetHandle
-from scsl_cli.datasets.preparing import open_dataset
-from scsl_cli.datasets.sources.synthetic import Shape, SyntheticSource
+from scsl_cli.datasets.preparing import open_dataset, shape_of
+from scsl_cli.datasets.sources.synthetic import SyntheticSource
 from scsl_cli.experiments.plan import EvaluationPlan
 from scsl_cli.methods.spec import names_code
 
@@ -104,11 +104,12 @@ class Request:
         }
         return {name: method for name, method in methods.items() if names_code(method)}
 
-    def own_dataset_path(self, config: Config) -> Path:
-        """Return the config's own `dataset.path`, whatever the command line names."""
+    def own_dataset_path(self, config: Config) -> Path | None:
+        """Return the config's own `dataset.path`, if the command line names another."""
         given = self.file.keys.get("dataset")
-        path = given.get("path") if isinstance(given, dict) else None
-        return Path(str(path)).expanduser() if path else default_dataset_path(config.name)
+        written = given.get("path") if isinstance(given, dict) else None
+        path = Path(str(written)).expanduser() if written else default_dataset_path(config.name)
+        return None if path.resolve() == config.dataset_path.resolve() else path
 
     def _with_generated_data(self, config: Config) -> Config:
         """Return the config on generated data, which lies apart and has no published figures."""
@@ -118,10 +119,12 @@ class Request:
                 "--synthetic needs dataset.shape, such as "
                 "{train: 2000, test: 1000, labels: 10, views: {image: 128, text: 64}}."
             )
-        shape = settings.shape or Shape.of(open_dataset(path, None, settings.subset))
+        own_path = self.own_dataset_path(config)
+        shape = settings.shape or shape_of(path, settings.subset, own_path)
         source = SyntheticSource(kind="synthetic", seed=config.seed, **dict(shape))
-        path = path.with_name(f"{path.stem}.{GENERATED}.h5")
-        dataset = settings.model_copy(update={"path": path, "source": source, "download": ()})
+        beside = own_path or path
+        generated = beside.with_name(f"{path.stem}.{GENERATED}.h5")
+        dataset = settings.model_copy(update={"path": generated, "source": source, "download": ()})
         changes = {"dataset": dataset, "output": self.run_path, "published": None}
         return config.model_copy(update=changes)
 
@@ -172,13 +175,12 @@ def open_job(request: Request, config: Config, force: bool = False) -> Job:
             raise InputError("--download: this config lists nothing under dataset.download.")
         for file in settings.download:
             file.fetch()
-    own_path = path if request.synthetic else request.own_dataset_path(config)
     try:
         dataset = open_dataset(
             path,
             settings.source,
             settings.subset,
-            own_path=None if own_path == path else own_path,
+            own_path=None if request.synthetic else request.own_dataset_path(config),
             source_is_set=request.sets("dataset", "source"),
             force=force,
         )

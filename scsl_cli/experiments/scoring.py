@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from scsl_cli.common.arrays import Matrix
-from scsl_cli.datasets.dataset import Dataset, DatasetHandle, Split
+from scsl_cli.datasets.dataset import Dataset, DatasetHandle
+from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.plan import Direction, EvaluationPlan
 from scsl_cli.experiments.training_data import TrainingData, dataset_of
 from scsl_cli.experiments.trials import Study

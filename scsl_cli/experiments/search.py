@@ -10,8 +10,9 @@ import numpy as np
 
 from scsl_cli.common.arrays import Matrix, take
 from scsl_cli.common.errors import InputError, suggestion
-from scsl_cli.datasets.dataset import Dataset, Split
-from scsl_cli.datasets.encoders.queries import encode_image, encode_text
+from scsl_cli.datasets.dataset import Dataset
+from scsl_cli.datasets.queries import encode_image, encode_text
+from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.fitting import Fitted
 from scsl_cli.experiments.plan import EvaluationPlan
 from scsl_cli.experiments.store import read_fitted

@@ -21,7 +21,7 @@ from scsl_cli.common.hdf5 import (
     write_array,
     write_json,
 )
-from scsl_cli.datasets.dataset import Split
+from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.fitting import Fitted, file_digests, fit
 from scsl_cli.experiments.plan import EvaluationPlan
 from scsl_cli.experiments.scoring import Scores, score_model

@@ -8,8 +8,9 @@ import numpy as np
 from scsl_cli.common.arrays import Indices
 from scsl_cli.common.errors import InputError
 from scsl_cli.config.rows import Tuning
-from scsl_cli.datasets.dataset import Dataset, DatasetHandle, Split
+from scsl_cli.datasets.dataset import Dataset, DatasetHandle
 from scsl_cli.datasets.drawing import drawn_share, folds
+from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.studies import apply_study
 from scsl_cli.experiments.trials import Steps, Study, Trial
 from scsl_cli.methods.base import Items

@@ -10,7 +10,7 @@ from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.errors import InputError, OwnCodeError, describe
 from scsl_cli.common.feedback import Note
 from scsl_cli.common.settings import value_text
-from scsl_cli.datasets.dataset import select_rows
+from scsl_cli.datasets.split import select_rows
 from scsl_cli.experiments.plan import EvaluationPlan
 from scsl_cli.experiments.scoring import Means, Sides, chance_scores, mean_of_runs, means_of, rank
 from scsl_cli.experiments.training_data import Fold, TrainingData, items_of, training_data_for

@@ -11,9 +11,9 @@ from textwrap import fill
 
 from jinja2 import Environment
 
-from scsl_cli import __version__
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import file_name, replacing
+from scsl_cli.common.version import __version__
 from scsl_cli.config.presentation import FigureSettings, TableSettings
 from scsl_cli.report.csv_rows import csv_text
 from scsl_cli.report.escapes import latex_label

@@ -9,7 +9,7 @@ from scsl_cli.common.feedback import Note, kind_of
 from scsl_cli.common.labels import Relevance
 from scsl_cli.config.rows import matches, split_label
 from scsl_cli.config.schema import STUDIES, Published
-from scsl_cli.datasets.sources.synthetic import Shape
+from scsl_cli.datasets.dataset import Shape
 from scsl_cli.results.schema import AVERAGE, ByDirection, Results, Row
 
 

@@ -10,18 +10,21 @@ import numpy as np
 from pydantic import field_validator
 
 from scsl_cli.common.arrays import Matrix
+from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import track
 from scsl_cli.common.files import digest, replacing, stamp
-from scsl_cli.datasets.encoders import first_version, networks
-from scsl_cli.datasets.encoders.record import Encoder
+from scsl_cli.datasets.encoders import networks
+from scsl_cli.datasets.encoders.base import Encoder
+from scsl_cli.datasets.encoders.pictures import is_deep_or_profiled
 from scsl_cli.datasets.encoders.words import Words
 
 DEFAULT_IMAGE_MODEL = "microsoft/resnet-50"
 BATCH = 16
+PICTURES_VERSION = 3
 
 
 class Pretrained(Encoder):
-    """`model` is a Hugging Face name or a local folder."""
+    """An encoder that runs `model`, which is a Hugging Face name or a local folder."""
 
     model: str
 
@@ -34,7 +37,12 @@ class Pretrained(Encoder):
     def _run(
         self, load: Callable[[str], networks.Network], inputs: Sequence[Any], folder: Path | None
     ) -> Matrix:
-        """Equal inputs are encoded once, so they get equal rows whatever their batch."""
+        """Encode the inputs in batches, which are cached in `folder` if there is one.
+
+        Equal inputs are encoded once, so they get equal rows whatever their batch.
+        """
+        if self.version == 1:
+            raise _needs_rebuilding("pools a model's output")
         distinct = list(dict.fromkeys(inputs))
         batches = [distinct[start : start + BATCH] for start in range(0, len(distinct), BATCH)]
         network = cache(partial(load, self.model))  # not loaded if every batch is in the folder
@@ -47,39 +55,55 @@ class Pretrained(Encoder):
             return _cached(folder / f"{key}.npz", lambda: network()(batch))
 
         rows = [encode(batch) for batch in track(batches, f"running {self.model}", len(batches))]
-        place = {value: index for index, value in enumerate(distinct)}
-        return np.concatenate(rows)[[place[value] for value in inputs]]
+        row_of = {value: index for index, value in enumerate(distinct)}
+        return np.concatenate(rows)[[row_of[value] for value in inputs]]
 
     def _weight_stamps(self) -> list[Any]:
-        """Of a local folder. A sentence model keeps its pooling one level down."""
+        """Return the stamps of a local model's files. Its pooling may be one level down."""
         folder = Path(self.model)
         files = sorted([*folder.glob("*.*"), *folder.glob("[0-9]*/*.*")])
         return [stamp(file) for file in files if file.is_file()]
 
 
 class ImageModel(Pretrained):
+    """An encoder of picture files."""
+
     kind: Literal["image-model"] = "image-model"
+    version: int = PICTURES_VERSION
 
     def encode(self, images: Sequence[Path], folder: Path | None = None) -> Matrix:
-        load = first_version.image_network if self.version == 1 else networks.image_network
-        return self._run(load, images, folder)
+        if self.version == 2 and any(map(is_deep_or_profiled, images)):
+            raise _needs_rebuilding("converts deep greys and colour profiles")
+        return self._run(networks.image_network, images, folder)
 
 
 class SentenceModel(Pretrained):
+    """An encoder of texts."""
+
     kind: Literal["sentence-model"] = "sentence-model"
 
     def encode(self, texts: Sequence[str], folder: Path | None = None) -> Matrix:
-        load = first_version.sentence_network if self.version == 1 else networks.sentence_network
-        return self._run(load, texts, folder)
+        return self._run(networks.sentence_network, texts, folder)
 
 
 class Detector(Pretrained):
+    """An object detector, whose findings serve as tags."""
+
+    version: int = PICTURES_VERSION
+
     def tags(self, images: Sequence[Path], folder: Path) -> tuple[Matrix, Words]:
-        """The absolute rank of each class that it detects, largest box first."""
+        """Return the absolute rank of each class in each image, and the classes as a vocabulary."""
         ranks = self._run(networks.detector_network, images, folder)
         names = networks.detector_classes(self.model)
         real = [column for column, name in enumerate(names) if name != "N/A"]
         return ranks[:, real], Words(vocabulary=[names[i] for i in real], weighting="ranks")
+
+
+def _needs_rebuilding(difference: str) -> InputError:
+    return InputError(
+        f"this dataset was encoded by an earlier scsl, which {difference} otherwise, so the query "
+        "would not match its items. Run scsl prepare --force and train again, or use --item."
+    )
 
 
 def _stamped(value: Path | str) -> Any:
@@ -87,6 +111,7 @@ def _stamped(value: Path | str) -> Any:
 
 
 def _cached(path: Path, compute: Callable[[], Matrix]) -> Matrix:
+    """Return the rows saved at `path`, after computing and saving them if need be."""
     if not _is_sound(path):
         rows = compute()
         with replacing(path) as temporary, temporary.open("wb") as file:
@@ -96,7 +121,7 @@ def _cached(path: Path, compute: Callable[[], Matrix]) -> Matrix:
 
 
 def _is_sound(path: Path) -> bool:
-    """Whether the file is there, and matches the checksum that a zip archive carries."""
+    """Return whether a file is there, and matches the checksum that a zip archive carries."""
     try:
         with ZipFile(path) as archive:
             return archive.namelist() == ["rows.npy"] and archive.testzip() is None

@@ -1,5 +1,6 @@
 """Text as a bag of known words."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -13,12 +14,12 @@ from scipy import sparse
 from scsl_cli.common.arrays import Vector
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
-from scsl_cli.datasets.encoders import first_version
-from scsl_cli.datasets.encoders.record import Encoder
+from scsl_cli.datasets.encoders.base import Encoder
 
 Weighting = Literal["counts", "tfidf", "ranks"]
 Phrase = tuple[str, ...]
 
+DEFAULT_MOST_WORDS = 1000
 MANY_ROWS = 0.1  # the share of texts with no known word that earns a note
 
 # The letters of scripts that put no spaces between words. Complex_Context is Thai, Lao, Khmer,
@@ -33,13 +34,13 @@ _SOFT_HYPHEN, _DOTTED_I = "\u00ad", "i\u0307"
 
 
 def split_words(text: str) -> list[str]:
-    """Case-folded words. In a script without spaces, each character is one."""
+    """Return the case-folded words of a text. In a script without spaces, each character is one."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     return _pattern(_WORD).findall(folded.replace(_SOFT_HYPHEN, "").replace(_DOTTED_I, "i"))
 
 
 def absolute_ranks(columns: Sequence[int], width: int) -> Vector:
-    """1 / log2(1 + first position) for each listed word (Hwang and Grauman, 2010)."""
+    """Return 1 / log2(1 + first position) for each listed word (Hwang and Grauman, 2010)."""
     ranks = np.zeros(width)
     for position, column in reversed(list(enumerate(columns, 1))):
         ranks[column] = 1 / np.log2(1 + position)
@@ -47,9 +48,9 @@ def absolute_ranks(columns: Sequence[int], width: int) -> Vector:
 
 
 class Words(Encoder):
-    """An entry of the vocabulary may be a phrase, such as a detector's "traffic light".
+    """A bag of words over a vocabulary, whose entries may be phrases such as "traffic light".
 
-    The longest entry at each place of a text counts, or under `overlapping` every entry.
+    The longest entry at each position of a text counts, or under `overlapping` every entry.
     """
 
     kind: Literal["words"] = "words"
@@ -60,7 +61,7 @@ class Words(Encoder):
 
     @classmethod
     def fit(cls, texts: Sequence[str], weighting: Weighting, most: int) -> "Words":
-        """The commonest words of the training texts; equally common ones go alphabetically."""
+        """Choose the commonest words of the training texts; ties go alphabetically."""
         frequency = Counter(entry for text in texts for entry in _candidate_entries(text))
         if not frequency:
             raise InputError("the training items have no words in their tags or captions.")
@@ -71,6 +72,7 @@ class Words(Encoder):
         return cls(vocabulary=vocabulary, weighting=weighting, idf=idf, overlapping=True)
 
     def encode(self, texts: Sequence[str]) -> sparse.csr_array:
+        """Return a sparse row for each text, weighted as `weighting` says."""
         rows = sparse.lil_array((len(texts), len(self.vocabulary)), dtype=np.float32)
         without_words = 0
         for index, text in enumerate(texts):
@@ -90,11 +92,11 @@ class Words(Encoder):
         return rows.tocsr()
 
     def look_up(self, text: str) -> tuple[list[int], list[str]]:
-        """The columns of the text's entries, in order, and its unknown words."""
+        """Return the columns of a text's entries, in order, and its unknown words."""
         words = self._split(text)
         columns: list[int] = []
         unknown: list[str] = []
-        covered = 0  # the words before this place lie within an entry
+        covered = 0  # the words before this index lie within an entry
         for start, word in enumerate(words):
             if start < covered and not self.overlapping:
                 continue
@@ -108,13 +110,15 @@ class Words(Encoder):
         return columns, unknown
 
     def _entries_at(self, words: list[str], start: int) -> list[Phrase]:
-        """Longest first."""
+        """Return the entries that start at this word, longest first."""
         last = min(start + self._longest, len(words))
         phrases = (tuple(words[start:stop]) for stop in range(last, start, -1))
         return [phrase for phrase in phrases if phrase in self._columns]
 
     def _split(self, text: str) -> list[str]:
-        return first_version.split_words(text) if self.version == 1 else split_words(text)
+        if self.version == 1:  # it breaks words at every sign that is not a letter or digit
+            return re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold())
+        return split_words(text)
 
     @cached_property
     def _columns(self) -> dict[Phrase, int]:
@@ -126,7 +130,7 @@ class Words(Encoder):
 
 
 def _candidate_entries(text: str) -> set[str]:
-    """Its words. Without spaces, pairs of neighbouring characters stand in for longer words."""
+    """Return a text's words. Without spaces, pairs of characters stand in for longer words."""
     words = split_words(text)
     is_unspaced = _pattern(_UNSPACED).match
     pairs = {a + b for a, b in pairwise(words) if is_unspaced(a) and is_unspaced(b)}

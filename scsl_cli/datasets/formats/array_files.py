@@ -1,19 +1,31 @@
-"""The choice of reader by a file's content."""
+"""Opening a binary file of arrays, whose format is told by its content. Pickles are refused."""
 
+import zipfile
+from collections.abc import Callable
+from functools import partial
+from math import prod
 from pathlib import Path
+from typing import IO, Any
 
 import h5py
+import numpy as np
+from numpy.lib import format as npy
+from scipy import sparse
 
 from scsl_cli.common.errors import InputError, reading
-from scsl_cli.datasets.formats.entry import Entry, Members, list_members
-from scsl_cli.datasets.formats.hdf5_files import Hdf5Arrays, open_hdf5
-from scsl_cli.datasets.formats.matlab import HEADER_BYTES, is_matlab, matlab_variables
-from scsl_cli.datasets.formats.matlab73 import is_matlab73, matlab73_variables
-from scsl_cli.datasets.formats.numpy_files import npy_array, npz_arrays
+from scsl_cli.datasets.formats.entry import ArrayEntry, Members, list_members
+from scsl_cli.datasets.formats.hdf5 import Hdf5Arrays, open_hdf5
+from scsl_cli.datasets.formats.matlab import (
+    HEADER_BYTES,
+    is_matlab,
+    is_matlab73,
+    matlab73_variables,
+    matlab_variables,
+)
 
 PICKLE_ENDINGS = (".pkl", ".pickle", ".pt", ".pth", ".joblib")
 BINARY_ENDINGS = (".npy", ".npz", ".h5", ".hdf5", ".mat")
-STAND_INS = {
+PLACEHOLDERS = {
     b"version https://git-lfs": "a Git LFS pointer, not the data. Run git lfs pull",
     b"/annex/objects/": "a git-annex pointer, not the data. Run git annex get",
     b"<!doctype html": "a web page, not the data. Download the raw file",
@@ -21,18 +33,23 @@ STAND_INS = {
     b"# created by octave": "in Octave's text format. Save it with -v7",
 }
 
+PICKLED = (
+    "it holds pickled objects, which can run code and are never loaded. "
+    "Save it as a plain array of numbers or strings."
+)
+
 
 def open_arrays(path: Path) -> Members | None:
-    """The arrays of a binary file, or None for text."""
+    """Return the arrays of a binary file, or None for text."""
     with reading(path, "an array file"):
         start, ending = _start_of(path), path.suffix.lower()
-        refuse_stand_in(path)
+        refuse_placeholder(path)
         if ending in PICKLE_ENDINGS or start.startswith(b"\x80"):
             raise InputError(f"{path} is a pickle, which can run code. Save it as .npy or .npz.")
         if start.startswith(b"\x93NUMPY"):
-            return npy_array(path)
+            return _npy_array(path)
         if start.startswith(b"PK\x03\x04"):
-            return npz_arrays(path)
+            return _npz_arrays(path)
         if h5py.is_hdf5(path):
             file = open_hdf5(path)
             return matlab73_variables(file) if is_matlab73(file) else Hdf5Arrays(file)
@@ -44,18 +61,18 @@ def open_arrays(path: Path) -> Members | None:
     return None
 
 
-def list_entries(path: Path) -> dict[str, Entry] | None:
-    """Every array of a binary file by its full name, or None for text."""
+def list_entries(path: Path) -> dict[str, ArrayEntry] | None:
+    """Return every array of a binary file by its full name, or None for text."""
     if (variables := open_arrays(path)) is None:
         return None
     with reading(path, "an array file"):
         return list_members(variables)
 
 
-def refuse_stand_in(path: Path) -> None:
-    """What a clone or a download can leave in a file's place."""
+def refuse_placeholder(path: Path) -> None:
+    """Refuse what a clone or a download leaves instead of the data, such as an LFS pointer."""
     start = _start_of(path).lstrip().lower()
-    for signature, description in STAND_INS.items():
+    for signature, description in PLACEHOLDERS.items():
         if start.startswith(signature):
             raise InputError(f"{path} is {description}.")
 
@@ -63,3 +80,50 @@ def refuse_stand_in(path: Path) -> None:
 def _start_of(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(HEADER_BYTES)
+
+
+def _npy_array(path: Path) -> Members:
+    with path.open("rb") as file:
+        entry = _npy_entry(file, partial(np.load, path, "r", allow_pickle=False), is_lazy=True)
+    return {"": lambda: entry}
+
+
+def _npz_arrays(path: Path) -> Members:
+    """Return the arrays of NumPy's .npz, or the one matrix of SciPy's sparse .npz."""
+    with zipfile.ZipFile(path) as archive:
+        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+    names = [member.filename.removesuffix(".npy") for member in members]
+    if not names:
+        raise InputError(
+            f"{path} is a zip archive with no arrays. Save a workbook as CSV, a tensor as .npy."
+        )
+    if {"format", "shape", "data"} <= set(names):
+        size = sum(member.file_size for member in members)
+        return {"": partial(_sparse_entry, path, size)}
+    return {name: partial(_member_entry, path, name) for name in names}
+
+
+def _sparse_entry(path: Path, size: int) -> ArrayEntry:
+    shape = tuple(int(length) for length in _load_member(path, "shape"))
+    return ArrayEntry(shape, "sparse", partial(sparse.load_npz, path), stored_bytes=size)
+
+
+def _member_entry(path: Path, name: str) -> ArrayEntry:
+    with zipfile.ZipFile(path) as archive, archive.open(f"{name}.npy") as file:
+        return _npy_entry(file, partial(_load_member, path, name), is_lazy=False)
+
+
+def _load_member(path: Path, name: str) -> np.ndarray:
+    with np.load(path, allow_pickle=False) as archive:
+        return archive[name]
+
+
+def _npy_entry(file: IO[bytes], load: Callable[[], Any], is_lazy: bool) -> ArrayEntry:
+    """Return the entry that the header of a .npy file describes."""
+    is_old = npy.read_magic(file) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    if dtype.hasobject:
+        return ArrayEntry.unreadable("pickled", PICKLED, shape)
+    kind = "text" if dtype.kind in "US" else dtype.name
+    return ArrayEntry(shape, kind, load, is_lazy, stored_bytes=prod(shape) * dtype.itemsize)
