@@ -32,7 +32,7 @@ class Rows(Protocol):
 
 
 def row_blocks(size: int, width: int = 1) -> list[slice]:
-    """Even slices of `size` rows, each small enough to hold in memory at this width."""
+    """Split `size` rows into even slices, each small enough to hold in memory at this width."""
     affordable = max(FEWEST_BLOCK_ROWS, BLOCK_VALUES // max(width, 1))
     most_rows = min(BLOCK_ROWS, affordable)
     count = max(1, ceil(size / most_rows))
@@ -41,7 +41,7 @@ def row_blocks(size: int, width: int = 1) -> list[slice]:
 
 
 def take(rows: Rows, indices: Indices) -> Array:
-    """What `rows[indices]` gives for an array: the indices may repeat, in any order."""
+    """Return what `rows[indices]` gives for an array: the indices may repeat, in any order."""
     if isinstance(rows, np.ndarray):
         return rows[indices]
     if not len(indices):
@@ -61,7 +61,7 @@ def _counted_from_start(indices: Indices, size: int) -> Indices:
 
 
 def gather_by_block(rows: Rows, ascending: Indices) -> Array:
-    """The rows at distinct, ascending indices, never reading more than a block at once."""
+    """Return the rows at distinct, ascending indices, reading at most a block at once."""
     new_block = np.flatnonzero(np.diff(ascending // BLOCK_ROWS)) + 1
     pieces = []
     for wanted in np.split(ascending, new_block):
@@ -71,18 +71,18 @@ def gather_by_block(rows: Rows, ascending: Indices) -> Array:
 
 
 def sparse_matrix(rows: Rows) -> sparse.csr_array | None:
-    """The whole matrix, if these rows are held sparse. It may be shared: do not change it."""
+    """Return the whole matrix if these rows are held sparse. It may be shared: do not change it."""
     return rows.as_sparse() if isinstance(rows, LazyRows) else None
 
 
 def numbered(values: Array) -> Indices:
-    """Equal values get one number. The numbers count from 0, in order of first appearance."""
+    """Number the distinct values from 0, in order of first appearance, and return each value's."""
     _, first_indices, sorted_numbers = np.unique(values, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first_indices))[sorted_numbers]
 
 
 def occurrence_numbers(values: Array) -> Indices:
-    """For each value, how many equal ones stand before it."""
+    """Return, for each value, how many equal ones stand before it."""
     order = np.argsort(values, kind="stable")
     in_order = values[order]
     occurrences = np.empty(len(values), np.intp)
@@ -91,7 +91,7 @@ def occurrence_numbers(values: Array) -> Indices:
 
 
 def indices_in(known: Array, wanted: Array) -> Indices:
-    """For each wanted value, its first index in `known`, or -1."""
+    """Return, for each wanted value, its first index in `known`, or -1."""
     if not len(known):
         return np.full(len(wanted), -1)
     distinct, first_indices = np.unique(known, return_index=True)
@@ -100,7 +100,7 @@ def indices_in(known: Array, wanted: Array) -> Indices:
 
 
 def first_bad_row(block: Array) -> int | None:
-    """The first row that holds NaN or infinity."""
+    """Return the index of the first row that holds NaN or infinity."""
     if block.dtype.kind != "f" or np.isfinite(np.vdot(block, block)):  # one quick pass in BLAS
         return None
     finite = np.isfinite(block).all(axis=1)
@@ -108,7 +108,7 @@ def first_bad_row(block: Array) -> int | None:
 
 
 def distinct_rows(matrix: Array) -> tuple[Array, Indices]:
-    """The distinct rows, in an order that depends on their values alone, and the inverse."""
+    """Return the distinct rows, ordered by their values alone, and each row's index there."""
     matrix = np.ascontiguousarray(matrix)
     as_bytes = matrix.view(np.dtype((np.void, matrix.itemsize * matrix.shape[1]))).ravel()
     _, first, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
@@ -126,7 +126,7 @@ class LazyRows:
         raise NotImplementedError
 
     def gather(self, ascending: Indices) -> Array:
-        """The rows at one or more distinct, ascending indices."""
+        """Return the rows at one or more distinct, ascending indices."""
         return gather_by_block(self, ascending)
 
     def as_sparse(self) -> sparse.csr_array | None:
@@ -173,7 +173,7 @@ class Selected(LazyRows):
 
 
 def selected(rows: Rows, indices: Indices) -> Rows:
-    """`Selected`, without the layers that would change nothing."""
+    """Return some rows of a matrix lazily, without any layer that would change nothing."""
     if isinstance(rows, Selected):
         return selected(rows.rows, rows.indices[indices])
     return rows if is_every_row(indices, rows.shape[0]) else Selected(rows, indices)

@@ -12,6 +12,7 @@ from scsl_cli.common.files import digest
 
 
 def compiled(function: Callable[..., Any]) -> Any:
+    """Compile a function with numba on its first call, caching it on disk where possible."""
     # numba's cache notices a change to the function's own file, but not to those that it calls.
     function.__qualname__ += f"_{_sources_digest(Path(function.__code__.co_filename).parent)}"
     options = {"nogil": True, "error_model": "numpy"}
@@ -22,7 +23,7 @@ def compiled(function: Callable[..., Any]) -> Any:
 
 
 def compiled_within(function: Callable[..., Any]) -> Any:
-    """For a function that only compiled ones call. With no entry for Python, it compiles sooner."""
+    """Compile a function that only compiled ones call. With no entry for Python, it is quicker."""
     return register_jitable(error_model="numpy")(function)
 
 

@@ -1,4 +1,4 @@
-"""The one error that users see without a traceback."""
+"""The errors that users see without a traceback, and helpers that word them."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ class MissingFilesError(InputError):
 
 
 class OwnCodeError(Exception):
-    """A user's class failed. `traceback` is text, so that it can return from a worker."""
+    """A user's class failed, or a worker died. `traceback` is text, so that it can be pickled."""
 
     def __init__(self, message: str, traceback: str = "") -> None:
         super().__init__(message, traceback)
@@ -28,13 +28,14 @@ class OwnCodeError(Exception):
 
 
 def describe(error: Exception) -> str:
+    """Return an error's message, after its type unless it was written for users."""
     if isinstance(error, InputError | OwnCodeError):
         return str(error)
     return f"{type(error).__name__}: {error}"
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or else lists them all."""
+    """Return a sentence that offers the nearest known name, or else lists them all."""
     likeness = {
         option: SequenceMatcher(None, option.lower(), name.lower()).ratio() for option in known
     }
@@ -56,7 +57,7 @@ def about(subject: object) -> Iterator[None]:
 
 @contextmanager
 def reading(path: object, what: str) -> Iterator[None]:
-    """Parsers raise all sorts of errors on a damaged file; users get one that names it."""
+    """Turn whatever a parser raises on a damaged file into one InputError that names the file."""
     try:
         yield
     except InputError:

@@ -32,6 +32,7 @@ def kind_of(text: str) -> NoteKind:
 
 
 def note(message: str) -> None:
+    """Tell the user something that is not a result, through the logger `scsl`."""
     logger.warning(message)
 
 
@@ -57,4 +58,5 @@ def show_progress_with(display: ProgressDisplay | None) -> None:
 
 
 def track(steps: Iterable[T], description: str, total: int) -> Iterator[T]:
+    """Iterate over steps, with a progress bar if the command line shows them."""
     return _display(steps, description, total) if _display and total > 1 else iter(steps)

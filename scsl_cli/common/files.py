@@ -91,7 +91,7 @@ def _cannot_write(path: Path, error: OSError) -> InputError:
 
 
 def _remove_abandoned(folder: Path, prefix: str) -> None:
-    """A killed process cannot clean up after itself."""
+    """Remove the old temporary files that killed processes left."""
     for leftover in folder.glob(f"{glob.escape(prefix)}*.part"):
         with suppress(OSError):
             status = leftover.stat()  # a new link has the old mtime of its file
@@ -105,8 +105,8 @@ def write_text(path: Path, text: str) -> None:
 
 
 def digest(*parts: object) -> str:
-    """A short, stable hash of JSON-like values."""
-    text = json.dumps(parts, sort_keys=True, default=str)
+    """Return a short, stable hash of plain JSON values."""
+    text = json.dumps(parts, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
@@ -118,13 +118,13 @@ def package_digest() -> str:
 
 
 def content_digest(path: Path) -> str:
-    """A short hash of a file's bytes, which a copy shares. It reads the whole file."""
+    """Return a short hash of a file's bytes, which a copy shares."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def stamp(file: Path | int) -> tuple[int, ...]:
-    """Changes whenever a file, given by path or descriptor, is written, replaced or copied.
+    """Return numbers that change whenever a file is written, replaced or copied.
 
     Programs can set the time of modification back, but not that of the last change of status.
     """
@@ -133,7 +133,7 @@ def stamp(file: Path | int) -> tuple[int, ...]:
 
 
 def file_name(text: str) -> str:
-    """A user's name as one harmless path component. Different names stay different."""
+    """Return a user's name as one harmless path component. Different names stay different."""
     plain = re.sub(r"[^\w.-]", "_", text).lstrip(".")
     plain = _cut(plain[:LONGEST_NAME], LONGEST_NAME_BYTES)
     if os.name == "nt" and WINDOWS_DEVICE.fullmatch(plain):

@@ -22,6 +22,11 @@ FORMAT_VERSIONS = {"dataset": 2, "model": 3, "scores": 2}
 CHECKSUM = "checksum"
 # What h5py raises on reading a file whose structure is damaged.
 READ_ERRORS = (OSError, KeyError, RuntimeError, UnicodeDecodeError)
+MARK = b"scsl-crc32"
+SEAL_BYTES = len(MARK) + 4
+# Left out, because HDF5 sets a flag there while a program holds the file open for writing.
+HEADER_BYTES = 48
+CHUNK_BYTES = 1 << 20
 
 
 class DamagedFileError(InputError):
@@ -30,14 +35,14 @@ class DamagedFileError(InputError):
 
 @contextmanager
 def create_stored(path: Path, kind: str) -> Iterator[h5py.File]:
-    """A new file, which gets its checksum and replaces `path` if the block finishes."""
+    """Yield a new file, which gets its checksum and replaces `path` if the block finishes."""
     with replacing(path) as temporary, write_stored(temporary, kind) as file:
         yield file
 
 
 @contextmanager
 def write_stored(path: Path, kind: str) -> Iterator["NewFile"]:
-    """As `create_stored`, but in place."""
+    """Yield a new file at `path` itself, and add its checksum and seal if the block finishes."""
     with _DeferringFile(path, "w+") as raw:
         try:
             with NewFile(raw) as file:
@@ -112,7 +117,7 @@ def open_stored(
 
 
 def _open_despite_locks(path: Path) -> h5py.File:
-    """A notebook may hold the file, and some drives have no locks. The checksum still guards it."""
+    """Open a file that a notebook may hold, or whose drive has no locks. Its checksum guards it."""
     try:
         return h5py.File(path, "r")
     except OSError as error:
@@ -133,7 +138,7 @@ def _unreadable(path: Path, kind: str, error: Exception) -> InputError:
 
 
 def verified_checksum(path: Path, file: h5py.File) -> str:
-    """The checksum of the contents, which must be the one that the file records, if it has one."""
+    """Return the checksum of a file's contents. Raises if the file records another."""
     try:
         found = checksum_of(file)
         is_sound = found == file.attrs.get(CHECKSUM, found)
@@ -152,7 +157,7 @@ def _mismatch(path: Path) -> DamagedFileError:
 
 
 def checksum_of(file: h5py.File) -> str:
-    """SHA-256 of every name, attribute and array, however HDF5 lays them out."""
+    """Return the SHA-256 of every name, attribute and array, however HDF5 lays them out."""
     names = ["/"]
     file.visit(names.append)
     hasher = hashlib.sha256()
@@ -186,7 +191,7 @@ def _as_bytes(values: Any) -> Any:
 
 
 def stored_kind(path: Path) -> str | None:
-    """`dataset`, `model` or `scores` for a file of scsl's own."""
+    """Return `dataset`, `model` or `scores` for a file of scsl's own, and None for any other."""
     with suppress(*READ_ERRORS), _open_despite_locks(path) as file:
         found = _format(file)
         if found.startswith("scsl-"):
@@ -215,7 +220,7 @@ def _check_envelope(path: Path, file: h5py.File, kind: str) -> None:
 
 
 def member_name(name: str) -> str:
-    """A user's name, escaped where HDF5 would read it as a path. Different names stay different."""
+    """Escape a user's name where HDF5 would read it as a path. Different names stay different."""
     escaped = name.replace("%", "%25").replace("/", "%2F").replace("\0", "%00")
     return f"%{escaped}" if escaped in ("", ".") else escaped
 
@@ -242,20 +247,17 @@ def read_json(group: h5py.Group, name: str, default: Any = None) -> Any:
     return json.loads(group.attrs[name]) if name in group.attrs else default
 
 
-MARK = b"scsl-crc32"
-SEAL_BYTES = len(MARK) + 4
-# Left out, because HDF5 sets a flag there while a program holds the file open for writing.
-HEADER_BYTES = 48
-CHUNK_BYTES = 1 << 20
-
-
 def add_seal(path: Path) -> None:
+    """Append a CRC to a file, after the HDF5 data. An edit through HDF5 removes it.
+
+    HDF5 can hang on a damaged file, so the CRC is checked before HDF5 is given one.
+    """
     with path.open("r+b") as file:
         file.write(_seal_of(file, os.fstat(file.fileno()).st_size))
 
 
 def has_broken_seal(path: Path) -> bool:
-    """False for a file without one."""
+    """Return whether a file ends in a CRC that does not match it. One without a CRC passes."""
     with path.open("rb") as file:
         size = max(0, os.fstat(file.fileno()).st_size - SEAL_BYTES)
         file.seek(size)
@@ -264,7 +266,7 @@ def has_broken_seal(path: Path) -> bool:
 
 
 def _seal_of(file: IO[bytes], size: int) -> bytes:
-    """Of the bytes before `size`, which is where it leaves the file's position."""
+    """Return the seal of a file's first `size` bytes, and leave its position after them."""
     file.seek(HEADER_BYTES)
     crc = 0
     for start in range(HEADER_BYTES, size, CHUNK_BYTES):

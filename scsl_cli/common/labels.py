@@ -1,4 +1,4 @@
-"""Every way of writing labels, turned into one 0/1 matrix with a column per label."""
+"""Labels as a 0/1 matrix, however they were written, and the rules of relevance on them."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class LabelSets:
 def label_counts(
     left: Labels, right: Labels, dtype: type = np.float32
 ) -> tuple[Matrix, Matrix, Matrix]:
-    """How many labels each pair shares, and how many each side has, shaped to broadcast."""
+    """Count the labels that each pair shares, and that each side has, shaped to broadcast."""
     # Floats count exactly, run in BLAS, and do not wrap at 255 as uint8 would.
     a: Matrix = left.astype(dtype)
     b: Matrix = right.astype(dtype)
@@ -78,7 +78,7 @@ def require_few_labels(count: int) -> None:
 
 
 def require_distinct(names: Sequence[str]) -> None:
-    """Counts, tables and searches all know a label by its name."""
+    """Refuse two labels of one name, as counts, tables and searches all go by names."""
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(
@@ -88,10 +88,10 @@ def require_distinct(names: Sequence[str]) -> None:
 
 
 def indicate(lists: Sequence[Collection[str]], names: Sequence[str]) -> Labels:
-    """The 0/1 matrix of which of `names` each item lists."""
+    """Return the 0/1 matrix of which of `names` each item lists."""
     require_few_labels(len(names))
     require_memory("the label matrix", len(lists) * len(names), "Use fewer labels.")
-    column = {name: place for place, name in enumerate(names)}
+    column = {name: index for index, name in enumerate(names)}
     matrix = np.zeros((len(lists), len(names)), np.uint8)
     for row, listed in zip(matrix, lists, strict=True):
         row[[column[name] for name in listed if name in column]] = 1
@@ -133,7 +133,7 @@ def _names(entry: Any) -> list[str]:
 
 
 def _usual_spellings(counts: Counter[str]) -> dict[str, str]:
-    """For each name as typed, the commonest way of typing it."""
+    """Return, for each name as typed, the commonest way of typing it."""
     commonest: dict[str, str] = {}
     usual = {}
     for name, _ in counts.most_common():
@@ -145,7 +145,10 @@ def _usual_spellings(counts: Counter[str]) -> dict[str, str]:
 
 
 def _folded(name: str) -> str:
-    """A lone letter keeps its case: in datasets of characters, a and A are two classes."""
+    """Return a name without its case, spacing and full stop.
+
+    A lone letter keeps its case: in datasets of characters, a and A are two classes.
+    """
     name = " ".join(unicodedata.normalize("NFKC", name).split())
     if len(name) > 2:
         name = name.removesuffix(".")
@@ -154,7 +157,7 @@ def _folded(name: str) -> str:
 
 def _natural_order(name: str) -> list[str | int]:
     parts = re.split(r"(\d+)", _folded(name))
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 FULL_GRADE = 100
@@ -177,7 +180,7 @@ class Relevance:
 
     @classmethod
     def parse(cls, rule: object) -> Relevance:
-        """From a rule's name, `{shared: 2}`, `{jaccard: 0.5}` or `shared:2`."""
+        """Parse a rule's name, `{shared: 2}`, `{jaccard: 0.5}` or `shared:2`."""
         if isinstance(rule, Relevance):
             return rule
         text = str(rule)
@@ -211,11 +214,11 @@ class Relevance:
         return self.kind != "pair"
 
     def holds(self, queries: Labels, gallery: Labels) -> NDArray[np.bool_]:
-        """Queries × gallery. Items that share no label are never relevant."""
+        """Return whether each pair is relevant, as queries × gallery. A pair must share a label."""
         return self._holds(*label_counts(queries, gallery))
 
     def grades(self, queries: Labels, gallery: Labels) -> NDArray[np.uint8]:
-        """The Jaccard index in whole percents (at least 1) where the rule holds, else 0."""
+        """Return the Jaccard index in whole percents (at least 1) where the rule holds, else 0."""
         shared, in_query, in_gallery = label_counts(queries, gallery)
         in_either = np.maximum(in_query + in_gallery - shared, 1)
         percents = np.floor(FULL_GRADE * shared / in_either + 0.5)

@@ -1,4 +1,4 @@
-"""The base of every block of settings, and the value types that they share."""
+"""The base of every block of settings, their value types, and how values are spelt."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -27,7 +27,7 @@ AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) 
 
 
 def as_list(given: Any) -> list[Any]:
-    """A list may also be written as one value, or as text with commas."""
+    """Return a setting as a list. It may be written as one value, or as text with commas."""
     if given is None:
         return []
     if isinstance(given, str):
@@ -45,7 +45,7 @@ class KeyedError(InputError):
 
 
 def explain(error: ValidationError) -> str:
-    """The first fault, as its dotted key and a sentence."""
+    """Return the first fault, as its dotted key and a sentence."""
     fault = error.errors()[0]
     key, cause = ".".join(map(str, fault["loc"])), fault.get("ctx", {}).get("error")
     if isinstance(cause, KeyedError):
@@ -61,7 +61,7 @@ def explain(error: ValidationError) -> str:
 
 @contextmanager
 def under_key(key: str) -> Iterator[None]:
-    """Errors raised inside are about this key."""
+    """Put a key before the dotted key of any error raised inside."""
     try:
         yield
     except KeyedError as error:
@@ -108,7 +108,7 @@ def settings_text(values: Mapping[str, Any]) -> str:
 
 
 def row_label(name: str, variant: Mapping[str, Any] | None) -> str:
-    """`cmfh@bits=16`, or just the name of a row without variants."""
+    """Return a label such as `cmfh@bits=16`, or just the name of a row without variants."""
     if not variant:
         return name
     return f"{name}@" + ",".join(f"{key}={value_text(value)}" for key, value in variant.items())

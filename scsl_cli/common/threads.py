@@ -21,7 +21,7 @@ def _blas() -> ThreadpoolController:
 
 @cache
 def thread_count() -> int:
-    """As many as the container's quota, OMP_NUM_THREADS and BLAS's own limit all allow."""
+    """Return how many threads the container's quota, OMP_NUM_THREADS and BLAS all allow."""
     from joblib import cpu_count
 
     limits = [library["num_threads"] for library in _blas().info()]
@@ -32,7 +32,7 @@ def thread_count() -> int:
 
 
 def map_blocks(work: Callable[[Block], Result], blocks: Sequence[Block]) -> Iterator[Result]:
-    """Results in the order of the blocks, so that sums do not depend on the thread count."""
+    """Run blocks on threads. Results come in order, so that sums do not depend on the count."""
     if len(blocks) == 1 or thread_count() == 1:
         yield from map(work, blocks)
         return

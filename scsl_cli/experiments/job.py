@@ -76,12 +76,12 @@ class Request:
         )
 
     def config(self, without_rows: Collection[str] = ()) -> Config:
-        """Return the checked config with all its rows, whatever --method selects."""
-        keys = self.keys
-        if without_rows:
-            rows = {name: row for name, row in self.rows.items() if name not in without_rows}
-            keys = keys | {"methods": rows or None}
+        """Return the checked config, whatever --method selects. Rows left out import no code."""
+        rows = {name: row for name, row in self.rows.items() if name not in without_rows}
+        keys = self.keys | {"methods": rows or None} if without_rows else self.keys
         config = self.file.validate(keys, self.allow_code)
+        if without_rows and not rows:  # the default row would stand in for them
+            config = config.with_rows({})
         return self._with_generated_data(config) if self.synthetic else config
 
     def chosen(self, config: Config) -> Config:

@@ -92,7 +92,7 @@ def file_listing(path: Path) -> Listing:
 
 
 def dataset_listing(dataset: Dataset) -> Listing:
-    """What was read: the splits first, then each label with its counts."""
+    """List what was read: the splits first, then each label with its counts."""
     origin = dataset.provenance.get("origin", "not recorded")
     labels = {name: _labels_of_items(split) for name, split in dataset.splits.items()}
     counts = {name: matrix.sum(axis=0).tolist() for name, matrix in labels.items()}
@@ -117,7 +117,7 @@ def dataset_listing(dataset: Dataset) -> Listing:
 
 
 def _labels_of_items(split: Split) -> Labels:
-    """An image counts once, however many captions it has."""
+    """Return the labels of a split's items: an image counts once, however many captions it has."""
     if not split.view_rows:
         return split.labels
     return min((split.side(view) for view in split.views), key=len).labels
@@ -132,8 +132,8 @@ def _splits_table(dataset: Dataset, labels: dict[str, Labels], origin: str) -> T
     if dataset.label_names:
         counts["multi-label"] = [int((m.sum(axis=1) > 1).sum()) for m in labels.values()]
     rows: list[list[Cell]] = [
-        [name, *(Number(column[place], 0) for column in counts.values())]
-        for place, name in enumerate(labels)
+        [name, *(Number(column[index], 0) for column in counts.values())]
+        for index, name in enumerate(labels)
     ]
     views = ", ".join(f"{name} ({width} features)" for name, width in dataset.widths.items())
     notes = [f"Views: {views}. Labels: {len(dataset.label_names)}.", f"Origin: {origin}."]
@@ -167,7 +167,7 @@ def _arrays_listing(path: Path) -> Listing:
 
 
 def _first_rows(source: dict[str, Any], entries: Mapping[str, ArrayEntry]) -> dict[str, Any]:
-    """A method that can run on such data."""
+    """Return the rows of a first config: one method that can run on such data."""
     if source["kind"] == "files":
         has_labels = entries[""].shape[1] > 2
     elif not source.keys() & {"train", "all", "gallery"}:

@@ -107,7 +107,7 @@ def _needs_rebuilding(difference: str) -> InputError:
 
 
 def _stamped(value: Path | str) -> Any:
-    return (value.absolute(), stamp(value)) if isinstance(value, Path) else value
+    return (str(value.absolute()), stamp(value)) if isinstance(value, Path) else value
 
 
 def _cached(path: Path, compute: Callable[[], Matrix]) -> Matrix:
