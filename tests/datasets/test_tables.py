@@ -337,3 +337,10 @@ def test_any_dialect_and_column_order_gives_the_same_data_or_a_refusal(data):
 def test_a_lone_column_under_its_heading_is_not_split(folder, names):
     Path("labels.csv").write_text("\n".join(["class", *names * 3]))
     assert open_input("labels.csv:class").per_item().values.tolist() == names * 3
+
+
+@pytest.mark.parametrize("separator", ",;\t |")
+def test_a_title_that_is_the_wanted_heading_is_no_header(separator):
+    write("y.csv", [("label", CLASSES), ("weight", ROWS / 2)], delimiter=separator)
+    Path("y.csv").write_text("Label\n\n" + Path("y.csv").read_text())
+    assert_is_the_sample(image=IMAGE, labels="y.csv:label")

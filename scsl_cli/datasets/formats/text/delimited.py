@@ -88,8 +88,21 @@ def separator_of_header(path: Path, wanted: Sequence[Collection[str]]) -> str | 
             beside = [mark for p in patterns for mark in p.findall(header)[0] if mark]
             if len(set(beside)) > 1:
                 return _sniff(header, beside) or beside[0]
-            return beside[0] if beside else NO_SEPARATOR
+            if beside:
+                return beside[0]
+            below = lines[lines.index(header) + 1 :]  # a lone heading may be a title
+            return " " if _is_spaced_table(below, wanted) else NO_SEPARATOR
     return None
+
+
+def _is_spaced_table(lines: Sequence[str], wanted: Sequence[Collection[str]]) -> bool:
+    """Return whether lines have equally many words, under a header with the wanted headings.
+
+    A first line that recurs, such as "upper class", is an item instead.
+    """
+    rows = [line.lower().split() for line in lines]
+    is_table = len(set(map(len, rows))) == 1 and len(rows[0]) > 1 and rows[0] not in rows[1:]
+    return is_table and all(set(rows[0]) & set(names) for names in wanted)
 
 
 def _sniff(sample: str, separators: Sequence[str]) -> str | None:
