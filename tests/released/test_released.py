@@ -101,3 +101,27 @@ def test_a_row_is_added_to_a_table_of_the_first_release(scsl, released):
     scsl("train -c repeated -m pls")
     assert list(scsl.rows("eval -c repeated")) == ["cca", "pls"]
     scsl("report -c gallery --run latest --set figures.draw=objective")
+
+
+@pytest.fixture
+def records(folder):
+    """The tables of the two trains in a run folder of format 3, beside its config and data."""
+    shutil.copytree(HERE / "be061a0", folder, dirs_exist_ok=True, ignore=lambda *_: ("runs",))
+    shutil.copytree(HERE / "run-format-3", folder, dirs_exist_ok=True)
+    return [json.loads(Path(f"runs/jobs/history/{n}/results.json").read_text()) for n in (1, 2)]
+
+
+def test_each_record_of_format_3_scores_alike(scsl, records):
+    assert [len(table["results"]) for table in records] == [6, 7]
+    assert_holds(scsl.json("eval -c jobs --allow-code --run 1"), records[0])
+    assert_holds(scsl.json("eval -c jobs --allow-code"), records[1])
+
+
+def test_a_record_of_format_3_is_searched_and_adds_up_with_the_next(scsl, records):
+    for row in ("mine", "subclass"):
+        found = scsl.json("search -c jobs --allow-code --run 1 --item 4 -k 3 -m", row)
+        assert len(found["results"]) == 3
+    scsl("train -c jobs --allow-code -m pls")
+    *earlier, added = json.loads(Path("runs/jobs/results.json").read_text())["results"]
+    assert added["name"] == "pls"
+    assert [row["map"] for row in earlier] == [row["map"] for row in records[1]["results"]]
