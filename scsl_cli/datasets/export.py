@@ -14,6 +14,7 @@ from scsl_cli.common.feedback import note
 from scsl_cli.common.files import replacing
 from scsl_cli.common.memory import require_memory
 from scsl_cli.datasets.dataset import Dataset
+from scsl_cli.datasets.preparing import is_source_file
 
 MATLAB_LONGEST_NAME = 63
 MATLAB_MOST_BYTES = 2**31 - 1024  # a variable's header counts too
@@ -28,7 +29,7 @@ def export_splits(dataset: Dataset, path: Path) -> None:
         if len(split):
             rows = {view: split.side(view).views[view] for view in split.views}
             arrays |= split_arrays(dataset, name, rows)
-    save_arrays(arrays, path)
+    save_arrays(arrays, path, dataset)
 
 
 def split_arrays(dataset: Dataset, split: str, rows: dict[str, Any]) -> dict[str, Any]:
@@ -59,8 +60,12 @@ def split_arrays(dataset: Dataset, split: str, rows: dict[str, Any]) -> dict[str
     return {f"{split}_{name}": values for name, values in (arrays | described).items()}
 
 
-def save_arrays(arrays: dict[str, Any], path: Path) -> None:
-    """Save arrays as .npz or MATLAB .mat, by the file's ending, or refuse before writing any."""
+def save_arrays(arrays: dict[str, Any], path: Path, dataset: Dataset) -> None:
+    """Save a dataset's arrays as .npz or .mat, by the file's ending, or refuse and write none."""
+    if is_source_file(path, dataset):
+        raise InputError(
+            f"{path} is a source of the dataset, and would be lost. Give another name."
+        )
     if path.suffix.lower() not in (".npz", ".mat"):
         raise InputError(f"{path}: give a file name that ends in .npz or .mat.")
     is_matlab = path.suffix.lower() == ".mat"

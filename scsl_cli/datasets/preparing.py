@@ -87,6 +87,8 @@ def open_dataset(
         else:
             raise _either_could_be_meant(path)
 
+    if is_own and subset != "all":
+        note(f"only the {subset} items of {path} are used; --set dataset.subset=all keeps all")
     record_use(file.path)
     dataset = Dataset.from_file(file, path, str(path) if is_own else None).with_subset(subset)
     if "cites" not in file.provenance:  # then no caveats were sought when it was written either
@@ -101,6 +103,14 @@ def shape_of(path: Path, subset: Subset, own_path: Path | None = None) -> Shape:
     if is_plain_hdf5(path):
         return open_dataset(path, None, subset, own_path=own_path).shape
     return load_dataset(path).with_subset(subset).shape
+
+
+def is_source_file(path: Path, dataset: Dataset) -> bool:
+    """Return whether a dataset is built from the file at `path`."""
+    with suppress(MissingFilesError):
+        source = _source_in(dataset.provenance.get("recipe", {}))
+        return path.exists() and any(map(path.samefile, source.files()))
+    return False
 
 
 def _either_could_be_meant(path: Path) -> InputError:
@@ -181,11 +191,11 @@ def _sound_dataset(
         return DatasetFile.verify(path, versions.folder)
     except DamagedFileError as damage:
         try:
-            is_source_file = any(path.samefile(file) for file in source.files())
+            is_read = any(map(path.samefile, source.files()))
         except MissingFilesError:
             raise damage from None
         # A file of the user's that merely fails to open is not to be overwritten.
-        if is_source_file or not (force or was_a_dataset(path)):
+        if is_read or not (force or was_a_dataset(path)):
             raise
         note(f"rebuilding {path}: it is damaged, or was edited")
         return None

@@ -19,7 +19,7 @@ from scsl_cli.common.arrays import (
     row_blocks,
     sparse_matrix,
 )
-from scsl_cli.common.errors import InputError
+from scsl_cli.common.errors import InputError, about
 from scsl_cli.common.feedback import track
 from scsl_cli.common.hdf5 import NewFile, member_name, write_array, write_json, write_stored
 from scsl_cli.datasets.caveats import find_caveats
@@ -42,8 +42,9 @@ def write_dataset(path: Path, collection: Collection, provenance: dict[str, Any]
         write_array(file, "label_names", np.array(collection.label_names, str))
         for pool in collection.pools:
             _write_pairs(file, pool)
-            for view in pool.views:
-                _write_view(file, pool, view)
+            with about(", ".join(pool.rows)) if len(collection.pools) > 1 else nullcontext():
+                for view in pool.views:
+                    _write_view(file, pool, view)
         found_caveats = _write_derived(file, views, collection.label_names)
         encoders = collection.encoders
         of_collection = {

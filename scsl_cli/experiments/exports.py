@@ -65,7 +65,7 @@ def export_embeddings(
             embeddings = {name: packed_sides(e, e, similarity)[0] for name, e in embeddings.items()}
         if embeddings:
             arrays |= split_arrays(embedder.dataset, split, embeddings)
-    save_arrays(arrays, path)
+    save_arrays(arrays, path, embedder.dataset)
 
 
 def _embeddings(embedder: Embedder, split: str, is_required: bool) -> dict[str, Array]:

@@ -8,6 +8,7 @@ from scipy import io, sparse
 
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets import export
+from scsl_cli.datasets.dataset import Dataset
 from scsl_cli.datasets.export import export_splits
 from scsl_cli.datasets.inspecting import survey
 from tests.support.samples import sample
@@ -186,8 +187,9 @@ def test_a_mat_export_has_names_that_matlab_allows(build):
 
 
 def test_what_a_mat_file_cannot_hold_is_refused_first():
+    dataset = Dataset(Path(), {}, [], {})
     with pytest.raises(InputError, match=r"2\.0 GiB, and the limit"):
-        export.save_arrays({"x": np.broadcast_to(0.0, (2**14, 2**14))}, Path("out.mat"))
+        export.save_arrays({"x": np.broadcast_to(0.0, (2**14, 2**14))}, Path("out.mat"), dataset)
     with pytest.raises(InputError, match="two arrays as test_a_b"):
-        export.save_arrays({"test_a-b": IMAGE, "test_a b": IMAGE}, Path("out.mat"))
+        export.save_arrays({"test_a-b": IMAGE, "test_a b": IMAGE}, Path("out.mat"), dataset)
     assert not list(Path().iterdir())

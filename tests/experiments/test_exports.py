@@ -116,3 +116,13 @@ def test_an_empty_id_is_still_a_field_in_trec_files(scsl, project):
     scsl("train -c run.yaml --set dataset.source.test.ids=f.npz:ids")
     scsl("eval -c run.yaml --trec trec")
     assert len(trec_eval("scsl", "image->text", ["map"])) == 50
+
+
+@pytest.mark.parametrize("command", ["embed -c run.yaml --output", "prepare -c run.yaml --export"])
+def test_no_export_replaces_a_source_file(scsl, project, command):
+    scsl("train -c run.yaml")
+    before = Path("f.npz").read_bytes()
+    assert "is a source of the dataset" in scsl.error(command, [Path("f.npz").absolute()])
+    assert Path("f.npz").read_bytes() == before
+    for _ in range(2):
+        scsl(command, "other.npz")

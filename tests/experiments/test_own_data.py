@@ -63,3 +63,17 @@ def test_a_change_to_it_fails_a_check_and_is_refused_by_eval(scsl, project):
 def test_what_cannot_be_meant_is_refused(scsl, project, options, message):
     write_features(project)
     assert message in scsl.error("train -c run.yaml", options)
+
+
+def test_a_subset_of_it_is_announced(scsl, project):
+    write_features(project)
+    assert "are used" not in scsl("train", DATA).err
+    told = scsl("train --set dataset.subset=multi-label", DATA).err
+    assert "only the multi-label items of mine.h5 are used" in told
+
+
+def test_a_gap_in_it_is_named_by_its_split(scsl, project):
+    write_features(project)
+    with h5py.File("mine.h5", "a") as file:
+        file["test/text"][7, 0] = float("nan")
+    assert "test: view text holds NaN or infinity, first in item 8" in scsl.error("train", DATA)

@@ -79,9 +79,12 @@ class PlainLayout:
                 raise InputError(f"{path} is empty, or is not an array.")
         for arrays in self.splits.values():
             for view in self.views:
-                path = arrays[view]
-                if file[path].ndim != 2 or file[path].dtype.kind not in "biuf":
-                    raise InputError(f"{path} is not a matrix of numbers, items × features.")
+                array = file[arrays[view]]
+                if array.ndim != 2 or array.dtype.kind not in "biuf":
+                    raise InputError(
+                        f"{arrays[view]} is not a matrix of numbers, items × features, but "
+                        f"{array.dtype} of shape {array.shape}."
+                    )
             for path in arrays.values():
                 _require_alike(file, path, arrays[self.views[0]], axis=0)
             for view in self.views:
