@@ -1,5 +1,6 @@
 """A user's subclass of a built-in is fitted and embedded as the built-in is."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 import scsl_cli
 from scsl_cli import CCA, DCH, PPR, SCRATCH, SCSL, Identity, Precomputed, load_model
+from scsl_cli.common.errors import InputError
 from scsl_cli.methods.parameters import parameters_of
 from tests.support.projects import write_project
 from tests.support.quick_methods import LEARNING_METHODS, each_of, quick
@@ -114,3 +116,26 @@ def test_a_named_subclass_keeps_its_database_in_its_own_process(scsl):
     write_project(methods=rows, evaluation={"gallery": "train"})
     found = scsl.maps("train -c run.yaml --allow-code")
     assert found["mine"] == found["scratch"]
+
+
+class Annotated(SCSL):
+    dim: int = 3
+
+
+class Narrowed(CCA):
+    def transform(self, views):
+        return [rows[:, :2] for rows in super().transform(views)]
+
+
+@pytest.mark.parametrize(("own", "message"), [(Annotated, "dim = 3"), (Narrowed, "transform")])
+def test_an_override_that_a_run_would_ignore_is_refused(own, message):
+    with pytest.raises(InputError, match=f"{message} has no effect"):
+        beside_base(own.__base__, own, {})
+
+
+def test_a_dataclass_may_give_another_default():
+    @dataclass(kw_only=True)
+    class Narrow(SCSL):
+        dim: int = 2
+
+    assert beside_base(SCSL, Narrow, {})[1]["map"] == beside_base(SCSL, SCSL, {"dim": 2})[0]["map"]

@@ -69,6 +69,8 @@ class Signature:
             raise InputError(f"{own.__name__}.similarity is {similarity}. {hint}")
         base = next((c for c in own.__mro__ if c.__module__.startswith("scsl_cli.methods.")), None)
         supervised = _declared(own, "supervised", None)
+        if base is not None:
+            _refuse_idle_overrides(own, base)
         return cls(
             _arguments(own),
             _takes_any_keyword(own),
@@ -97,6 +99,23 @@ class Signature:
 def overrides(own: type, name: str) -> bool:
     """Return whether the user wrote this method of the class, rather than scsl."""
     return not getattr(getattr(own, name), "__module__", "").startswith("scsl_cli.")
+
+
+def _refuse_idle_overrides(own: type, base: type) -> None:
+    """Refuse what a subclass overrides to no effect, as its row would show the base's figures."""
+    if overrides(own, "transform") and not overrides(own, "transform_view"):
+        raise InputError(
+            f"{own.__name__}.transform has no effect, since a run embeds one view at a time. "
+            "Override transform_view(view, rows) instead."
+        )
+    inherited, keywords = parameters_of(base), _constructor_keywords(own)
+    for name in inherited.keys() & keywords.keys():
+        default = inherited[name].default
+        if keywords[name].default == default != (value := _declared(own, name, default)):
+            raise InputError(
+                f"{own.__name__}.{name} = {value!r} has no effect, since the constructor sets "
+                f"{name}. Give it in the row, or as a default in your own __init__."
+            )
 
 
 def converted(value: Any, like: Any = None) -> Any:
