@@ -52,6 +52,8 @@ def explain(error: ValidationError) -> str:
         return f"{key}.{cause}".lstrip(".")
     if fault["type"] == "missing":
         return f"{key} is missing. Add it."
+    if fault["type"] == "json_invalid":
+        return "it is not JSON."
     if not isinstance(cause, InputError):
         expects_block = fault["type"] in ("model_type", "dict_type")
         rule = "Input should be a block of keys" if expects_block else fault["msg"]

@@ -76,7 +76,7 @@ class ConfigFile:
         if isinstance(given, Mapping):
             return cls(None, {"name": "run", **given})
         if given is None:
-            note("no --config, so this is the demo, on generated data")
+            note("no --config, so this is the demo's config, whose own data is generated")
             given = packaged_folder() / "demo.yaml"
         path = find_config(str(given))
         with about(given), path.open("rb") as file:

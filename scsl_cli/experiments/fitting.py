@@ -55,6 +55,8 @@ def fit(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Fitted:
         "files": file_digests(trial),
         "seconds": {},
     }
+    if source := trial.spec.own_class and trial.spec.own_class.source:
+        provenance["code"] = source.digest
     notes = []
     if trial.grids:
         started = perf_counter()
@@ -79,17 +81,17 @@ def timed_fit(trial: Trial, plan: EvaluationPlan, alone: bool = False) -> TimedF
     started = perf_counter()
     model.fit_shared(data.training_set(trial.steps), views)
     seconds = perf_counter() - started
-    if store := embeddings_store(model):
+    if holder := embeddings_store(model):
         splits = dict.fromkeys(("test", plan.gallery))
-        store.store_embeddings({s: {view: data.items(s, view) for view in views} for s in splits})
+        holder.store_embeddings({s: {view: data.items(s, view) for view in views} for s in splits})
     torch = sys.modules.get("torch")
     return TimedFit(model, seconds, str(torch.__version__) if torch else None)
 
 
 def file_digests(trial: Trial) -> dict[str, str]:
     """Return a hash of each file that a trial's precomputed embeddings are read from."""
-    store = embeddings_store(trial.model())
-    return {str(path): content_digest(path) for path in (store.files() if store else ())}
+    holder = embeddings_store(trial.model())
+    return {str(path): content_digest(path) for path in (holder.files() if holder else ())}
 
 
 def _require_suitable_data(trial: Trial) -> None:

@@ -76,7 +76,7 @@ class Request:
         )
 
     def config(self, without_rows: Collection[str] = ()) -> Config:
-        """Return the checked config, whatever --method selects. Rows left out import no code."""
+        """Return the checked config, before --method and --tune. Rows left out import no code."""
         rows = {name: row for name, row in self.rows.items() if name not in without_rows}
         keys = self.keys | {"methods": rows or None} if without_rows else self.keys
         config = self.file.validate(keys, self.allow_code)
@@ -85,7 +85,7 @@ class Request:
         return self._with_generated_data(config) if self.synthetic else config
 
     def chosen(self, config: Config) -> Config:
-        """Return a config under --method and --tune."""
+        """Return a config with the rows that --method selects, tuned as --tune says."""
         config = with_methods(config, self.methods, self.allow_code)
         return config if self.tune is None else with_tuning(config, self.tune)
 
@@ -161,7 +161,7 @@ class Job:
 
 
 def open_jobs(requests: Sequence[Request]) -> list[Job]:
-    """Check every config, and then open every dataset, so that no fit precedes an error."""
+    """Check every config, and then open every dataset, before the first job fits anything."""
     configs = [request.chosen(request.config()) for request in requests]
     require_apart(configs)
     return list(map(open_job, requests, configs))

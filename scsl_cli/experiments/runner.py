@@ -35,7 +35,7 @@ def train(job: Job, workers: Workers, fresh: bool = False, command: Command = "t
     """Fit and score every row of a job, reusing what the store holds, and record it."""
     trials = trials_of(job)
     store = Store(job.config.run_path, fresh)
-    empty = empty_results(job)
+    empty = empty_results(job)  # first, so that a plan which cannot be scored costs no fit
     outcomes = run_trials(trials, job.plan, store, workers)
     run = Run(job, store, outcomes, summarise(job, empty, outcomes))
     record(run, command)
@@ -56,8 +56,8 @@ def evaluate(saved: SavedRun, workers: Workers, fresh: bool = True) -> Run:
 
 def fit_and_score(trial: Trial, plan: EvaluationPlan, store: Store, workers: Workers) -> Outcome:
     """Get a trial's model, and score it on the test split."""
-    fitted = store.fitted(trial, plan, workers)
-    scored = store.scored(trial, fitted, plan, workers)
+    fitted = store.get_or_fit(trial, plan, workers)
+    scored = store.get_or_score(trial, fitted, plan, workers)
     return Outcome.from_scores(trial, fitted, scored, plan)
 
 
@@ -66,7 +66,7 @@ def run_trials(
     plan: EvaluationPlan,
     store: Store,
     workers: Workers,
-    run: RunTrial = fit_and_score,
+    run_trial: RunTrial = fit_and_score,
     description: str = "methods",
 ) -> list[Outcome]:
     """Run trials, and return their outcomes in the same order. A failure costs only its own row.
@@ -75,13 +75,14 @@ def run_trials(
     """
     outcomes: dict[int, Outcome] = {}
     failed: set[tuple[str, str]] = set()
+    here = Workers()  # this process, one task at a time
 
     def attempt(index: int) -> None:
         trial = trials[index]
         if (row := (trial.label, repr(trial.point))) in failed:
             return
         try:
-            outcome = run(trial, plan, store, Workers() if _is_passed(trial) else workers)
+            outcome = run_trial(trial, plan, store, here if _runs_here(trial) else workers)
         except Exception as error:
             outcome = Outcome.from_error(trial, error)
             failed.add(row)
@@ -90,15 +91,15 @@ def run_trials(
             note(f"{trial.label}: {message}")
 
     order = _running_order(trials)
-    # A class that was passed in shares this process's generators and folder, so it runs alone.
-    alone = [index for index in order if _is_passed(trials[index])]
-    shared = [index for index in order if not _is_passed(trials[index])]
-    for indices, drivers in ((shared, workers), (alone, Workers())):
-        list(track(drivers.each(attempt, indices), description, len(indices)))
+    in_turn = [index for index in order if _runs_here(trials[index])]
+    at_once = [index for index in order if not _runs_here(trials[index])]
+    for indices, pool in ((at_once, workers), (in_turn, here)):
+        list(track(pool.each(attempt, indices), description, len(indices)))
     return [outcomes[index] for index in sorted(outcomes)]
 
 
-def _is_passed(trial: Trial) -> bool:
+def _runs_here(trial: Trial) -> bool:
+    """Return whether the caller gave the class itself, which then uses this process's state."""
     return bool(trial.spec.own_class and trial.spec.own_class.given)
 
 

@@ -21,7 +21,7 @@ from scsl_cli.config.rows import matches, split_label
 from scsl_cli.config.schema import Config
 from scsl_cli.experiments.history import Record, records, row_file
 from scsl_cli.experiments.job import Job, Request, open_job
-from scsl_cli.experiments.store import fit_key, read_fitted
+from scsl_cli.experiments.store import read_fitted, store_key
 from scsl_cli.experiments.trials import Trial, repeats_of, steps_by_view, trials_of, variants_of
 from scsl_cli.methods.own.signature import converted
 from scsl_cli.methods.registry import METHOD_NAMES
@@ -59,6 +59,7 @@ def open_saved(request: Request, run_id: str | None = None) -> SavedRun:
     if record is None or record.id == UPGRADED_ID:
         trials += _unrecorded_trials(request, job, wanted, {trial.name for trial in trials})
     names = {trial.name for trial in trials}
+    names.update(row.name for row in (record.results.finished if record else ()))
     missing = [] if wanted else [name for name in request.rows if name not in names]
     if record is None and (missing or not trials):
         raise _no_such_run(request)
@@ -78,6 +79,8 @@ def _choose_record(request: Request, run_id: str | None) -> Record | None:
     fitting = (record for record in records(request.run_path) if record.has_models)
     if run_id is not None and run_id.lower() != LATEST:
         known = {record.id: record for record in fitting}
+        if not known:
+            raise _no_such_run(request)
         if run_id not in known:
             raise InputError(
                 f"--run {run_id}: {request.run_path} has no such train or report. "
@@ -126,63 +129,74 @@ def _no_such_run(request: Request) -> InputError:
 
 def _recorded_trials(request: Request, record: Record) -> tuple[Job, list[Trial]]:
     """Return the job that repeats a record's, and a trial for each model of its table."""
-    rows = record.results.finished
     own_names = {row.name for row in record.results.results if row.label not in record.earlier_rows}
-    repeated, config = _as_recorded(request, record, own_names if record.methods else None)
-    if typed := [text for text in record.overrides or () if text not in _texts(request)]:
-        note(f"as in run {record.id}: {' '.join(f'--set {text}' for text in typed)}")
+    repeated, config, changed = _as_recorded(request, record, own_names if record.methods else None)
+    if changed:
+        raise _changed_since(next(iter(changed.values())))
+    if options := _other_options(request, record):
+        note(f"as in run {record.id}: {options}")
     job = open_job(repeated, config)
     if job.dataset.fingerprint != record.dataset_fingerprint:
         raise InputError(
             f"run {record.id} was trained on another dataset, or on another subset of it, than "
             f"{config.dataset_path} now holds. Run scsl train again."
         )
-    job_of_run = {record.id: job} | _earlier_jobs(request, record, job)
+    earlier_jobs = _earlier_jobs(request, record, job)
     trials, table_rows = [], {}
-    for row in rows:
-        if origin := job_of_run.get(record.earlier_rows.get(row.label, record.id)):
+    for row in record.results.finished:
+        if origin := earlier_jobs.get(row.label) if row.label in record.earlier_rows else job:
             trials += _trials_of_row(origin, record, row)
             if configured := origin.config.methods.get(row.name):
                 steps = steps_by_view(origin, row.name)
                 table_rows[row.name] = replace(configured, preprocess=steps)
-    _note_edited_code(record, config)
     return job.with_config(methods=table_rows), trials
 
 
-def _texts(request: Request) -> list[str]:
-    return [override.text for override in request.overrides]
+def _other_options(request: Request, record: Record) -> str:
+    """Return those of a record's --set options that the request does not give, as typed."""
+    given = [override.text for override in request.overrides]
+    return " ".join(f"--set {text}" for text in record.overrides or () if text not in given)
+
+
+def _changed_since(difference: str) -> InputError:
+    return InputError(f"{difference}. Run scsl train again, or change it back.")
 
 
 def _earlier_jobs(request: Request, record: Record, job: Job) -> dict[str, Job]:
-    """Return the job behind the rows that a record took from each earlier one, if it agrees."""
+    """Return the job behind each row that a record took over, by label, unless it has changed."""
     if not record.earlier_rows:
         return {}
-    names: dict[str, set[str]] = {}
-    for row in record.results.finished:
-        if run_id := record.earlier_rows.get(row.label):
-            names.setdefault(run_id, set()).add(row.name)
-    jobs, causes = {}, dict.fromkeys(names, "its record is gone")
-    for earlier in records(request.run_path):
-        if earlier.id in names:
-            try:
-                _, config = _as_recorded(request, earlier, names[earlier.id])
-                jobs[earlier.id] = job.with_config(
-                    methods=config.methods, preprocess=config.preprocess, tuning=config.tuning
-                )
-            except InputError as error:
-                causes[earlier.id] = str(error)
-    for run_id in names.keys() - jobs.keys():
-        note(f"left out, from run {run_id}: {', '.join(sorted(names[run_id]))}. {causes[run_id]}")
+    origins = {earlier.id: earlier for earlier in records(request.run_path)}
+    jobs: dict[str, Job] = {}
+    for run_id in dict.fromkeys(record.earlier_rows.values()):
+        rows = [r for r in record.results.finished if record.earlier_rows.get(r.label) == run_id]
+        try:
+            if run_id not in origins:
+                raise InputError("its record is gone.")
+            _, config, changed = _as_recorded(request, origins[run_id], {r.name for r in rows})
+        except InputError as error:
+            note(f"left out, from run {run_id}: {', '.join(r.label for r in rows)}. {error}")
+            continue
+        origin = job.with_config(
+            methods=config.methods, preprocess=config.preprocess, tuning=config.tuning
+        )
+        for name, difference in changed.items():
+            note(f"{name} is left out: {_changed_since(difference)}")
+        unchanged = [row.label for row in rows if row.name not in changed]
+        if unchanged and (options := _other_options(request, origins[run_id])):
+            note(f"{', '.join(unchanged)}: as in run {run_id}: {options}")
+        jobs |= dict.fromkeys(unchanged, origin)
     return jobs
 
 
 def _as_recorded(
     request: Request, record: Record, names: Collection[str] | None
-) -> tuple[Request, Config]:
-    """Return the request and the config under a record's options, once they agree with it.
+) -> tuple[Request, Config, dict[str, str]]:
+    """Return the request and the config under a record's options, and how rows differ from it.
 
-    `names` are the rows to compare, or None for all. A row that only the record can name is left
-    out of the config: a stored file never causes an import, and arrays in memory are gone.
+    `names` are the rows to compare, or None for all. Any other difference raises InputError.
+    A row that only the record can name is left out of the config: a stored file never causes an
+    import, and arrays in memory are gone.
     """
     inherited = [o for o in _overrides_of(record) if o.path[0] not in FOLDER_KEYS]
     repeated = replace(
@@ -203,18 +217,19 @@ def _as_recorded(
         record.config_digest, request.file.keys
     )
 
+    if not is_unchanged and (difference := _first_difference(record, config, repeated, None)):
+        raise _changed_since(difference)
     recorded = record.config["methods"]
     compared = [name for name in recorded | config.methods if names is None or name in names]
-    agreeing = {}
-    for name in [None, *compared]:
+    agreeing, changed = {}, {}
+    for name in compared:
         if name in unusable or (name not in config.methods and _is_code(recorded.get(name))):
             continue
-        difference = _first_difference(record, config, repeated, name)
-        if difference and not is_unchanged:
-            raise InputError(f"{difference}. Run scsl train again, or change it back.")
-        if not difference and name in config.methods:
+        if difference := _first_difference(record, config, repeated, name):
+            changed[name] = difference
+        elif name in config.methods:
             agreeing[name] = config.methods[name]
-    return repeated, config.with_rows(agreeing)
+    return repeated, config.with_rows(agreeing), {} if is_unchanged else changed
 
 
 def _is_code(written_row: Mapping[str, Any] | None) -> bool:
@@ -268,17 +283,6 @@ def _as_text(value: Any) -> str:
     return "not set" if value in (None, {}, []) else json.dumps(value, ensure_ascii=False)
 
 
-def _note_edited_code(record: Record, config: Config) -> None:
-    for name, row in config.methods.items():
-        source = row.spec.own_class and row.spec.own_class.source
-        if source and name in record.code:
-            with suppress(OSError):
-                if (record.folder / record.code[name]).read_bytes() != source.content:
-                    note(
-                        f"{name} is as in run {record.id}. {source.path.name} has been edited since"
-                    )
-
-
 # Its models
 
 
@@ -308,7 +312,7 @@ def _unrecorded_trials(
     trials = []
     for trial in trials_of(job.with_config(methods=rows)):
         shown = run_path / "models" / row_file(trial.name, trial.variant, trial.repeat)
-        path = find_old_model(run_path, shown, fit_key(trial, job.plan))
+        path = find_old_model(run_path, shown, store_key(trial, job.plan))
         trials.append(replace(trial, model_file=path))
     incomplete = {trial.name for trial in trials if trial.model_file is None}
     return [trial for trial in trials if trial.name not in incomplete]

@@ -64,25 +64,25 @@ class Store:
         self.failure: Exception | None = None
         self._written: set[Path] = set()
 
-    def fitted(self, trial: Trial, plan: EvaluationPlan, workers: Workers) -> Fitted:
+    def get_or_fit(self, trial: Trial, plan: EvaluationPlan, workers: Workers) -> Fitted:
         """Return a trial's model: its own file, the latest fit with its key, or a new fit."""
         if trial.model_file:
             return read_fitted(trial.model_file, trial)
-        key = fit_key(trial, plan)
+        key = store_key(trial, plan)
         folder = self.root / "models" / digest(key)
         for path in sorted(folder.glob("*.h5"), key=lambda path: -path.stat().st_mtime_ns):
             with suppress(InputError):
                 if self._may_reuse(path):
                     return self._reused(path, trial)
-        self._announce_fit(trial)
+        self._before_fit(trial)
         fitted = fit(trial, plan, workers)
         path = folder / f"{fitted.id}.h5"
         with self.saving(path):
             save_model(fitted.model, path, fitted.provenance | {"key": key})
             return replace(fitted, path=path)
-        return fitted
+        return fitted  # it could not be saved
 
-    def scored(
+    def get_or_score(
         self, trial: Trial, fitted: Fitted, plan: EvaluationPlan, workers: Workers
     ) -> Scored:
         """Return the scores of a fit under a plan."""
@@ -96,15 +96,15 @@ class Store:
         with self.saving(path):
             _save_scores(path, scored, dataset_of(trial.data).test, plan)
             return replace(scored, path=path)
-        return scored
+        return scored  # they could not be saved
 
-    def value(self, trial: Trial, key: object, compute: Callable[[], Any]) -> Any:
+    def get_or_compute(self, trial: Trial, key: object, compute: Callable[[], Any]) -> Any:
         """Return any other small result that takes fits of a trial, as plain data."""
         path = self._path("values", key)
         if self._may_reuse(path):
             with suppress(InputError), open_stored(path, "scores") as file:
                 return read_json(file, "value")
-        self._announce_fit(trial)
+        self._before_fit(trial)
         value = plain(compute())
         with self.saving(path), create_stored(path, "scores") as file:
             write_json(file, "value", value)
@@ -112,7 +112,10 @@ class Store:
 
     @contextmanager
     def saving(self, path: Path | None = None) -> Iterator[None]:
-        """Hold back a failure to write, in `failure`. `path` is a file of the store's own."""
+        """End a block that makes files at its first error, and hold that back in `failure`.
+
+        `path` is the file that the block writes, if that is one of the store's own.
+        """
         try:
             yield
             if path:
@@ -132,7 +135,8 @@ class Store:
             note(f"reusing the unchanged models in {self.root}; --fresh fits them again")
         return fitted
 
-    def _announce_fit(self, trial: Trial) -> None:
+    def _before_fit(self, trial: Trial) -> None:
+        """Refuse a fit if none is allowed, or say why a user's class is fitted again."""
         if not self.may_fit:
             raise NotStoredError(f"{trial.label} has not been fitted with these settings.")
         if trial.spec.own_class and not trial.spec.reuse:
@@ -142,7 +146,7 @@ class Store:
             )
 
 
-def fit_key(trial: Trial, plan: EvaluationPlan) -> dict[str, Any]:
+def store_key(trial: Trial, plan: EvaluationPlan) -> dict[str, Any]:
     """Return all that decides a trial's model, as plain JSON.
 
     The row's name and the data's path are no part of it. Nothing can tell whether a user's code
@@ -173,7 +177,12 @@ def fit_key(trial: Trial, plan: EvaluationPlan) -> dict[str, Any]:
 
 
 def read_fitted(path: Path, trial: Trial) -> Fitted:
-    return Fitted(*read_model(path, trial.spec.own_class), path)
+    """Read a trial's saved model, and say so if its class's file has been edited since the fit."""
+    fitted = Fitted(*read_model(path, trial.spec.own_class), path)
+    source = trial.spec.own_class and trial.spec.own_class.source
+    if source and fitted.provenance.get("code") not in (None, source.digest):
+        note(f"{source.path.name} has been edited since {trial.label} was fitted")
+    return fitted
 
 
 def read_scores(path: Path) -> Scored:

@@ -15,7 +15,7 @@ from scsl_cli.experiments.job import Job
 from scsl_cli.experiments.plan import EvaluationPlan
 from scsl_cli.experiments.runner import Run, fit_and_score, record, run_trials
 from scsl_cli.experiments.scoring import mean_of_runs
-from scsl_cli.experiments.store import Store, fit_key
+from scsl_cli.experiments.store import Store, store_key
 from scsl_cli.experiments.summary import Outcome, empty_results, row_of, rows_of
 from scsl_cli.experiments.trials import (
     Trial,
@@ -142,8 +142,8 @@ def _score_on_folds(trial: Trial, plan: EvaluationPlan, store: Store, workers: W
         found = cross_validate(trial, plan, workers)
         return asdict(found) | {"notes": [(text, kind_of(text)) for text in found.notes]}
 
-    key = [fit_key(trial, plan), plan.as_written(), trial.tuning.model_dump(), trial.seed]
-    found = store.value(trial, key, validate)
+    key = [store_key(trial, plan), plan.as_written(), trial.tuning.model_dump(), trial.seed]
+    found = store.get_or_compute(trial, key, validate)
     tuning = {"tuned": found["chosen"], "tuning": trial.tuning.description if trial.grids else None}
     row = row_of(trial, trial.with_params(found["chosen"]).model(), tuning, found["means"])
     row.notes = [Note(*pair) for pair in found["notes"]]

@@ -101,7 +101,9 @@ def gather(run: Run, workers: Workers) -> ReportMaterial:
         replace(o.trial, model_file=o.model_file) for o in run.outcomes if o.trial.label in labels
     ]
     trials = {trial.label: trial for trial in saved if trial.repeat == 0}
-    models = {label: run.store.fitted(trial, job.plan, workers) for label, trial in trials.items()}
+    models = {
+        label: run.store.get_or_fit(trial, job.plan, workers) for label, trial in trials.items()
+    }
     last_variants = {row.name: row.label for row in rows}.values()
     best = _best(rows, job.plan).label
 
@@ -173,7 +175,7 @@ def _seconds(
     elif fitted.model.shares_work:
         tuned = trial.with_params(fitted.provenance.get("tuned", {}))
         measure = partial(workers.run, _seconds_alone, tuned, run.job.plan)
-        seconds["fit"] = run.store.value(trial, ["seconds", fitted.id], measure)
+        seconds["fit"] = run.store.get_or_compute(trial, ["seconds", fitted.id], measure)
     return seconds
 
 
@@ -191,7 +193,7 @@ def _history(run: Run, trial: Trial, fitted: Fitted, workers: Workers) -> Histor
         iterating = trial.with_params(fitted.provenance.get("tuned", {}) | changed)
         with suppress(NotStoredError):
             objective = (
-                run.store.fitted(iterating, run.job.plan, workers).model.diagnostics().objective
+                run.store.get_or_fit(iterating, run.job.plan, workers).model.diagnostics().objective
             )
             return replace(history, changed=changed, changed_values=np.asarray(objective).tolist())
     return history

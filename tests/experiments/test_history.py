@@ -259,6 +259,17 @@ def test_an_earlier_row_whose_config_has_changed_is_left_out_of_eval(scsl):
     outcome = scsl("eval -c run.yaml -f json")
     assert list(maps_of(json.loads(outcome.out))) == ["scsl"]
     assert "methods.cca.dim is 1, and was 4 in run 1" in outcome.err
+    assert "no saved model" not in outcome.err
+
+
+def test_the_unchanged_rows_of_that_job_stay_and_name_its_options(scsl):
+    write_project(methods={"cca": {"dim": 4}, "pls": {}, "scsl": {}})
+    earlier = scsl.maps(TRAIN, "--set methods.pls.dim=2")
+    write_project(methods={"cca": {"dim": 1}, "pls": {}, "scsl": {}})
+    scsl(TRAIN, "-m scsl")
+    outcome = scsl("eval -c run.yaml -f json")
+    assert maps_of(json.loads(outcome.out)) == {name: earlier[name] for name in ("pls", "scsl")}
+    assert "pls: as in run 1: --set methods.pls.dim=2" in outcome.err
 
 
 def test_forgetting_tune_loses_no_tuned_model(scsl, fits):

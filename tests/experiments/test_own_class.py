@@ -110,6 +110,8 @@ def test_a_tag_stands_for_the_code(scsl, arrays):
     edit("self.ridge * np", "900 * np")
     outcome = scsl(TRAIN)
     assert f"{first['map']['average']:.4f}" in outcome.out and "v1" in outcome.out
+    for err in (outcome.err, scsl("eval -c run.yaml --allow-code").err):
+        assert "mine.py has been edited since mine was fitted" in err
     assert first["reuse"] == "v1" and "reuse: TAG" not in outcome.err
     found = scsl.maps(TRAIN, "--set methods.mine.reuse=v2")["mine"]["image->text"]
     assert found == pytest.approx(direct_map(arrays, 900), abs=1e-6)

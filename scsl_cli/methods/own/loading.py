@@ -3,6 +3,7 @@
 Callers check first that code may run.
 """
 
+import hashlib
 import inspect
 import os
 import random
@@ -37,6 +38,10 @@ class SourceFile:
     @classmethod
     def from_path(cls, path: str | Path) -> Self:
         return cls(Path(path).absolute(), Path(path).read_bytes())
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
 
 
 @dataclass(frozen=True, eq=False)

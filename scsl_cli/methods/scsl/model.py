@@ -29,8 +29,9 @@ ALPHAS = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2, 1e3, 1e4)
 class SCSL(ClassicalMethod):
     """Semantic-consistent subspace learning, for any number of views.
 
-    Minimises Σᵥ ‖XᵥWᵥ - YU‖² - a tr(WᵥᵀXᵥᵀYCYᵀXᵥWᵥ) + γ‖Wᵥ - PᵥQᵥ‖² + ridge ‖Wᵥ‖² subject to PᵥᵀPᵥ
-    = I and UᵀYᵀYU = I, where a = alpha / (1 + alpha) and C holds the label correlations.
+    Minimises Σᵥ ‖XᵥWᵥ - YU‖² - a tr(WᵥᵀXᵥᵀYCYᵀXᵥWᵥ) + γ‖Wᵥ - PᵥQᵥ‖² + rᵥ‖Wᵥ‖²
+    subject to PᵥᵀPᵥ = I and UᵀYᵀYU = I. Here a = alpha / (1 + alpha), rᵥ is `ridge` times the mean
+    eigenvalue of XᵥᵀXᵥ, and C holds the label correlations, scaled so that a minimum exists.
     `transform` returns an items × `dim` array for each view.
 
     M. Xu, Z. Zhu and Y. Zhao, "Towards learning a semantic-consistent subspace for cross-modal
