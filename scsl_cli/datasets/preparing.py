@@ -107,10 +107,14 @@ def shape_of(path: Path, subset: Subset, own_path: Path | None = None) -> Shape:
 
 def is_source_file(path: Path, dataset: Dataset) -> bool:
     """Return whether a dataset is built from the file at `path`."""
-    with suppress(MissingFilesError):
-        source = _source_in(dataset.provenance.get("recipe", {}))
-        return path.exists() and any(map(path.samefile, source.files()))
-    return False
+    if not path.exists():
+        return False
+    recipe = dataset.provenance.get("recipe", {})
+    try:
+        return any(map(path.samefile, _source_in(recipe).files()))
+    except MissingFilesError:  # the others cannot be listed then, so go by the file's name
+        settings = json.dumps(recipe, ensure_ascii=False)
+        return any(f"{before}{path.name}" in settings for before in '"/\\')
 
 
 def _either_could_be_meant(path: Path) -> InputError:

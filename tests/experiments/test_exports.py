@@ -126,3 +126,13 @@ def test_no_export_replaces_a_source_file(scsl, project, command):
     assert Path("f.npz").read_bytes() == before
     for _ in range(2):
         scsl(command, "other.npz")
+
+
+def test_nor_while_another_source_file_is_missing(scsl, project):
+    np.save("y.npy", project["y_test"])
+    options = "-c run.yaml --set dataset.source.test.labels=y.npy"
+    scsl("prepare", options)
+    Path("y.npy").unlink()
+    assert "is a source of the dataset" in scsl.error("prepare --export f.npz", options)
+    for _ in range(2):
+        scsl("prepare --export half.npz", options)

@@ -133,6 +133,21 @@ def test_an_override_that_a_run_would_ignore_is_refused(own, message):
         beside_base(own.__base__, own, {})
 
 
+def test_so_is_a_hook_that_nothing_calls_unless_the_class_does():
+    class Unused(SCRATCH):
+        def learn_hashing(self, data):
+            return SCRATCH.learn(self, data)
+
+    class Used(Unused):
+        def learn(self, data):
+            return self.learn_hashing(data)
+
+    with pytest.raises(InputError, match=r"learn_hashing has no effect.*Override learn instead"):
+        beside_base(SCRATCH, Unused, {})
+    first, second = beside_base(SCRATCH, Used, {"landmarks": 20, "bits": 8})
+    assert first == second
+
+
 def test_a_dataclass_may_give_another_default():
     @dataclass(kw_only=True)
     class Narrow(SCSL):

@@ -18,6 +18,14 @@ from scsl_cli.methods.parameters import Parameter, parameters_of
 SIMILARITIES = ("cosine", "dot", "hamming", "packed-hamming")
 TRUTHS = {"true": True, "false": False}
 SWITCHES = TRUTHS | {"yes": True, "no": False, "on": True, "off": False, "1": True, "0": False}
+# Methods that a subclass may expect a run to call, each with the one that it does call.
+IDLE_HOOKS = {
+    "transform": "transform_view",
+    "embedded_views": "learn",
+    "learn_hashing": "learn",
+    "fit_arrays": "learn",
+    "network_input": "network_features",
+}
 
 
 @dataclass(frozen=True)
@@ -103,11 +111,13 @@ def overrides(own: type, name: str) -> bool:
 
 def _refuse_idle_overrides(own: type, base: type) -> None:
     """Refuse what a subclass overrides to no effect, as its row would show the base's figures."""
-    if overrides(own, "transform") and not overrides(own, "transform_view"):
-        raise InputError(
-            f"{own.__name__}.transform has no effect, since a run embeds one view at a time. "
-            "Override transform_view(view, rows) instead."
-        )
+    for idle, hook in IDLE_HOOKS.items():
+        is_written = hasattr(own, idle) and overrides(own, idle)
+        if is_written and hasattr(own, hook) and not overrides(own, hook):
+            raise InputError(
+                f"{own.__name__}.{idle} has no effect, since a run never calls it. "
+                f"Override {hook} instead."
+            )
     inherited, keywords = parameters_of(base), _constructor_keywords(own)
     for name in inherited.keys() & keywords.keys():
         default = inherited[name].default
