@@ -228,7 +228,7 @@ def require_items(sizes: Mapping[str, int], subset: Subset) -> None:
         if not sizes.get(name):
             raise InputError(
                 f"the {name} split has no items with subset: {subset}. "
-                "Check the split and the labels, or --set dataset.subset=all."
+                "Check dataset.subset, the split and the labels."
             )
 
 

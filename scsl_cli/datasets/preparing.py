@@ -88,7 +88,7 @@ def open_dataset(
             raise _either_could_be_meant(path)
 
     if is_own and subset != "all":
-        note(f"only the {subset} items of {path} are used; --set dataset.subset=all keeps all")
+        note(f"only the {subset} items of {path} are used, as dataset.subset says")
     record_use(file.path)
     dataset = Dataset.from_file(file, path, str(path) if is_own else None).with_subset(subset)
     if "cites" not in file.provenance:  # then no caveats were sought when it was written either

@@ -35,7 +35,7 @@ def train(job: Job, workers: Workers, fresh: bool = False, command: Command = "t
     """Fit and score every row of a job, reusing what the store holds, and record it."""
     trials = trials_of(job)
     store = Store(job.config.run_path, fresh)
-    empty = empty_results(job)  # first, so that a plan which cannot be scored costs no fit
+    empty = empty_results(job)
     outcomes = run_trials(trials, job.plan, store, workers)
     run = Run(job, store, outcomes, summarise(job, empty, outcomes))
     record(run, command)

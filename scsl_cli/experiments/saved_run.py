@@ -144,7 +144,8 @@ def _recorded_trials(request: Request, record: Record) -> tuple[Job, list[Trial]
     earlier_jobs = _earlier_jobs(request, record, job)
     trials, table_rows = [], {}
     for row in record.results.finished:
-        if origin := earlier_jobs.get(row.label) if row.label in record.earlier_rows else job:
+        origin = earlier_jobs.get(row.label) if row.label in record.earlier_rows else job
+        if origin is not None:
             trials += _trials_of_row(origin, record, row)
             if configured := origin.config.methods.get(row.name):
                 steps = steps_by_view(origin, row.name)
@@ -163,7 +164,10 @@ def _changed_since(difference: str) -> InputError:
 
 
 def _earlier_jobs(request: Request, record: Record, job: Job) -> dict[str, Job]:
-    """Return the job behind each row that a record took over, by label, unless it has changed."""
+    """Return the job of each row that a record took from an earlier one, by the row's label.
+
+    A row whose config has changed since is left out, with a note.
+    """
     if not record.earlier_rows:
         return {}
     origins = {earlier.id: earlier for earlier in records(request.run_path)}

@@ -112,7 +112,7 @@ class Store:
 
     @contextmanager
     def saving(self, path: Path | None = None) -> Iterator[None]:
-        """End a block that makes files at its first error, and hold that back in `failure`.
+        """Run a block that writes files. If it fails, keep the error in `failure` and go on.
 
         `path` is the file that the block writes, if that is one of the store's own.
         """
