@@ -12,7 +12,7 @@ logger = logging.getLogger("scsl")
 _display: ProgressDisplay | None = None
 
 
-NoteKind = Literal["capped", "grid", "repeats", "published", "other"]
+NoteKind = Literal["capped", "grid", "repeats", "published", "leak", "other"]
 
 
 class Note(str):

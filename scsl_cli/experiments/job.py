@@ -141,6 +141,16 @@ class Job:
     def plan(self) -> EvaluationPlan:
         return EvaluationPlan.from_settings(self.config.evaluation, self.dataset)
 
+    @property
+    def caveats(self) -> list[str]:
+        """What a table should say of the dataset."""
+        return list(self.dataset.provenance.get("caveats", []))
+
+    @property
+    def allowed_leaks(self) -> list[str]:
+        """The kinds of leak that the dataset has, and that `dataset.allow` names."""
+        return []
+
     def seed_of(self, repeat: int) -> int:
         return (self.config.seed + repeat) % 2**31
 

@@ -110,7 +110,7 @@ def empty_results(job: Job) -> Results:
     skipped = {name: int(np.isnan(found["map"]).sum()) for name, found in scores[0].items()}
     usual = skipped[plan.averaged[0]]
 
-    notes = list(dataset.provenance.get("caveats", []))
+    notes = list(job.caveats)
     notes += [f"{name} leaves out {n:,} queries." for name, n in skipped.items() if n != usual]
     if len(dataset.test) < FEW_TEST_ITEMS:
         notes.append(f"A test split of {len(dataset.test)} is too small to tell methods apart.")
@@ -196,6 +196,7 @@ def _dataset_summary(job: Job) -> DatasetSummary:
         generated=dataset.generated,
         fingerprint=dataset.fingerprint,
         file=dataset.own_file,
+        leaks=job.allowed_leaks or None,
     )
 
 

@@ -90,6 +90,7 @@ class DatasetSummary(BaseModel):
     Attributes:
         test_rows: The rows of each view, where an item has several of one.
         file: The user's own file, where it stands in for the config's source.
+        leaks: The kinds of leak that were found in it, and that `dataset.allow` lets pass.
     """
 
     name: str
@@ -102,6 +103,7 @@ class DatasetSummary(BaseModel):
     generated: bool
     fingerprint: str | None = None
     file: str | None = None
+    leaks: list[str] | None = None
 
 
 class SweepSummary(BaseModel):
