@@ -10,6 +10,7 @@ from uuid import uuid4
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.files import content_digest
 from scsl_cli.experiments.plan import EvaluationPlan
+from scsl_cli.experiments.scoring import require_unseen_queries
 from scsl_cli.experiments.training_data import dataset_of, training_data_for
 from scsl_cli.experiments.trials import Study, Trial
 from scsl_cli.experiments.tuning import tune
@@ -47,6 +48,7 @@ class TimedFit(NamedTuple):
 def fit(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Fitted:
     """Tune a trial if it has grids, and fit it on all its training rows."""
     _require_suitable_data(trial)
+    require_unseen_queries(trial.model(), trial.data, plan)
     provenance: dict[str, Any] = {
         "fit_id": uuid4().hex,
         "dataset": trial.data.fingerprint,
@@ -79,7 +81,7 @@ def timed_fit(trial: Trial, plan: EvaluationPlan, alone: bool = False) -> TimedF
     data = training_data_for(trial, alone or not model.shares_work)
     views = list(data.dataset.widths)
     started = perf_counter()
-    model.fit_shared(data.training_set(trial.steps), views)
+    model.fit_shared(data.training_set(trial), views)
     seconds = perf_counter() - started
     if holder := embeddings_store(model):
         splits = dict.fromkeys(("test", plan.gallery))

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Self
 
 import numpy as np
 
 from scsl_cli.common.arrays import Matrix
+from scsl_cli.common.errors import InputError
 from scsl_cli.datasets.dataset import Dataset, DatasetHandle
-from scsl_cli.datasets.split import Split
+from scsl_cli.datasets.split import Split, same_pairs
 from scsl_cli.experiments.plan import Direction, EvaluationPlan
 from scsl_cli.experiments.training_data import TrainingData, dataset_of
 from scsl_cli.experiments.trials import Study
@@ -53,6 +54,7 @@ def score_model(
     model: Method, data: DatasetHandle, study: Study, plan: EvaluationPlan, workers: Workers
 ) -> Scores:
     """Embed the test items and the gallery, and score every query."""
+    require_unseen_queries(model, data, plan)
     embedder = Workers() if embeddings_store(model) else workers  # stored ones need only reading
 
     def embed(view: str, role: Role) -> Matrix:
@@ -60,6 +62,24 @@ def score_model(
         return embedder.run(_embed_split, model, data, study, split, view, role)
 
     return rank(model, embed, Sides.from_dataset(dataset_of(data), plan), plan, workers)
+
+
+def require_unseen_queries(model: Method, data: DatasetHandle, plan: EvaluationPlan) -> None:
+    """Refuse fused codes for a gallery that holds the queries, which would then find themselves."""
+    if model.database_mode == "fused" and _holds_queries(data, plan.gallery):
+        raise InputError(
+            "database: fused makes a gallery item's code from all its views, and the gallery holds "
+            "the queries, so each would search a code that was made from it. Use database: view, "
+            "or a gallery of other items, such as evaluation.gallery: train."
+        )
+
+
+@lru_cache(maxsize=8)
+def _holds_queries(data: DatasetHandle, gallery: str) -> bool:
+    dataset = dataset_of(data)
+    return gallery == "test" or (
+        gallery == "gallery" and same_pairs(dataset.gallery, dataset.test) is not None
+    )
 
 
 def rank(

@@ -28,6 +28,7 @@ from scsl_cli.experiments.scoring import Scores, score_model
 from scsl_cli.experiments.training_data import dataset_of
 from scsl_cli.experiments.trials import Trial
 from scsl_cli.experiments.workers import Workers
+from scsl_cli.methods.choice import open_choices
 from scsl_cli.methods.model_files import read_model, save_model
 from scsl_cli.methods.parameters import plain
 from scsl_cli.methods.spec import embeddings_store
@@ -168,7 +169,10 @@ def store_key(trial: Trial, plan: EvaluationPlan) -> dict[str, Any]:
             "folds": trial.tuning.model_dump(),
             "seed": trial.seed,
             "plan": plan.for_tuning().as_written(),
+            "open_ended": trial.open_ended,
         }
+    if open_choices(trial.choices, trial.params):
+        key["relevance"] = trial.relevance.as_written()
     if embeddings_store(model):
         key |= {"gallery": plan.gallery, "files": file_digests(trial)}
     if spec.own_class:

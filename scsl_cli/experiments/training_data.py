@@ -12,7 +12,7 @@ from scsl_cli.datasets.dataset import Dataset, DatasetHandle
 from scsl_cli.datasets.drawing import drawn_share, folds
 from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.studies import apply_study
-from scsl_cli.experiments.trials import Steps, Study, Trial
+from scsl_cli.experiments.trials import Study, Trial
 from scsl_cli.methods.base import Items
 from scsl_cli.numerics.training import TrainingSet
 
@@ -37,14 +37,19 @@ class TrainingData:
             self.train, self._rows = apply_study(self.train, study)
         self._without = lru_cache(maxsize=10)(self._leave_out)
 
-    def training_set(self, steps: Steps, fold: Fold | None = None) -> TrainingSet:
-        """Return the preprocessed training rows, without those that a fold holds out.
+    def training_set(self, trial: Trial, fold: Fold | None = None) -> TrainingSet:
+        """Return a trial's preprocessed training rows, without those that a fold holds out.
 
         Only the latest set keeps its kernels and graphs. Moments stay with the views.
         """
         raw = self._without(fold) if fold else self._whole
-        key = repr((steps, fold))
-        return self._whole.shared("preprocessed", key, lambda: raw.preprocessed(steps))
+
+        def prepare() -> TrainingSet:
+            return replace(raw.preprocessed(trial.steps), relevance=trial.relevance)
+
+        return self._whole.shared(
+            "preprocessed", repr((trial.steps, fold, trial.relevance)), prepare
+        )
 
     def held_out(self, fold: Fold) -> Indices:
         """Return the indices of the training rows that a fold holds out."""

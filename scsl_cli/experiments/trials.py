@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from scsl_cli.common.errors import InputError, about, suggestion
 from scsl_cli.common.feedback import note
+from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import row_label
 from scsl_cli.config.rows import (
     EVERY_VIEW,
@@ -15,7 +16,6 @@ from scsl_cli.config.rows import (
     StepsByView,
     Tuning,
     Variant,
-    combinations,
     matches,
     require_few_candidates,
 )
@@ -23,8 +23,11 @@ from scsl_cli.config.schema import STUDIES, Config
 from scsl_cli.datasets.dataset import DatasetHandle
 from scsl_cli.experiments.job import Job
 from scsl_cli.methods.base import Method
+from scsl_cli.methods.choice import Choice
+from scsl_cli.methods.parameters import combinations
 from scsl_cli.methods.spec import MethodSpec
 from scsl_cli.numerics.preprocessing import Preprocessing
+from scsl_cli.numerics.training import ANY_LABEL
 
 MOST_TRIALS = 100_000
 # Varied fastest in a grid, so that kernels and graphs are built once for many candidates.
@@ -62,7 +65,9 @@ class Trial:
 
     Attributes:
         name: The row's.
+        relevance: The run's rule, by which a method chooses its unset parameters.
         grids: The values to choose among; empty if it is not tuned.
+        open_ended: The grids that are a built-in's own, and that tuning may go beyond.
         point: The values that a sweep sets.
         model_file: A saved model to use in place of a fit.
     """
@@ -78,12 +83,19 @@ class Trial:
     grids: dict[str, tuple[Any, ...]] = field(default_factory=dict)
     tuning: Tuning = field(default_factory=Tuning)
     study: Study = field(default_factory=Study)
+    relevance: Relevance = ANY_LABEL
+    open_ended: tuple[str, ...] = ()
     point: dict[str, Any] = field(default_factory=dict)
     model_file: Path | None = None
 
     @property
     def label(self) -> str:
         return row_label(self.name, self.variant)
+
+    @property
+    def choices(self) -> dict[str, Choice]:
+        """How each parameter that can be left to the data is chosen."""
+        return {name: p.choice for name, p in self.spec.parameters.items() if p.choice}
 
     def model(self) -> Method:
         """Return its method, not yet fitted."""
@@ -130,13 +142,13 @@ def repeats_of(
     shares = {k: v for k, v in values.items() if k in STUDIES and not row.spec.parameter(k)}
     row = row.with_values({key: value for key, value in values.items() if key not in shares})
     steps = tuple(steps_by_view(job, name).values())
-    rule = job.plan.measurement.relevance.as_written()
+    rule = job.plan.measurement.relevance
     trials = []
     with about(name):
         grids = _grids(row)
         for repeat in range(config.repeats.count):
             seed = job.seed_of(repeat)
-            of_run = {"seed": seed, "relevance": rule}
+            of_run = {"seed": seed, "relevance": rule.as_written()}
             params = {k: v for k, v in of_run.items() if k in row.spec.parameters} | row.params
             params = row.spec.params_for_repeat(params, repeat, config.repeats.redraws)
             supervised = row.spec.create(params).supervised
@@ -152,6 +164,8 @@ def repeats_of(
                 grids,
                 tuning=row.tuning or config.tuning,
                 study=Study.from_shares(config.training.fixed | shares, seed, supervised),
+                relevance=rule,
+                open_ended=_open_ended(row, grids),
                 point=point,
             )
             trials.append(trial)
@@ -218,3 +232,9 @@ def _grids(row: MethodRow) -> dict[str, tuple[Any, ...]]:
     grids = {p.name: p.grid for p in declared if p.grid and p.name not in settled} | row.grids
     require_few_candidates(prod(map(len, grids.values())))
     return grids
+
+
+def _open_ended(row: MethodRow, grids: Mapping[str, tuple[Any, ...]]) -> tuple[str, ...]:
+    """Return the names of the grids that neither the row nor a user's class has written."""
+    declared = [p for p in row.spec.parameters.values() if p.name not in row.grids]
+    return tuple(p.name for p in declared if p.choice and p.choice.grid == grids.get(p.name))

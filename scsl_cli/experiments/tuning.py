@@ -1,12 +1,12 @@
 """Choosing parameters on held-out training rows. The test split is never read here."""
 
 from dataclasses import dataclass, replace
-from math import prod
+from math import inf, prod
 from typing import Any
 
 import numpy as np
 
-from scsl_cli.common.arrays import Matrix
+from scsl_cli.common.arrays import Matrix, numbered
 from scsl_cli.common.errors import InputError, OwnCodeError, describe
 from scsl_cli.common.feedback import Note
 from scsl_cli.common.settings import value_text
@@ -17,6 +17,8 @@ from scsl_cli.experiments.training_data import Fold, TrainingData, items_of, tra
 from scsl_cli.experiments.trials import Trial
 from scsl_cli.experiments.workers import Workers
 from scsl_cli.methods.base import Items, Method, Role
+from scsl_cli.methods.choice import LARGEST_FACTOR, Point, climb
+from scsl_cli.numerics.scales import Scales
 from scsl_cli.results.schema import AVERAGE
 
 MOST_VALUES_HELD = 1 << 24
@@ -36,7 +38,7 @@ def tune(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Validation:
     """Choose among a trial's candidates by the main metric, with its depth scaled to the fold."""
     asked, deciding = plan.main_metric, plan.for_tuning()
     data = TrainingData(trial.data, trial.study)
-    in_fold = len(_sides(data, _folds(trial)[0], plan).gallery)
+    in_fold = len(_sides(trial, data, _folds(trial)[0], plan).gallery)
     in_run = len(data.dataset.splits[plan.gallery])
     # So deep in a small gallery, every order would score alike.
     if not (in_fold < in_run and 2 * asked.cut_off >= in_fold):
@@ -53,33 +55,85 @@ def tune(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Validation:
 
 
 def cross_validate(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Validation:
-    """Score every candidate on every fold. Of equally good candidates, the first is chosen."""
-    rankings = len(trial.candidates()) * len(_folds(trial)) * len(plan.directions)
-    plan = replace(plan, measurement=replace(plan.measurement, rankings=rankings))
-    tasks = [(trial, fold, plan) for fold in _folds(trial)]
-    by_fold = workers.map(_score_fold, tasks, f"tuning {trial.label}", trial.spec.own_class)
-    scored, failures = [], []
-    for candidate, outcomes in zip(trial.candidates(), zip(*by_fold, strict=True), strict=True):
-        if errors := [outcome for outcome in outcomes if isinstance(outcome, Exception)]:
-            failures.append(errors[0])
-        else:
-            scored.append((candidate, mean_of_runs(outcomes)))
-    if not scored:
-        raise failures[0]
+    """Score every candidate on every fold. Of equally good candidates, the first is chosen.
 
-    metric = str(plan.main_metric)
-    if metric not in scored[0][1]:
-        raise InputError(f"it has no {metric} to be tuned by. List another metric first.")
-    values = [means[metric][AVERAGE] for _, means in scored]
-    best = np.argmin(values) if plan.main_metric.lower_is_better else np.argmax(values)
-    chosen, means = scored[best]
-    notes = [f"{len(failures)} candidates failed: {describe(failures[0])}"] if failures else []
+    Where the best lies at the edge of a built-in's own grid, the search goes on beyond that edge.
+    """
+    if any(trial.choices[name].follows_scale for name in trial.open_ended):
+        grids = workers.run(_grids_to_scale, trial, own_class=trial.spec.own_class)
+        trial = replace(trial, grids=grids)
+    board = Scoreboard(trial, plan, workers)
+    board.add(trial.candidates())
+    if not board.means:
+        raise board.failures[0]
+    chosen = max(trial.candidates(), key=board.merit)
+    values = list(map(board.merit, board.scored))
+    notes = []
+    if failures := board.failures:
+        notes.append(f"{len(failures)} candidates failed: {describe(failures[0])}")
+
+    edges = _at_an_edge(trial.grids, chosen)
+    open_ended = {name: trial.choices[name] for name in edges if name in trial.open_ended}
+    chosen = climb(chosen, open_ended, board.merit)
     if len(values) > 1 and np.ptp(values) < 1e-12:
-        notes.append(f"all {len(values)} candidates tie in {metric}, so the first is used")
-    else:
-        notes += _edge_notes(trial.grids, chosen)
-    scores = [{"params": params, metric: found[metric][AVERAGE]} for params, found in scored]
-    return Validation(chosen, means, scores, notes)
+        notes.append(f"all {len(values)} candidates tie in {board.metric}, so the first is used")
+    elif closed := [f"{n} {value_text(chosen[n])}" for n in edges if n not in open_ended]:
+        notes.append(Note(f"tuned to the edge of the grid: {', '.join(closed)}", "grid"))
+    scores = [{"params": point, board.metric: board.value(point)} for point in board.scored]
+    return Validation(chosen, board.means[repr(chosen)], scores, notes)
+
+
+class Scoreboard:
+    """The means over a trial's folds of each candidate so far.
+
+    Attributes:
+        scored: The candidates that did not fail.
+        means: Theirs, by `repr`.
+    """
+
+    def __init__(self, trial: Trial, plan: EvaluationPlan, workers: Workers) -> None:
+        rankings = len(trial.candidates()) * len(_folds(trial)) * len(plan.directions)
+        self.plan = replace(plan, measurement=replace(plan.measurement, rankings=rankings))
+        self.trial, self.workers, self.metric = trial, workers, str(plan.main_metric)
+        self.scored: list[Point] = []
+        self.means: dict[str, Means] = {}
+        self.failures: list[Exception] = []
+        self._tried: set[str] = set()
+
+    def add(self, candidates: list[Point]) -> None:
+        """Score these candidates on every fold."""
+        trial = self.trial
+        tasks = [(trial, candidates, fold, self.plan) for fold in _folds(trial)]
+        by_fold = self.workers.map(
+            _score_fold, tasks, f"tuning {trial.label}", trial.spec.own_class
+        )
+        self._tried.update(map(repr, candidates))
+        for candidate, outcomes in zip(candidates, zip(*by_fold, strict=True), strict=True):
+            if errors := [outcome for outcome in outcomes if isinstance(outcome, Exception)]:
+                self.failures.append(errors[0])
+                continue
+            if self.metric not in outcomes[0]:
+                raise InputError(
+                    f"it has no {self.metric} to be tuned by. List another metric first."
+                )
+            self.scored.append(candidate)
+            self.means[repr(candidate)] = mean_of_runs(outcomes)
+
+    def value(self, candidate: Point) -> float:
+        """Return a scored candidate's main metric."""
+        return self.means[repr(candidate)][self.metric][AVERAGE]
+
+    def merit(self, candidate: Point) -> float:
+        """Return a number that is higher for a better candidate, scoring it if it is new."""
+        if repr(candidate) not in self._tried:
+            self.add([candidate])
+        if repr(candidate) not in self.means:
+            return -inf
+        return (
+            -self.value(candidate)
+            if self.plan.main_metric.lower_is_better
+            else self.value(candidate)
+        )
 
 
 def chance_on_folds(trial: Trial, plan: EvaluationPlan) -> Means:
@@ -87,7 +141,7 @@ def chance_on_folds(trial: Trial, plan: EvaluationPlan) -> Means:
     data = TrainingData(trial.data, trial.study)
     by_fold = []
     for fold in _folds(trial):
-        sides = _sides(data, fold, plan)
+        sides = _sides(trial, data, fold, plan)
         scores = chance_scores(sides, plan)
         by_fold.append(means_of(scores, plan, sides.queries, data.dataset.label_names))
     return mean_of_runs(by_fold)
@@ -98,27 +152,47 @@ def _folds(trial: Trial) -> list[Fold]:
     return [Fold(index, trial.tuning, trial.seed) for index in range(count)]
 
 
-def _edge_notes(grids: dict[str, tuple[Any, ...]], chosen: dict[str, Any]) -> list[str]:
-    edges = [
-        f"{name} {value_text(chosen[name])}"
+def _grids_to_scale(trial: Trial) -> dict[str, tuple[Any, ...]]:
+    """Return a trial's grids, with values to suit the features' scale where that is far beyond."""
+    scales = list(map(Scales.from_view, training_data_for(trial).training_set(trial).views))
+    grids = dict(trial.grids)
+    for name in trial.open_ended:
+        if (choice := trial.choices[name]).follows_scale:
+            low, high = min(choice.grid) / LARGEST_FACTOR, max(choice.grid) * LARGEST_FACTOR
+            grids[name] += tuple(v for v in choice.starts(scales) if not low <= v <= high)
+    return grids
+
+
+def _at_an_edge(grids: dict[str, tuple[Any, ...]], chosen: Point) -> list[str]:
+    """Return the parameters whose chosen number has none on one side of it. 0 is no edge."""
+    return [
+        name
         for name, grid in grids.items()
         if len(grid) > 1
         and all(type(value) in (int, float) for value in grid)
-        and chosen[name] in (min(grid), max(grid))
+        and chosen[name] in (min(grid) or None, max(grid))
     ]
-    return [Note(f"tuned to the edge of the grid: {', '.join(edges)}", "grid")] if edges else []
 
 
-def _sides(data: TrainingData, fold: Fold, plan: EvaluationPlan) -> Sides:
+def _sides(trial: Trial, data: TrainingData, fold: Fold, plan: EvaluationPlan) -> Sides:
     """Return a fold's queries and gallery: as in the run, the held-out or the fitted rows."""
-    held_out = data.held_out(fold)
-    query_rows = held_out
+    query_rows = held_out = data.held_out(fold)
+    gallery_rows = None
+    if _searches_training_rows(data, plan):
+        gallery_rows = np.setdiff1d(range(len(data.train)), held_out)
+    elif _may_be_fused(trial):  # a query must not search a code that was made from it
+        is_query = numbered(data.train.groups[held_out]) % 2 == 0
+        query_rows, gallery_rows = held_out[is_query], held_out[~is_query]
     if plan.measurement.relevance.needs_labels:  # a study may have taken some labels away
-        query_rows = held_out[data.train.labels[held_out].any(axis=1)]
+        query_rows = query_rows[data.train.labels[query_rows].any(axis=1)]
     queries = select_rows(data.train, query_rows)
-    if not _searches_training_rows(data, plan):
-        return Sides(queries, queries)
-    return Sides(queries, select_rows(data.train, np.setdiff1d(range(len(data.train)), held_out)))
+    return Sides(
+        queries, queries if gallery_rows is None else select_rows(data.train, gallery_rows)
+    )
+
+
+def _may_be_fused(trial: Trial) -> bool:
+    return "fused" in (trial.params.get("database"), *trial.grids.get("database", ()))
 
 
 def _searches_training_rows(data: TrainingData, plan: EvaluationPlan) -> bool:
@@ -126,15 +200,17 @@ def _searches_training_rows(data: TrainingData, plan: EvaluationPlan) -> bool:
     return rows is not None and bool(np.mean(rows >= 0) > 0.5)
 
 
-def _score_fold(trial: Trial, fold: Fold, plan: EvaluationPlan) -> list[Means | Exception]:
+def _score_fold(
+    trial: Trial, candidates: list[Point], fold: Fold, plan: EvaluationPlan
+) -> list[Means | Exception]:
     """Return each candidate's means on one fold, or why it failed. They share their work."""
     data = training_data_for(trial)
-    rows, sides = data.training_set(trial.steps, fold), _sides(data, fold, plan)
+    rows, sides = data.training_set(trial, fold), _sides(trial, data, fold, plan)
     views = list(data.dataset.widths)
     queries = gallery = {view: _in_memory(items_of(sides.queries, view)) for view in views}
     if sides.gallery is not sides.queries:
-        every_row = np.arange(len(sides.gallery))
-        gallery = {view: items_of(sides.gallery, view, every_row) for view in views}
+        fitted = np.arange(len(sides.gallery)) if _searches_training_rows(data, plan) else None
+        gallery = {view: items_of(sides.gallery, view, fitted) for view in views}
 
     def score(model: Method) -> Means:
         def embed(view: str, role: Role) -> Matrix:
@@ -144,7 +220,7 @@ def _score_fold(trial: Trial, fold: Fold, plan: EvaluationPlan) -> list[Means | 
         return means_of(scores, plan, sides.queries, data.dataset.label_names)
 
     outcomes: list[Means | Exception] = []
-    for candidate in trial.candidates():
+    for candidate in candidates:
         try:
             outcomes.append(score(trial.with_params(candidate).model().fit_shared(rows, views)))
         except (ValueError, ArithmeticError, OwnCodeError) as error:  # LinAlgError is a ValueError

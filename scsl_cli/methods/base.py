@@ -1,7 +1,7 @@
 """The interface of every method. It is all that the runner and the report know of one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self
 
@@ -139,11 +139,15 @@ class Method(BaseEstimator, ABC):
             An items × dimensions array for each view. The first view gives the queries.
         """
         self._require_fitted()
-        if isinstance(views, Mapping):
-            return [self.transform_view(name, rows) for name, rows in views.items()]
-        if len(views) != len(self.view_names_):
+        if not isinstance(views, Mapping) and len(views) != len(self.view_names_):
             raise InputError(f"the model has {len(self.view_names_)} views, not {len(views)}.")
-        return [self.transform_view(index, rows) for index, rows in enumerate(views)]
+        given: Iterable = views.items() if isinstance(views, Mapping) else enumerate(views)
+        if not self.needs_role:
+            return [self.transform_view(view, rows) for view, rows in given]
+        return [
+            self.transform_view(view, rows, "gallery" if self._index_of(view) else "query")
+            for view, rows in given
+        ]
 
     def fit_transform(self, views: Views, labels: Any = None) -> list[Matrix]:
         """Learn from paired rows as `fit` does, and return their embeddings as `transform` does."""
@@ -155,8 +159,7 @@ class Method(BaseEstimator, ABC):
         Args:
             view: Its name or position.
             rows: Raw features, items × features. The model applies its own preprocessing.
-            role: "query" or "gallery", for a method that embeds the two differently. By default
-                the first view gives queries, and the others give gallery items.
+            role: "query" or "gallery". A method that embeds the two differently needs it.
 
         Returns:
             An items × dimensions array.
@@ -170,9 +173,12 @@ class Method(BaseEstimator, ABC):
             )
         if role not in (None, "query", "gallery"):
             raise InputError(f"role is query or gallery, not {role}.")
-        if role is None:
-            role = "query" if index == 0 else "gallery"
-        return self.embed_rows(index, Mapped(features, self.chains_[index]), role)
+        if role is None and self.needs_role:
+            raise InputError(
+                f"{self.name} embeds a query and a gallery item differently. "
+                'Give role="query" or role="gallery".'
+            )
+        return self.embed_rows(index, Mapped(features, self.chains_[index]), role or "gallery")
 
     # What a subclass implements.
 
@@ -197,6 +203,7 @@ class Method(BaseEstimator, ABC):
         self._check_training_set(data)
         self._coerce_parameters()
         self._reset(view_names, [view.raw.shape[1] for view in data.views])
+        self._settle_parameters(data)
         self.chains_ = [view.steps for view in self.learn(data)]
         return self
 
@@ -208,6 +215,11 @@ class Method(BaseEstimator, ABC):
     def has_roles(self) -> bool:
         """Whether the same item can have one embedding as a query and another in the gallery."""
         return bool(self.query_chain_)
+
+    @property
+    def needs_role(self) -> bool:
+        """Whether that is so of `transform_view`, which never gives fused or learnt codes."""
+        return self.has_roles and self.database_mode in (None, "view")
 
     @property
     def database_mode(self) -> str | None:
@@ -257,6 +269,9 @@ class Method(BaseEstimator, ABC):
                 "Give the labels, or choose a method that needs none: see scsl methods."
             )
 
+    def _settle_parameters(self, data: TrainingSet) -> None:
+        """Choose the parameters that are left to the data, before `learn`. By default none is."""
+
     def _reset(self, view_names: Sequence[str], widths: list[int]) -> None:
         self.view_names_, self.widths_ = list(view_names), widths
         self.notes_: list[str] = []
@@ -266,15 +281,15 @@ class Method(BaseEstimator, ABC):
     def _coerce_parameters(self) -> None:
         for name, declared in parameters_of(type(self)).items():
             with about(f"{self.name}: {name}"):
-                setattr(self, name, declared.coerce(getattr(self, name)))
+                given = vars(self).get(name) if declared.choice else getattr(self, name)
+                setattr(self, name, declared.coerce(given))
 
     def _capped(self, parameter: str, wanted: int, rank: int) -> int:
         """Return the smaller of a parameter's value and the rank, noting any cap."""
         if rank < wanted:
-            reason = "the rank that the data allows"
-            self.notes_.append(
-                Note(f"{parameter} {wanted} is capped at {rank}, {reason}", "capped")
-            )
+            if parameter not in self.effective_params_:  # nobody asked for a chosen value
+                text = f"{parameter} {wanted} is capped at {rank}, the rank that the data allows"
+                self.notes_.append(Note(text, "capped"))
             self.effective_params_[parameter] = rank
         return min(wanted, rank)
 

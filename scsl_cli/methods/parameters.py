@@ -4,9 +4,10 @@ import inspect
 import json
 import re
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, Field, dataclass, field, fields, is_dataclass
 from functools import cache
+from itertools import product
 from typing import (
     Annotated,
     Any,
@@ -23,6 +24,7 @@ from pydantic import AfterValidator, BaseModel, PydanticUserError, TypeAdapter, 
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import explain
+from scsl_cli.methods.choice import Choice
 
 T = TypeVar("T")
 
@@ -36,7 +38,13 @@ RelevanceRule = Annotated[Any, AfterValidator(lambda rule: Relevance.parse(rule)
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def estimator(cls: type[T]) -> type[T]:
     """Give a class the plain keyword constructor that scikit-learn's `clone` relies on."""
-    return dataclass(cls, kw_only=True, eq=False, repr=False)
+    own = {name: value for name, value in vars(cls).items() if isinstance(value, Field)}
+    dataclass(cls, kw_only=True, eq=False, repr=False)
+    for name, declared in own.items():
+        if choice := declared.metadata.get("choice"):
+            choice.name = name
+            setattr(cls, name, choice)
+    return cls
 
 
 def parameter(
@@ -55,10 +63,43 @@ def parameter(
     return field(default=default, metadata=metadata)
 
 
-def ridge_parameter(default: float, grid: Sequence[float] = RIDGES) -> Any:
+def chosen_parameter(
+    fixed: Any,
+    meaning: str,
+    grid: Sequence,
+    sweep: Sequence = (),
+    detail: str = "",
+    start: Any = None,
+    **how: Any,
+) -> Any:
+    """Declare a parameter of an `AdaptiveMethod`, which is chosen on the data if it is left unset.
+
+    `start` is `fixed` by default. For both, and for `how`, see `Choice`.
+    """
+    choice = Choice(fixed, tuple(grid), fixed if start is None else start, **how)
+    detail = f"{detail} If None, it is chosen on held-out training items.".lstrip()
+    metadata = parameter(None, meaning, grid, sweep, detail).metadata
+    return field(default=None, metadata={**metadata, "choice": choice})
+
+
+def ridge_parameter(fixed: float, grid: Sequence[float] = RIDGES, is_main: bool = True) -> Any:
     """Declare a ridge that does not depend on the overall scale of a view."""
-    meaning = "ridge, as a multiple of the mean eigenvalue"
-    return parameter(default, meaning, grid, detail="It is added to each view's scatter.")
+    return chosen_parameter(
+        fixed,
+        "ridge, as a multiple of the mean eigenvalue",
+        grid,
+        detail="It is added to each view's scatter.",
+        start=1.0,
+        is_relative=True,
+        is_main=is_main,
+    )
+
+
+def penalty_parameter(
+    authors: float, meaning: str, grid: Sequence[float], start: float = 1.0, power: float = 1
+) -> Any:
+    """Declare a method's main penalty, where it is absolute and so has to follow the scale."""
+    return chosen_parameter(authors, meaning, grid, start=start, power=power, is_main=True)
 
 
 def seed_parameter(use: str) -> Any:
@@ -83,6 +124,7 @@ class Parameter:
     Attributes:
         convert: Validates a value, and returns it in the parameter's own type.
         takes_lists: Whether a list may be one value, and not only a list of values to try.
+        choice: How it is chosen if it is left unset; None if it then takes its default.
     """
 
     name: str
@@ -92,9 +134,12 @@ class Parameter:
     sweep: tuple
     convert: Callable[[Any], Any]
     takes_lists: bool = False
+    choice: Choice | None = None
 
     def coerce(self, value: object) -> Any:
         """Return the value in the parameter's own type, or refuse it with the reason."""
+        if value is None and self.choice:
+            return None
         try:
             return self.convert(value)
         except ValidationError as error:
@@ -123,8 +168,19 @@ def _parameters_of(method: type) -> dict[str, Parameter]:
             sweep=tuple(declared.metadata.get("sweep") or grid or _choices(kind)),
             convert=TypeAdapter(kind).validate_python if is_described else _lenient(kind, default),
             takes_lists=bool(re.search("tuple|list", str(kind), re.IGNORECASE)),
+            choice=declared.metadata.get("choice"),
         )
     return found
+
+
+def choices_of(method: type) -> dict[str, Choice]:
+    """Return how each parameter of a class that can be left to the data is chosen."""
+    return {name: found.choice for name, found in parameters_of(method).items() if found.choice}
+
+
+def combinations(values: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Return the Cartesian product of each key's values. The last key varies fastest."""
+    return [dict(zip(values, point, strict=True)) for point in product(*values.values())]
 
 
 def _type_of(method: type, declared: Field) -> Any:
@@ -164,7 +220,7 @@ def fit_key(model: Any, *ignored: str) -> tuple[Any, str]:
     """Return a key for `TrainingSet.shared`, equal for models that differ only in `ignored`."""
     # A subclass with a constructor of its own may leave inherited fields out of `get_params`.
     values = {name: getattr(model, name) for name in parameters_of(type(model))}
-    return type(model), repr(values | model.get_params() | dict.fromkeys(ignored))
+    return type(model), repr(model.get_params() | values | dict.fromkeys(ignored))
 
 
 def plain(values: Any) -> Any:

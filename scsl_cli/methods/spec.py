@@ -55,7 +55,7 @@ class MethodSpec:
     def parameters(self) -> Mapping[str, Parameter]:
         declared = dict(self._method_parameters)
         if self._has_bits_for_dim:
-            declared["dim"] = replace(declared["dim"], grid=())  # a code's length is not tuned
+            declared["dim"] = _as_code_length(declared["dim"])
             declared["bits"] = replace(declared["dim"], name="bits", meaning="the code's length")
         if self.binarize == "itq":
             declared.setdefault("seed", Parameter("seed", 0, "seeds the rotation", (), (), int))
@@ -69,8 +69,9 @@ class MethodSpec:
     def create(self, params: Mapping[str, Any], seed: int = 0) -> Method:
         """Return the unfitted method. `seed` is for the global generators of a user's class."""
         arguments = dict(params)
-        if self._has_bits_for_dim and "bits" in arguments:
-            arguments["dim"] = arguments.pop("bits")
+        if self._has_bits_for_dim:
+            length = arguments.pop("bits", arguments.get("dim", self.parameters["dim"].default))
+            arguments |= {} if length is None else {"dim": length}
         if self.binarize and "seed" not in self._method_parameters:
             arguments.pop("seed", None)
         if self.own_class is None:
@@ -102,6 +103,12 @@ class MethodSpec:
     @property
     def _has_bits_for_dim(self) -> bool:
         return bool(self.binarize) and self._method_parameters.keys() & {"dim", "bits"} == {"dim"}
+
+
+def _as_code_length(dim: Parameter) -> Parameter:
+    """Return `dim` as the length of a code, which is neither tuned nor chosen."""
+    default = dim.choice.fixed if dim.choice else dim.default
+    return replace(dim, default=default, grid=(), choice=None)
 
 
 def embeddings_store(model: Method) -> StoredEmbeddings | None:

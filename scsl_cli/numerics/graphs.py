@@ -6,6 +6,7 @@ builds a graph.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -17,6 +18,7 @@ from scsl_cli.common.labels import LabelSets, Relevance
 from scsl_cli.common.memory import require_memory
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.numerics.moments import require_scatters
+from scsl_cli.numerics.span import in_span
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -105,13 +107,16 @@ def laplacian_form(view: View, graph: sparse.csr_array) -> Matrix:
 
 
 def smoothness_form(data: TrainingSet, neighbors: int) -> Matrix:
-    """Return the block-diagonal matrix of each view's XᵀLX under its own Gaussian graph."""
+    """Return the block-diagonal matrix of each view's XᵀLX under its own Gaussian graph.
+
+    X is the view `in_span`.
+    """
 
     def form(view: View) -> Matrix:
-        key = ("smoothness", neighbors)
-        return view.remember(key, lambda: laplacian_form(view, gaussian_graph(view, neighbors)))
+        return laplacian_form(in_span(view), gaussian_graph(view, neighbors))
 
-    return linalg.block_diag(*(form(view) for view in data.views))
+    key = ("smoothness", neighbors)
+    return linalg.block_diag(*(view.remember(key, partial(form, view)) for view in data.views))
 
 
 def require_graph(size: int, neighbors: int) -> None:

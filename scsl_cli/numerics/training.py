@@ -1,18 +1,20 @@
 """The training set: the views and labels that a method learns from."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from scsl_cli.common.arrays import Indices, Labels, Matrix, Rows
-from scsl_cli.common.labels import LabelSets
+from scsl_cli.common.arrays import Indices, Labels, Matrix, Rows, Selected, sparse_matrix, take
+from scsl_cli.common.labels import LabelSets, Relevance
 from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.preprocessing import Preprocessing, preprocessed
 from scsl_cli.numerics.view import View
 
 T = TypeVar("T")
+
+ANY_LABEL = Relevance("any")
 
 
 @dataclass(eq=False)
@@ -22,12 +24,14 @@ class TrainingSet:
     Attributes:
         label_view: The 0/1 labels as one more view. It has no columns if the data has no labels.
         groups: A number for each row, equal for the rows of one item, such as an image's captions.
+        relevance: The rule that the fit will be scored by, and so chooses its parameters by.
     """
 
     views: list[View]
     label_view: View
     groups: Indices | None = None
-    _latest: dict[str, tuple[Hashable, Any]] = field(default_factory=dict)
+    relevance: Relevance = ANY_LABEL
+    _latest: dict[str, tuple[Hashable, Any]] = field(default_factory=dict, init=False)
 
     @classmethod
     def from_arrays(
@@ -67,18 +71,33 @@ class TrainingSet:
 
     def unshared(self) -> "TrainingSet":
         """Return the same views and labels, without the results of other fits."""
-        return TrainingSet(self.views, self.label_view, self.groups)
+        return replace(self)
+
+    def with_views(self, views: list[View]) -> "TrainingSet":
+        """Return the same items with other features."""
+        return replace(self, views=views)
 
     def without(self, held_out: Indices) -> "TrainingSet":
         """Return the fold that lacks the rows at these indices."""
         views = [view.without(held_out) for view in self.views]
         groups = np.delete(self.item_groups, held_out)
-        return TrainingSet(views, self.label_view.without(held_out), groups)
+        labels = self.label_view.without(held_out)
+        return replace(self, views=views, label_view=labels, groups=groups)
+
+    def only(self, rows: Indices) -> "TrainingSet":
+        """Return a sample of the rows, which is read into memory unless it is sparse."""
+
+        def sample(view: View) -> View:
+            is_sparse = sparse_matrix(view.raw) is not None
+            return View((Selected if is_sparse else take)(view.raw, rows), view.steps)
+
+        views, labels = list(map(sample, self.views)), View(self.labels[rows])
+        return replace(self, views=views, label_view=labels, groups=self.item_groups[rows])
 
     def preprocessed(self, steps: Sequence[Sequence[Preprocessing]]) -> "TrainingSet":
         """Return the same rows with each view's own steps fitted and applied."""
-        views = [preprocessed(*pair) for pair in zip(self.views, steps, strict=True)]
-        return TrainingSet(views, self.label_view, self.groups)
+        pairs = zip(self.views, steps, strict=True)
+        return self.with_views([preprocessed(*pair) for pair in pairs])
 
 
 def float_labels(labels: Labels) -> Matrix:

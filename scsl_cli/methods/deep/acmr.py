@@ -19,7 +19,7 @@ from scsl_cli.methods.deep.base import (
 )
 from scsl_cli.methods.deep.learner import Learner, cosines, share_a_label
 from scsl_cli.methods.deep.pairs import Batch, Pairs
-from scsl_cli.methods.parameters import estimator, parameter
+from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -56,7 +56,7 @@ class ACMR(SupervisedDeepMethod):
     cites = ("wang2017adversarial",)
 
     dim: Width = dim_parameter(40)
-    label_weight: NonNegative = parameter(
+    label_weight: NonNegative = chosen_parameter(
         1000.0, "weight of the classifier's loss", (1e2, 1e3, 1e4)
     )
     adversary: NonNegative = parameter(
@@ -99,7 +99,7 @@ class ACMRLearner(Learner):
 
     def embedding_loss(self, embeddings: "list[Tensor]", batch: Batch) -> "Tensor":
         """Return the classifier's loss plus the triplet loss, summed over both views."""
-        from torch.nn.functional import cross_entropy
+        from torch.nn.functional import cross_entropy, one_hot
 
         labels = self.labels(batch.rows)
         targets = labels / labels.sum(dim=1, keepdim=True).clamp(min=1)
@@ -107,8 +107,9 @@ class ACMRLearner(Learner):
         for view, (own, other) in enumerate((embeddings, embeddings[::-1])):
             label_loss = cross_entropy(self.classifier(own), targets)
             anchors, negatives = hardest_negatives(self.inputs(view, batch.rows), labels)
-            # Unlike indexing, index_select sums its gradient in a fixed order.
-            triplets = triplet_loss(own[anchors], other[anchors], other.index_select(0, negatives))
+            # Unlike indexing, a product sums its gradient in a fixed order on every device.
+            nearest = one_hot(negatives, len(other)).to(other.dtype) @ other
+            triplets = triplet_loss(own[anchors], other[anchors], nearest)
             total += self.method.label_weight * label_loss + triplets
         return total
 

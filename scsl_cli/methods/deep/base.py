@@ -13,12 +13,15 @@ from scsl_cli.common.arrays import Array, Indices, Matrix, row_blocks
 from scsl_cli.common.errors import InputError, about, needs_extra
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import Count, NonNegative, Positive, Seed
-from scsl_cli.methods.base import Diagnostics, Method, Role
+from scsl_cli.methods.adaptive import SAMPLED_ITEMS, AdaptiveMethod, held_out_map
+from scsl_cli.methods.base import Diagnostics, Role
+from scsl_cli.methods.choice import Point
 from scsl_cli.methods.deep.learner import Learner, TrainedNetworks
 from scsl_cli.methods.deep.network import Network
 from scsl_cli.methods.deep.pairs import Pairs
 from scsl_cli.methods.parameters import (
     RelevanceRule,
+    chosen_parameter,
     estimator,
     parameter,
     relevance_parameter,
@@ -27,9 +30,6 @@ from scsl_cli.methods.parameters import (
 from scsl_cli.numerics.steps import Mapped
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View, require_rows
-from scsl_cli.retrieval.metrics import Measurement
-from scsl_cli.retrieval.ranking import ranking_of
-from scsl_cli.retrieval.truth import Truth
 
 FEWEST_HELD_OUT = 10
 MOST_HELD_OUT = 1000
@@ -50,11 +50,13 @@ def hidden_parameter(*widths: int) -> Any:
 
 
 def dim_parameter(default: int, grid: tuple[int, ...] = ()) -> Any:
-    return parameter(default, "dimensions of the shared space", grid, sweep=(10, 40, 256))
+    declare = chosen_parameter if grid else parameter
+    return declare(default, "dimensions of the shared space", grid, sweep=(10, 40, 256))
 
 
 def noise_parameter(default: float, grid: tuple[float, ...] = (0.3, 1.0, 2.0)) -> Any:
-    return parameter(default, "deviation of the noise on the scaled inputs in training", grid)
+    meaning = "deviation of the noise on the scaled inputs in training"
+    return chosen_parameter(default, meaning, grid, is_main=True)
 
 
 def rate_parameter(default: float) -> Any:
@@ -70,7 +72,7 @@ def epochs_parameter(default: int) -> Any:
 
 
 @estimator
-class DeepMethod(Method):
+class DeepMethod(AdaptiveMethod):
     """One network for each of two views, trained together.
 
     A subclass gives a `learner`, which holds its networks and its loss.
@@ -83,6 +85,8 @@ class DeepMethod(Method):
     """
 
     shares_work = False
+    searched_items = SAMPLED_ITEMS
+    most_folds = 1
 
     hidden: Widths = hidden_parameter(512)
     noise: NonNegative = noise_parameter(1.0)
@@ -163,6 +167,9 @@ class DeepMethod(Method):
         self.held_out_scores_ = state["held_out_scores"]
         self.networks_ = [Network.from_arrays(state, f"view{view}") for view in range(2)]
 
+    def _candidate(self, point: Point) -> AdaptiveMethod:
+        return super()._candidate(point | {"refit": False})  # which halves its time
+
     def _train(self, pairs: Pairs) -> TrainedNetworks:
         """Choose the number of epochs on held-out items, and then train on all for that many."""
         title = f"{self.name}: training"
@@ -205,15 +212,12 @@ class DeepMethod(Method):
         """Return the held-out items' MAP, as the mean over both directions and all draws."""
         maps = []
         for rows in draws:
-            first, second = (self.finished(networks[v](held.views[v][rows])) for v in (0, 1))
-            if not (np.isfinite(first).all() and np.isfinite(second).all()):
+            embeddings = [self.finished(networks[v](held.views[v][rows])) for v in (0, 1)]
+            if not np.isfinite(embeddings).all():
                 raise InputError("the outputs overflowed in training. Lower learning_rate.")
             no_labels = np.zeros((len(rows), 0), np.uint8)
             labels = no_labels if held.labels is None else held.labels[rows]
-            truth, measurement = Truth(labels, labels), Measurement(rule)
-            for sides in ((first, second), (second, first)):
-                ranking = ranking_of(*sides, self.similarity, truth, measurement, quiet=True)
-                maps.append(np.nanmean(ranking.scores()["map"]))
+            maps.append(held_out_map(embeddings, self.similarity, labels, rule))
         return float(np.mean(maps))
 
 

@@ -19,7 +19,7 @@ from scsl_cli.methods.deep.base import (
 from scsl_cli.methods.deep.learner import Learner, cosines
 from scsl_cli.methods.deep.network import Network
 from scsl_cli.methods.deep.pairs import Batch, Pairs
-from scsl_cli.methods.parameters import estimator, parameter
+from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter
 from scsl_cli.numerics.regression import principal_axes
 from scsl_cli.numerics.view import View
 
@@ -57,7 +57,7 @@ class Contrastive(DeepMethod):
     supervised = False
 
     dim: Width = dim_parameter(256)
-    temperature: Positive = parameter(
+    temperature: Positive = chosen_parameter(
         0.03,
         "divides the cosines",
         (0.03, 0.1, 0.3),

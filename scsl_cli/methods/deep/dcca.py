@@ -11,7 +11,7 @@ from scsl_cli.methods.deep.base import BatchSize, DeepMethod, Width, batch_param
 from scsl_cli.methods.deep.learner import Learner, new_networks
 from scsl_cli.methods.deep.network import Activation, Network
 from scsl_cli.methods.deep.pairs import Batch, Pairs
-from scsl_cli.methods.parameters import estimator, parameter
+from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -81,7 +81,7 @@ class DCCAE(DCCA):
     cites = ("wang2015deep",)
 
     dim: Width = dim_parameter(10)
-    reconstruction: NonNegative = parameter(
+    reconstruction: NonNegative = chosen_parameter(
         1.0,
         "weight of the decoders' mean squared errors",
         (0.1, 1.0, 10.0),
@@ -121,7 +121,7 @@ class DCCALearner(Learner):
         left, _, right = torch.linalg.svd(cross)
         projections = whiteners[0] @ left, whiteners[1] @ right.T
         return [
-            network.projected(as_array(outputs.double().mean(dim=0)), as_array(projection))
+            network.projected(as_array(in_double(outputs).mean(dim=0)), as_array(projection))
             for network, outputs, projection in zip(
                 super().networks(), (first, second), projections, strict=True
             )
@@ -162,6 +162,11 @@ class DCCAELearner(DCCALearner):
         return correlation_loss(*outputs, self.ridge) + self.reconstruction * squared_errors
 
 
+def in_double(outputs: "Tensor") -> "Tensor":
+    """Return a batch's outputs in float64 on the CPU, as Apple's GPUs lack that type."""
+    return outputs.cpu().double()
+
+
 def whitened_cross(
     first: "Tensor", second: "Tensor", ridge: float
 ) -> "tuple[Tensor, list[Tensor]]":
@@ -171,7 +176,7 @@ def whitened_cross(
     """
     import torch
 
-    centred = [outputs.double() - outputs.double().mean(dim=0) for outputs in (first, second)]
+    centred = [outputs - outputs.mean(dim=0) for outputs in map(in_double, (first, second))]
     degrees = len(first) - 1
     whiteners = []
     for outputs in centred:
@@ -188,4 +193,5 @@ def correlation_loss(first: "Tensor", second: "Tensor", ridge: float) -> "Tensor
     """Return minus the sum of the canonical correlations."""
     import torch
 
-    return -torch.linalg.svdvals(whitened_cross(first, second, ridge)[0]).sum()
+    correlations = torch.linalg.svdvals(whitened_cross(first, second, ridge)[0])
+    return -correlations.sum().to(first.dtype).to(first.device)

@@ -14,7 +14,7 @@ from scsl_cli.methods.deep.base import (
 from scsl_cli.methods.deep.learner import Learner, share_a_label
 from scsl_cli.methods.deep.pairs import Batch, Pairs
 from scsl_cli.methods.hashing.base import Bits
-from scsl_cli.methods.parameters import estimator, parameter
+from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter
 from scsl_cli.retrieval.codes import signs
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class DCMH(SupervisedDeepMethod):
     gamma: NonNegative = parameter(
         1.0, "weight of the outputs' distance from ±1", sweep=(0.0, 0.1, 1.0, 10.0)
     )
-    eta: NonNegative = parameter(
+    eta: NonNegative = chosen_parameter(
         0.01,
         "balances each bit",
         (0.0, 0.01, 0.1),

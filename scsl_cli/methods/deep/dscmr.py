@@ -14,7 +14,7 @@ from scsl_cli.methods.deep.base import (
 )
 from scsl_cli.methods.deep.learner import Learner, cosines, share_a_label
 from scsl_cli.methods.deep.pairs import Batch, Pairs
-from scsl_cli.methods.parameters import estimator, parameter
+from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -47,7 +47,9 @@ class DSCMR(SupervisedDeepMethod):
     cites = ("zhen2019deep",)
 
     dim: Width = dim_parameter(256)
-    alpha: NonNegative = parameter(1e-3, "weight of the loss on pairs of rows", (1e-3, 0.1, 1.0))
+    alpha: NonNegative = chosen_parameter(
+        1e-3, "weight of the loss on pairs of rows", (1e-3, 0.1, 1.0)
+    )
     beta: NonNegative = parameter(
         0.1, "weight of the distance between partners", sweep=(0.0, 0.01, 0.1, 1.0)
     )

@@ -10,7 +10,8 @@ from pydantic import Field
 from scsl_cli.common.arrays import Array, Matrix, row_blocks
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.methods.base import Items, Method, Role
+from scsl_cli.methods.adaptive import SAMPLED_ITEMS, AdaptiveMethod
+from scsl_cli.methods.base import Items, Role
 from scsl_cli.methods.parameters import estimator, fit_key, parameter
 from scsl_cli.numerics.steps import Mapped
 from scsl_cli.numerics.training import TrainingSet
@@ -32,7 +33,7 @@ def database_parameter(authors: str = "") -> Any:
 
 
 @estimator
-class HashingMethod(Method):
+class HashingMethod(AdaptiveMethod):
     """A method that gives codes of -1 and +1, which are ranked by Hamming distance.
 
     A query is always encoded from its own view. `database` says how a run encodes the gallery:
@@ -50,6 +51,7 @@ class HashingMethod(Method):
     """
 
     similarity = "hamming"
+    searched_items = SAMPLED_ITEMS
 
     bits: Bits = parameter(32, "length of the codes", sweep=(16, 32, 64, 128))
     database: AnyDatabase = database_parameter()
@@ -137,7 +139,7 @@ def shared_between_modes(learn: Learn[Hasher]) -> Learn[Hasher]:
 
         views, state, notes, effective = data.shared("hashing", fit_key(self, "database"), fit)
         HashingMethod.set_state(self, state)
-        self.notes_, self.effective_params_ = list(notes), dict(effective)
+        self.notes_, self.effective_params_ = list(notes), self.effective_params_ | effective
         return list(views)
 
     return shared

@@ -21,7 +21,7 @@ from scsl_cli.methods.hashing.fitting import (
     unit_labels,
 )
 from scsl_cli.methods.hashing.kernels import ANCHORS, AnchorFeatures
-from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
+from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter, seed_parameter
 from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.training import TrainingSet, float_labels
 from scsl_cli.numerics.view import View
@@ -60,8 +60,8 @@ class BATCH(HashingMethod):
         0.05, "η, each view's weight; the labels have 1 − 2η", sweep=(0.0, 0.05, 0.25, 0.5)
     )
     omega: NonNegative = parameter(0.01, "ω, the weight of ‖B − V‖²", sweep=(0.01, 1.0, 100.0))
-    penalty: Positive = parameter(
-        0.01, "the hash functions' absolute ridge", (1e-3, 0.01, 0.1, 1.0)
+    penalty: Positive = chosen_parameter(
+        0.01, "the hash functions' absolute ridge", (1e-3, 0.01, 0.1, 1.0), is_main=True
     )
     landmarks: Count = parameter(
         500, "anchors of the first view", sweep=(100, 250, 500, 1000), detail=ANCHORS

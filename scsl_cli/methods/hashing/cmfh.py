@@ -26,7 +26,13 @@ from scsl_cli.methods.hashing.fitting import (
     squared_norm,
     unit_labels,
 )
-from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
+from scsl_cli.methods.parameters import (
+    chosen_parameter,
+    estimator,
+    parameter,
+    penalty_parameter,
+    seed_parameter,
+)
 from scsl_cli.numerics.linalg import solve_symmetric
 from scsl_cli.numerics.moments import scatter
 from scsl_cli.numerics.regression import principal_axes
@@ -71,8 +77,10 @@ class CMFH(HashingMethod):
 
     database: AnyDatabase = database_parameter(authors="fused")
     balance: Balance = balance_parameter()
-    mu: Positive = parameter(100.0, "weight of the hash functions' error", (1.0, 10.0, 100.0))
-    gamma: Positive = parameter(0.01, "weight of the squared norms", (0.01, 0.1, 1.0, 10.0))
+    mu: Positive = chosen_parameter(
+        100.0, "weight of the hash functions' error", (1.0, 10.0, 100.0), start=1.0
+    )
+    gamma: Positive = penalty_parameter(0.01, "weight of the squared norms", (0.01, 0.1, 1.0, 10.0))
     max_iter: Iterations = parameter(25, "rounds", sweep=(5, 10, 25, 50, 100))
     seed: Seed = seed_parameter("the starting point")
 
@@ -133,8 +141,10 @@ class LCMFH(HashingMethod):
 
     database: Literal["view", "learnt"] = database_parameter(authors="learnt")
     balance: Balance = balance_parameter()
-    mu: Positive = parameter(10.0, "weight of the hash functions' error", (0.1, 1.0, 10.0))
-    gamma: Positive = parameter(1e-3, "weight of the squared norms", (1e-3, 0.1, 1.0, 10.0))
+    mu: Positive = chosen_parameter(
+        10.0, "weight of the hash functions' error", (0.1, 1.0, 10.0), start=1.0
+    )
+    gamma: Positive = penalty_parameter(1e-3, "weight of the squared norms", (1e-3, 0.1, 1.0, 10.0))
     max_iter: Iterations = parameter(20, "rounds", sweep=(2, 5, 10, 20, 50))
     seed: Seed = seed_parameter("the starting point")
 

@@ -19,7 +19,7 @@ from scsl_cli.methods.hashing.fitting import (
     ridge_from_moments,
     view_ridge,
 )
-from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
+from scsl_cli.methods.parameters import estimator, parameter, penalty_parameter, seed_parameter
 from scsl_cli.numerics.training import TrainingSet, float_labels
 from scsl_cli.numerics.view import View
 from scsl_cli.retrieval.codes import signs
@@ -58,7 +58,7 @@ class DCH(HashingMethod):
     mu: NonNegative = parameter(
         1e-5, "weight of the hash functions' error", sweep=(1e-5, 1e-3, 0.1)
     )
-    penalty: NonNegative = parameter(
+    penalty: NonNegative = penalty_parameter(
         0.01, "δ, the hash functions' absolute ridge", (0.01, 0.1, 1.0, 10.0, 100.0)
     )
     max_iter: Iterations = parameter(5, "rounds", sweep=(1, 2, 5, 10))

@@ -18,8 +18,13 @@ from scsl_cli.methods.hashing.fitting import (
     random_signs,
     require_varied_labels,
 )
-from scsl_cli.methods.hashing.kernels import ANCHORS, kernel_hashes, require_kernel_rows
-from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
+from scsl_cli.methods.hashing.kernels import (
+    ANCHORS,
+    kernel_hashes,
+    logistic_penalty_parameter,
+    require_kernel_rows,
+)
+from scsl_cli.methods.parameters import estimator, parameter, penalty_parameter, seed_parameter
 from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
@@ -80,7 +85,7 @@ class DLFH(LatentFactorHashing):
     name = "dlfh"
     title = "DLFH"
 
-    penalty: NonNegative = parameter(
+    penalty: NonNegative = penalty_parameter(
         1e-6, "the hash functions' absolute ridge", (1e-6, 0.01, 1.0, 100.0)
     )
 
@@ -117,7 +122,7 @@ class KDLFH(LatentFactorHashing):
     max_iter: Iterations = parameter(
         50, "rounds, each on a new sample of rows", sweep=(10, 30, 50, 100)
     )
-    penalty: Positive = parameter(0.01, "ridge of the logistic regressions", (1e-3, 0.01, 0.1))
+    penalty: Positive = logistic_penalty_parameter()
     landmarks: Count = parameter(
         500, "anchors of the kernels", sweep=(100, 250, 500, 1000), detail=ANCHORS
     )

@@ -1,6 +1,7 @@
 """Gaussian kernels on sampled training rows, or *anchors*, and hash functions learnt on them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -8,6 +9,7 @@ from scipy.optimize import minimize
 from scsl_cli.common.arrays import Indices, Matrix, Vector
 from scsl_cli.common.errors import InputError
 from scsl_cli.methods.hashing.fitting import centred, squared_norm
+from scsl_cli.methods.parameters import chosen_parameter
 from scsl_cli.numerics.linalg import positive_spectrum, require_matrix, whitener
 from scsl_cli.numerics.steps import Kernel
 from scsl_cli.numerics.view import View
@@ -19,6 +21,12 @@ FLAT_VIEW = 1e-24  # of the mean's squared length: a spread below it is rounding
 ANCHOR_TOLERANCE = 1e-8
 USUAL_CURVATURE = 0.1  # of the log loss, whose largest is 0.25; it affects only the speed
 _STOPPING = {"maxiter": 500, "ftol": 1e-6, "gtol": 0.0}
+
+
+def logistic_penalty_parameter() -> Any:
+    """Declare the `penalty` of `kernel_hashes`."""
+    meaning = "ridge of the logistic regressions"
+    return chosen_parameter(0.01, meaning, (1e-3, 0.01, 0.1), is_main=True)
 
 
 def spread(view: View) -> float:

@@ -14,7 +14,7 @@ from scsl_cli.methods.base import Role
 from scsl_cli.methods.hashing.base import HashingMethod, database_parameter, shared_between_modes
 from scsl_cli.methods.hashing.fitting import centred, ridge_from_moments
 from scsl_cli.methods.hashing.kernels import spread
-from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
+from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter, seed_parameter
 from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.regression import principal_axes
@@ -66,9 +66,9 @@ class LSSH(HashingMethod):
     supervised = False
 
     database: Literal["view", "fused"] = database_parameter(authors="fused")
-    mu: Positive = parameter(0.5, "weight of the second view", (0.05, 0.5))
-    rho: Annotated[float, Field(gt=0, lt=1)] = parameter(
-        0.2, "ℓ1 penalty, as a share of the one that gives zero", (0.2, 0.5)
+    mu: Positive = chosen_parameter(0.5, "weight of the second view", (0.05, 0.5))
+    rho: Annotated[float, Field(gt=0, lt=1)] = chosen_parameter(
+        0.2, "ℓ1 penalty, as a share of the one that gives zero", (0.2, 0.5), is_main=True
     )
     gamma: Positive = parameter(1.0, "weight of the tie between the views", sweep=(0.2, 1.0, 5.0))
     atoms: Count = parameter(512, "size of the first view's dictionary", sweep=(128, 256, 512))

@@ -24,7 +24,7 @@ from scsl_cli.methods.hashing.fitting import (
     view_ridge,
 )
 from scsl_cli.methods.hashing.kernels import ANCHORS, AnchorFeatures
-from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
+from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter, seed_parameter
 from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.training import TrainingSet, float_labels
 from scsl_cli.numerics.view import View
@@ -58,8 +58,10 @@ class SCRATCH(HashingMethod):
     database: Literal["view", "learnt"] = database_parameter(authors="learnt")
     balance: Balance = balance_parameter()
     alpha: Positive = parameter(500.0, "weight of the labels", sweep=(50.0, 500.0, 5000.0))
-    mu: Positive = parameter(1000.0, "weight of the hash functions' error", (10.0, 100.0, 1000.0))
-    gamma: Positive = parameter(5.0, "weight of the squared norms", (0.5, 5.0))
+    mu: Positive = chosen_parameter(
+        1000.0, "weight of the hash functions' error", (10.0, 100.0, 1000.0), start=100.0
+    )
+    gamma: Positive = chosen_parameter(5.0, "weight of the squared norms", (0.5, 5.0), is_main=True)
     landmarks: Count = parameter(
         500, "anchors of each kernel", sweep=(100, 250, 500, 1000), detail=ANCHORS
     )

@@ -19,7 +19,12 @@ from scsl_cli.methods.hashing.base import (
     shared_between_modes,
 )
 from scsl_cli.methods.hashing.fitting import require_varied_labels, squared_norm, unit_labels
-from scsl_cli.methods.hashing.kernels import ANCHORS, kernel_hashes, require_kernel_rows
+from scsl_cli.methods.hashing.kernels import (
+    ANCHORS,
+    kernel_hashes,
+    logistic_penalty_parameter,
+    require_kernel_rows,
+)
 from scsl_cli.methods.parameters import estimator, fit_key, parameter, seed_parameter
 from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.training import TrainingSet
@@ -62,7 +67,7 @@ class SePH(HashingMethod):
     alpha: NonNegative = parameter(
         0.01, "weight of the distance of H from ±1", sweep=(1e-4, 1e-3, 0.01, 0.1)
     )
-    penalty: Positive = parameter(0.01, "ridge of the logistic regressions", (1e-3, 0.01, 0.1))
+    penalty: Positive = logistic_penalty_parameter()
     sample: Annotated[int, Field(ge=2, le=LARGEST_SAMPLE)] = parameter(
         5000,
         "most training rows to learn from",

@@ -9,7 +9,7 @@ from scsl_cli.common.arrays import Matrix, Vector
 from scsl_cli.common.settings import NonNegative
 from scsl_cli.methods.hashing.base import HashingMethod, database_parameter
 from scsl_cli.methods.hashing.fitting import centred, require_varied_labels, unit_labels
-from scsl_cli.methods.parameters import estimator, parameter
+from scsl_cli.methods.parameters import estimator, penalty_parameter
 from scsl_cli.numerics.linalg import leading_singular_vectors, positive_spectrum
 from scsl_cli.numerics.moments import scatter
 from scsl_cli.numerics.regression import principal_axes
@@ -43,7 +43,9 @@ class CVH(HashingMethod):
     supervised = False
 
     database: Literal["view"] = database_parameter()
-    penalty: NonNegative = parameter(1e-4, "absolute ridge of each XᵀX", (1e-4, 1e-2, 1.0, 100.0))
+    penalty: NonNegative = penalty_parameter(
+        1e-4, "absolute ridge of each XᵀX", (1e-4, 1e-2, 1.0, 100.0)
+    )
 
     def learn(self, data: TrainingSet) -> list[View]:
         projections = paired_directions(data.views, scatter(*data.views), self.penalty, self.bits)
@@ -60,7 +62,9 @@ class SemanticCorrelation(HashingMethod):
     cites = ("zhang2014scm",)
 
     database: Literal["view"] = database_parameter()
-    penalty: NonNegative = parameter(1e-6, "absolute ridge of each XᵀX", (1e-6, 1e-2, 1.0, 100.0))
+    penalty: NonNegative = penalty_parameter(
+        1e-6, "absolute ridge of each XᵀX", (1e-6, 1e-2, 1.0, 100.0)
+    )
 
 
 @estimator

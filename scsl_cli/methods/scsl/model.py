@@ -6,7 +6,13 @@ import numpy as np
 
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
 from scsl_cli.methods.base import Diagnostics
-from scsl_cli.methods.parameters import estimator, parameter, ridge_parameter, seed_parameter
+from scsl_cli.methods.parameters import (
+    chosen_parameter,
+    estimator,
+    parameter,
+    ridge_parameter,
+    seed_parameter,
+)
 from scsl_cli.methods.scsl.solvers import (
     IterationSettings,
     LabelSpace,
@@ -57,7 +63,9 @@ class SCSL(ClassicalMethod):
     cites = ("xu2018towards",)
     two_views_only = False
 
-    alpha: NonNegative = parameter(1.0, "weight of the HSIC term; not on the paper's scale", ALPHAS)
+    alpha: NonNegative = chosen_parameter(
+        1.0, "weight of the HSIC term; not on the paper's scale", ALPHAS
+    )
     gamma: Positive = parameter(100.0, "ties W to PQ", sweep=ALPHAS[2:])
     ridge: NonNegative = ridge_parameter(1.0)
     dim: Count = parameter(DEFAULT_DIM, "dimensions of the shared space", sweep=(2, 5, 10, 15, 20))

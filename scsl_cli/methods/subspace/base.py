@@ -1,7 +1,7 @@
 """What SCSL and the classical baselines share."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -9,16 +9,13 @@ from pydantic import Field
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.settings import Count, NonNegative
-from scsl_cli.methods.base import Method
-from scsl_cli.methods.parameters import estimator, fit_key, parameter
-from scsl_cli.numerics.linalg import ROUNDING_VARIANCE
+from scsl_cli.methods.adaptive import AdaptiveMethod
+from scsl_cli.methods.parameters import chosen_parameter, estimator, fit_key, parameter
 from scsl_cli.numerics.steps import Affine
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
 DEFAULT_DIM = 20
-DROWNING_SCALE = 1000  # times the median column's standard deviation
-PROBE_ROWS = 128
 
 Power = Annotated[NonNegative, Field(le=100)]
 
@@ -28,20 +25,13 @@ def neighbors_parameter() -> Any:
 
 
 @estimator
-class ClassicalMethod(Method):
-    """A method that weighs features by their scale, and so says when one drowns the others."""
+class ClassicalMethod(AdaptiveMethod):
+    """A method with real-valued embeddings and no neural network."""
 
-    def fit_shared(self, data: TrainingSet, view_names: Sequence[str]) -> Self:
+    def _check_training_set(self, data: TrainingSet) -> None:
         if self.supervised and data.label_view.width and data.size and not data.labels.any():
             raise InputError(f"{self.name} is supervised, and no training item has a label.")
-        super().fit_shared(data, view_names)
-        self.notes_[:0] = [
-            f"column {column + 1} of view {name} varies over {DROWNING_SCALE:,} times as much as "
-            "most, and can drown the others. To weigh them alike, add standardize to preprocess"
-            for name, column in zip(view_names, map(_drowning_column, data.views), strict=True)
-            if column is not None
-        ]
-        return self
+        super()._check_training_set(data)
 
 
 @estimator
@@ -51,7 +41,9 @@ class SubspaceMethod(ClassicalMethod):
     A subclass implements `directions`.
     """
 
-    dim: Count = parameter(DEFAULT_DIM, "dimensions of the shared space", (5, 10, 15, 20))
+    dim: Count = chosen_parameter(
+        DEFAULT_DIM, "dimensions of the shared space", (5, 10, 15, 20), start=10
+    )
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:
         """Return each view projected on up to `count` directions, best first."""
@@ -83,20 +75,3 @@ def project_stacked(views: Sequence[View], weights: Matrix) -> list[View]:
     """Project each view by its own rows of the stacked weights."""
     parts = split_by_width(weights, [view.width for view in views])
     return [view.project(part) for view, part in zip(views, parts, strict=True)]
-
-
-def _drowning_column(view: View) -> int | None:
-    """Return the column whose scale dwarfs most others' in the first rows, if there is one."""
-
-    def find() -> int | None:
-        if view.is_large_and_sparse:
-            return None
-        probe = view[:PROBE_ROWS].astype(np.float64)
-        variances = (probe - probe[0]).var(axis=0)
-        varying = variances[variances > ROUNDING_VARIANCE * probe[0] ** 2]
-        if not len(varying):
-            return None
-        typical = np.quantile(varying, 0.5, method="lower")
-        return int(variances.argmax()) if variances.max() > DROWNING_SCALE**2 * typical else None
-
-    return view.remember("drowning column", find)

@@ -7,7 +7,13 @@ from scipy import linalg
 
 from scsl_cli.common.arrays import Matrix, Vector
 from scsl_cli.common.settings import NonNegative
-from scsl_cli.methods.parameters import RIDGES, estimator, parameter, ridge_parameter
+from scsl_cli.methods.parameters import (
+    RIDGES,
+    chosen_parameter,
+    estimator,
+    parameter,
+    ridge_parameter,
+)
 from scsl_cli.methods.subspace.base import Power, SubspaceMethod, project_stacked, split_by_width
 from scsl_cli.numerics.canonical import (
     canonical_views,
@@ -18,6 +24,7 @@ from scsl_cli.numerics.canonical import (
 from scsl_cli.numerics.linalg import leading_eigenpairs, require_matrix, ridged
 from scsl_cli.numerics.moments import joint_scatter, require_joint_scatter
 from scsl_cli.numerics.regression import principal_axes
+from scsl_cli.numerics.span import in_span, ridge_in_span, spanned
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -133,7 +140,9 @@ class CCA3V(SubspaceMethod):
     two_views_only = False
 
     ridge: NonNegative = ridge_parameter(1.0, (1e-4, 1e-2, 0.1, 1.0, 10.0))
-    power: Power = parameter(4.0, "power of the eigenvalues that weight them", (0.0, 2.0, 4.0))
+    power: Power = chosen_parameter(
+        4.0, "power of the eigenvalues that weight them", (0.0, 2.0, 4.0)
+    )
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:
         values, weights = data.shared(
@@ -141,15 +150,19 @@ class CCA3V(SubspaceMethod):
             (self.ridge, count),
             lambda: multiview_directions([*data.views, data.label_view], self.ridge, count),
         )
-        return project_stacked(data.views, weights * values**self.power)
+        return project_stacked(spanned(data).views, weights * values**self.power)
 
 
 def multiview_directions(views: list[View], ridge: float, count: int) -> tuple[Vector, Matrix]:
-    """Return the leading solutions of Cu = λDu, with each view's part of u stacked on the next."""
-    require_joint_scatter(views, count=2)
-    blocks = joint_scatter(views)
+    """Return the leading solutions of Cu = λDu, with each view's part of u stacked on the next.
+
+    They are weights for the views `in_span`.
+    """
+    spans = list(map(in_span, views))
+    require_joint_scatter(spans, count=2)
+    blocks = joint_scatter(spans)
     for index, row in enumerate(blocks):
-        row[index] = ridged(row[index], ridge)
+        row[index] = ridged(row[index], ridge_in_span(ridge, views[index]))
     diagonal = linalg.block_diag(*(row[index] for index, row in enumerate(blocks)))
     values, weights = leading_eigenpairs(np.block(blocks), count, diagonal)
     return values, weights * np.sqrt(views[0].size - 1)  # unit variance, not unit scatter

@@ -8,10 +8,11 @@ from scipy.sparse.linalg import svds
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.settings import NonNegative
-from scsl_cli.methods.parameters import estimator, parameter
+from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter
 from scsl_cli.methods.subspace.base import SubspaceMethod, project_stacked
 from scsl_cli.numerics.linalg import RANK_TOLERANCE, leading_eigenpairs, leading_singular_vectors
 from scsl_cli.numerics.moments import joint_scatter, scatter, scatters
+from scsl_cli.numerics.span import spanned
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -50,8 +51,8 @@ class PLS(SubspaceMethod):
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:
         if self.variant == "regression":
-            return predictive_views(data.views, count)
-        a, b = data.views
+            return predictive_views(spanned(data).views, count)
+        a, b = spanned(data).views
         left, _, right = leading_singular_vectors(scatter(a, b), count)
         return [a.project(left), b.project(right)]
 
@@ -112,7 +113,9 @@ class GMBLM(SubspaceMethod):
     cites = ("sharma2012generalized",)
     supervised = False
 
-    alpha: NonNegative = parameter(100.0, "weight of the cross-view term", (1.0, 10.0, 100.0, 1e3))
+    alpha: NonNegative = chosen_parameter(
+        100.0, "weight of the cross-view term", (1.0, 10.0, 100.0, 1e3), start=10.0, is_main=True
+    )
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:
         return bilinear_views(data, self.alpha, count)
@@ -150,7 +153,8 @@ def _leading_left_vector(matrix: Matrix) -> Matrix:
 
 def bilinear_views(data: TrainingSet, coupling: float, count: int) -> list[View]:
     """Return two views on their joint principal components, their cross product weighted."""
-    (first, cross), (_, second) = joint_scatter(data.views)
+    views = spanned(data).views
+    (first, cross), (_, second) = joint_scatter(views)
     objective = np.block([[first, coupling * cross], [coupling * cross.T, second]])
     _, weights = leading_eigenpairs(objective, count)
-    return project_stacked(data.views, weights)
+    return project_stacked(views, weights)

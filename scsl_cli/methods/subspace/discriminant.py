@@ -15,7 +15,7 @@ from scipy import linalg
 from scsl_cli.common.arrays import Matrix, Vector
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.settings import Count, NonNegative
-from scsl_cli.methods.parameters import estimator, parameter, ridge_parameter
+from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter, ridge_parameter
 from scsl_cli.methods.subspace.base import SubspaceMethod, neighbors_parameter, project_stacked
 from scsl_cli.numerics.graphs import laplacian_form, margin_graphs, smoothness_form
 from scsl_cli.numerics.label_pairs import shared_label_pairs
@@ -26,6 +26,7 @@ from scsl_cli.numerics.moments import (
     scatter,
     weighted_scatter,
 )
+from scsl_cli.numerics.span import in_span, ridge_in_span, spanned
 from scsl_cli.numerics.steps import Affine
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
@@ -50,16 +51,19 @@ class GMA(SubspaceMethod):
     γ = tr B_a / tr B_b. A subclass says what A, B and C are.
     """
 
-    alpha: NonNegative = parameter(100.0, "weight of the cross-view term", (0.1, 1.0, 10.0, 100.0))
+    alpha: NonNegative = chosen_parameter(
+        100.0, "weight of the cross-view term", (0.1, 1.0, 10.0, 100.0), start=1.0
+    )
     mu: NonNegative = parameter(1.0, "weight of the second view's term", sweep=(0.1, 1.0, 10.0))
     ridge: NonNegative = ridge_parameter(1e-4, (1e-4, 1e-2, 1.0, 10.0, 100.0))
 
     def scatters(self, data: TrainingSet) -> Scatters:
-        """Return the blocks A, B and C for this data."""
+        """Return the blocks A, B and C, for the views `in_span`."""
         raise NotImplementedError
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:
-        require_joint_scatter(data.views, count=2)
+        spans = spanned(data).views
+        require_joint_scatter(spans, count=2)
         scatters = self.scatters(data)
         spread_a, spread_b = scatters.spread
         cross = self.alpha * scatters.cross
@@ -68,11 +72,12 @@ class GMA(SubspaceMethod):
         compact_a = _usable(scatters.compactness[0], spread_a)
         compact_b = _usable(scatters.compactness[1], spread_b)
         gamma = np.trace(compact_a) / np.trace(compact_b)
+        ridge_a, ridge_b = (ridge_in_span(self.ridge, view) for view in data.views)
         constraint = linalg.block_diag(
-            ridged(compact_a, self.ridge), gamma * ridged(compact_b, self.ridge)
+            ridged(compact_a, ridge_a), gamma * ridged(compact_b, ridge_b)
         )
         _, weights = leading_eigenpairs(objective, count, constraint)
-        return project_stacked(data.views, weights)
+        return project_stacked(spans, weights)
 
 
 @estimator
@@ -102,7 +107,7 @@ class GMLDA(GMA):
     cites: ClassVar[tuple[str, ...]] = ("sharma2012generalized",)
 
     def scatters(self, data: TrainingSet) -> Scatters:
-        return data.shared("class scatters", (), lambda: _class_scatters(data))
+        return data.shared("class scatters", (), lambda: _class_scatters(spanned(data)))
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:
         return [centred_on_copies(data, view) for view in super().directions(data, count)]
@@ -149,9 +154,9 @@ class GMMFA(GMA):
             intrinsic, penalty = [], []
             for view in data.views:
                 inside, across = margin_graphs(view, data.labels, neighbors, self.pairs)
-                intrinsic.append(laplacian_form(view, inside))
-                penalty.append(laplacian_form(view, across))
-            return Scatters(penalty, intrinsic, scatter(*data.views))
+                intrinsic.append(laplacian_form(in_span(view), inside))
+                penalty.append(laplacian_form(in_span(view), across))
+            return Scatters(penalty, intrinsic, scatter(*spanned(data).views))
 
         return data.shared("margins", (neighbors, self.pairs), compute)
 
@@ -191,21 +196,22 @@ class MvDA(SubspaceMethod):
     def directions(self, data: TrainingSet, count: int) -> list[View]:
         # The between-class scatter is GGᵀ and the within-class one T - GGᵀ, with T block-diagonal.
         # So the directions are T⁻¹Gv, for the eigenvectors v of the small matrix GᵀT⁻¹G.
+        spans = spanned(data).views
         totals = data.shared(
-            "scatter of copies", (), lambda: [scatter_of_copies(data, v, v) for v in data.views]
+            "scatter of copies", (), lambda: [scatter_of_copies(data, v, v) for v in spans]
         )
         pooling = np.sqrt(len(data.views))
-        factors = [between_class_factor(data, view) / pooling for view in data.views]
+        factors = [between_class_factor(data, view) / pooling for view in spans]
         solved = [
-            solve_symmetric(ridged(total, self.ridge), factor)
-            for total, factor in zip(totals, factors, strict=True)
+            solve_symmetric(ridged(total, ridge_in_span(self.ridge, view)), factor)
+            for view, total, factor in zip(data.views, totals, factors, strict=True)
         ]
         between_shares, mixing = leading_eigenpairs(np.vstack(factors).T @ np.vstack(solved), count)
         within_scatters = between_shares * np.maximum(1 - between_shares, RANK_TOLERANCE)
         mixing = mixing * np.sqrt(data.size / within_scatters)
         return [
             centred_on_copies(data, view.project(weights @ mixing))
-            for view, weights in zip(data.views, solved, strict=True)
+            for view, weights in zip(spans, solved, strict=True)
         ]
 
 
@@ -234,19 +240,21 @@ class CDFE(SubspaceMethod):
     reference = "Lin and Tang, ECCV 2006"
     cites: ClassVar[tuple[str, ...]] = ("lin2006intermodality",)
 
-    beta: NonNegative = parameter(0.1, "weight of local smoothness", (0.0, 0.1, 1.0, 10.0))
+    beta: NonNegative = chosen_parameter(0.1, "weight of local smoothness", (0.0, 0.1, 1.0, 10.0))
     ridge: NonNegative = ridge_parameter(1e-3, (1e-3, 0.1, 1.0, 10.0))
     neighbors: Count = neighbors_parameter()
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:
-        require_joint_scatter(data.views, count=2)
-        within, between = mean_distance_forms(data)
+        spans = spanned(data)
+        require_joint_scatter(spans.views, count=2)
+        within, between = mean_distance_forms(spans)
         if self.beta:
             edge_count = data.size * min(self.neighbors, data.size - 1)
             weight = 2 * self.beta / edge_count
             within = within + weight * smoothness_form(data, self.neighbors)
-        _, weights = leading_eigenpairs(between, count, ridged(within, self.ridge))
-        return project_stacked(data.views, weights)
+        constraint = ridged(within, ridge_in_span(self.ridge, *data.views))
+        _, weights = leading_eigenpairs(between, count, constraint)
+        return project_stacked(spans.views, weights)
 
     def idle_parameters(self) -> dict[str, str]:
         return {} if self.beta else {"neighbors": "beta is 0"}

@@ -3,7 +3,14 @@
 from typing import Literal
 
 from scsl_cli.common.settings import Count, Positive, Seed
-from scsl_cli.methods.parameters import estimator, parameter, ridge_parameter, seed_parameter
+from scsl_cli.methods.adaptive import SAMPLED_ITEMS
+from scsl_cli.methods.parameters import (
+    chosen_parameter,
+    estimator,
+    parameter,
+    ridge_parameter,
+    seed_parameter,
+)
 from scsl_cli.methods.subspace.base import SubspaceMethod
 from scsl_cli.methods.subspace.covariance import predictive_views
 from scsl_cli.numerics.canonical import canonical_views
@@ -18,9 +25,10 @@ class KernelMethod(SubspaceMethod):
     """The base of methods that run a linear one on `_kernel_features`."""
 
     supervised = False
+    searched_items = SAMPLED_ITEMS
 
     kernel: Literal["rbf", "chi2", "linear"] = parameter("rbf", "the kernel of both views")
-    width: Positive = parameter(
+    width: Positive = chosen_parameter(
         1.0, "bandwidth, as a multiple of the median distance", (0.5, 1.0, 2.0)
     )
     landmarks: Count = parameter(

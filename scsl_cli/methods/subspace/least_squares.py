@@ -9,18 +9,26 @@ from scipy import linalg
 
 from scsl_cli.common.arrays import Matrix, Vector
 from scsl_cli.common.settings import Count, Iterations, NonNegative
-from scsl_cli.methods.parameters import estimator, parameter, ridge_parameter
+from scsl_cli.methods.parameters import (
+    chosen_parameter,
+    estimator,
+    parameter,
+    penalty_parameter,
+    ridge_parameter,
+)
 from scsl_cli.methods.subspace.base import (
     ClassicalMethod,
     has_settled,
     neighbors_parameter,
     project_stacked,
+    split_by_width,
 )
 from scsl_cli.numerics.graphs import smoothness_form
 from scsl_cli.numerics.label_pairs import shared_label_pairs
-from scsl_cli.numerics.linalg import plus_diagonal, solve_symmetric
+from scsl_cli.numerics.linalg import solve_symmetric
 from scsl_cli.numerics.moments import joint_scatter, require_joint_scatter, scatter, sum_moments
 from scsl_cli.numerics.regression import label_cross, ridge_shift, ridge_weights
+from scsl_cli.numerics.span import penalty_in_span, spanned, weights_in_span
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -92,39 +100,49 @@ class LCFS(ClassicalMethod):
     reference = "Wang et al., ICCV 2013"
     cites = ("wang2013learning",)
 
-    lambda1: NonNegative = parameter(0.1, "weight of the ℓ2,1 norm", (0.01, 0.1, 1.0, 10.0, 100.0))
-    lambda2: NonNegative = parameter(1e-3, "weight of the trace norm", (1e-4, 1e-3, 1e-2, 1e-1))
+    lambda1: NonNegative = penalty_parameter(
+        0.1, "weight of the ℓ2,1 norm", (0.01, 0.1, 1.0, 10.0, 100.0), power=0.5
+    )
+    lambda2: NonNegative = chosen_parameter(
+        1e-3, "weight of the trace norm", (1e-4, 1e-3, 1e-2, 1e-1)
+    )
     max_iter: Iterations = parameter(5, "iterations", sweep=(1, 2, 5, 10, 20))
 
     def learn(self, data: TrainingSet) -> list[View]:
-        require_joint_scatter(data.views)
-        sum_moments([*data.views, data.label_view])
-        joint = np.block(joint_scatter(data.views))
-        crosses = [scatter(view, data.label_view) for view in data.views]
+        spans = spanned(data).views
+        require_joint_scatter(spans)
+        sum_moments([*spans, data.label_view])
+        joint = np.block(joint_scatter(spans))
+        crosses = [scatter(view, data.label_view) for view in spans]
         label_squares = np.trace(scatter(data.label_view))
 
-        weights: list[Matrix] = [np.eye(*cross.shape) for cross in crosses]
+        weights: list[Matrix] = [np.eye(view.width, data.label_view.width) for view in data.views]
+        solved = list(map(weights_in_span, data.views, weights))
         penalties: list[Vector] = [np.ones(view.width) for view in data.views]
         history = []
         for _ in range(self.max_iter):
-            couplings = trace_norm_forms(joint, weights)
+            couplings = trace_norm_forms(joint, solved)
             for index, view in enumerate(data.views):
-                coupled = scatter(view) + self.lambda2 * couplings[index]
-                system = plus_diagonal(coupled, self.lambda1 * penalties[index])
-                weights[index] = solve_symmetric(system, crosses[index])
+                coupled = scatter(spans[index]) + self.lambda2 * couplings[index]
+                penalty, on_features = penalty_in_span(view, penalties[index])
+                solved[index] = solve_symmetric(coupled + self.lambda1 * penalty, crosses[index])
+                weights[index] = on_features(solved[index])
                 penalties[index] = row_penalties(weights[index], LCFS_SMOOTHING)
-            history.append(label_squares + self._objective(joint, crosses, weights))
+            selection = self.lambda1 / 2 * row_lengths(np.vstack(weights), LCFS_SMOOTHING).sum()
+            history.append(
+                label_squares + selection + self._fit_and_coupling(joint, crosses, solved)
+            )
         self.history_ = np.array(history)
         return [view.project(weight) for view, weight in zip(data.views, weights, strict=True)]
 
-    def _objective(self, joint: Matrix, crosses: list[Matrix], weights: list[Matrix]) -> float:
-        """Return the objective, without the constant ‖Y‖²."""
-        stacked, apart = np.vstack(weights), linalg.block_diag(*weights)
+    def _fit_and_coupling(
+        self, joint: Matrix, crosses: list[Matrix], weights: list[Matrix]
+    ) -> float:
+        """Return the objective, without the constant ‖Y‖² and the ℓ2,1 norm."""
+        apart = linalg.block_diag(*weights)
         squares = np.maximum(np.linalg.eigvalsh(apart.T @ joint @ apart), 0)
-        fit = squares.sum() / 2 - np.vdot(stacked, np.vstack(crosses))
-        selection = self.lambda1 / 2 * row_lengths(stacked, LCFS_SMOOTHING).sum()
-        trace_norm = np.sqrt(squares + LCFS_SMOOTHING).sum()
-        return fit + selection + self.lambda2 * trace_norm
+        fit = squares.sum() / 2 - np.vdot(np.vstack(weights), np.vstack(crosses))
+        return fit + self.lambda2 * np.sqrt(squares + LCFS_SMOOTHING).sum()
 
 
 def trace_norm_forms(joint: Matrix, weights: list[Matrix]) -> list[Matrix]:
@@ -171,8 +189,10 @@ class JFSSL(ClassicalMethod):
     reference = "Wang et al., TPAMI 2016"
     cites = ("wang2016joint",)
 
-    lambda1: NonNegative = parameter(1.0, "weight of the ℓ2,1 norm", (0.1, 1.0, 10.0, 100.0))
-    lambda2: NonNegative = parameter(
+    lambda1: NonNegative = penalty_parameter(
+        1.0, "weight of the ℓ2,1 norm", (0.1, 1.0, 10.0, 100.0), power=0.5
+    )
+    lambda2: NonNegative = chosen_parameter(
         0.1, "weight of the graph, relative to its mean cross-view degree", (0.01, 0.1, 1.0, 10.0)
     )
     beta: NonNegative = parameter(1.0, "weight of the within-view edges", sweep=(0.1, 1.0, 10.0))
@@ -180,27 +200,31 @@ class JFSSL(ClassicalMethod):
     max_iter: Iterations = parameter(20, "most iterations", sweep=(1, 5, 20, 50))
 
     def learn(self, data: TrainingSet) -> list[View]:
-        require_joint_scatter(data.views, count=2)
-        cross = np.vstack([label_cross(view, data.label_view) for view in data.views])
-        quadratic = linalg.block_diag(*(scatter(view) for view in data.views))
+        spans = spanned(data).views
+        require_joint_scatter(spans, count=2)
+        cross = np.vstack([label_cross(view, data.label_view) for view in spans])
+        quadratic = linalg.block_diag(*map(scatter, spans))
         if self.lambda2:
             quadratic += self._graph_form(data)
         label_squares = 2 * np.trace(scatter(data.label_view))
 
-        penalties: Vector = np.ones(len(cross))
+        penalties: list[Vector] = [np.ones(view.width) for view in data.views]
         history: list[float] = []
         while len(history) < self.max_iter and not has_settled(history, JFSSL_TOLERANCE):
-            weights = solve_symmetric(plus_diagonal(quadratic, self.lambda1 * penalties), cross)
-            penalties = row_penalties(weights, JFSSL_SMOOTHING)
-            fit_and_graph = label_squares + np.vdot(weights, quadratic @ weights - 2 * cross)
-            selection = self.lambda1 * row_lengths(weights, JFSSL_SMOOTHING).sum()
+            forms, on_features = zip(*map(penalty_in_span, data.views, penalties), strict=True)
+            solved = solve_symmetric(quadratic + self.lambda1 * linalg.block_diag(*forms), cross)
+            parts = split_by_width(solved, [view.width for view in spans])
+            weights = [lift(part) for lift, part in zip(on_features, parts, strict=True)]
+            penalties = [row_penalties(part, JFSSL_SMOOTHING) for part in weights]
+            fit_and_graph = label_squares + np.vdot(solved, quadratic @ solved - 2 * cross)
+            selection = self.lambda1 * row_lengths(np.vstack(weights), JFSSL_SMOOTHING).sum()
             history.append(fit_and_graph + selection)
         self.history_ = np.array(history)
-        return project_stacked(data.views, weights)
+        return project_stacked(data.views, np.vstack(weights))
 
     def _graph_form(self, data: TrainingSet) -> Matrix:
-        """Return the matrix of the term in λ₂, for the views' stacked weights."""
-        pairs = shared_label_pairs(data)
+        """Return the matrix of the term in λ₂, for stacked weights in the views' spans."""
+        pairs = shared_label_pairs(spanned(data))
         form = pairs.distance_form()
         if self.beta:
             form += self.beta * smoothness_form(data, self.neighbors)

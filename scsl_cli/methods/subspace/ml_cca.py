@@ -9,12 +9,19 @@ from scsl_cli.common.arrays import Indices, Labels, Matrix, row_blocks
 from scsl_cli.common.labels import LabelSets
 from scsl_cli.common.settings import Count, NonNegative, Positive, Seed
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.methods.parameters import estimator, parameter, ridge_parameter, seed_parameter
+from scsl_cli.methods.parameters import (
+    chosen_parameter,
+    estimator,
+    parameter,
+    ridge_parameter,
+    seed_parameter,
+)
 from scsl_cli.methods.subspace.base import SubspaceMethod
 from scsl_cli.numerics.graphs import require_graph
 from scsl_cli.numerics.label_pairs import PairMoments, pair_moments
 from scsl_cli.numerics.linalg import leading_singular_vectors, ridged, whitener
 from scsl_cli.numerics.moments import weighted_scatter
+from scsl_cli.numerics.span import ridge_in_span, spanned
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -54,18 +61,19 @@ class MLCCA(SubspaceMethod):
         "exp(-distance / sigma), the same of the squared distance, or the cosine",
         detail="Each compares two items' label vectors.",
     )
-    sigma: Positive = parameter(1.0, "width of the pair weights", (0.1, 0.25, 0.5, 1.0, 2.0))
-    neighbors: Count = parameter(20, "pairs of each item in the fast variant", (5, 20, 100))
+    sigma: Positive = chosen_parameter(1.0, "width of the pair weights", (0.1, 0.25, 0.5, 1.0, 2.0))
+    neighbors: Count = chosen_parameter(20, "pairs of each item in the fast variant", (5, 20, 100))
     ridge: NonNegative = ridge_parameter(0.25, (0.01, 0.25, 1.0, 10.0, 100.0))
     seed: Seed = seed_parameter("the order of equally near items in the fast variant")
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:
         key = (self.variant, self.weights, self.sigma, self.neighbors, self.seed)
-        pairs = data.shared("label pairs", key, lambda: self._pair_moments(data))
-        first = whitener(ridged(pairs.first / pairs.total, self.ridge))
-        second = whitener(ridged(pairs.second / pairs.total, self.ridge))
+        pairs = data.shared("label pairs", key, lambda: self._pair_moments(spanned(data)))
+        ridge_a, ridge_b = (ridge_in_span(self.ridge, view) for view in data.views)
+        first = whitener(ridged(pairs.first / pairs.total, ridge_a))
+        second = whitener(ridged(pairs.second / pairs.total, ridge_b))
         left, _, right = leading_singular_vectors(first.T @ pairs.cross @ second, count)
-        a, b = data.views
+        a, b = spanned(data).views
         return [a.project(_unit_columns(first @ left)), b.project(_unit_columns(second @ right))]
 
     def idle_parameters(self) -> dict[str, str]:

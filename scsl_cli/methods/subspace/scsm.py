@@ -9,13 +9,21 @@ from pydantic import Field
 from scsl_cli.common.arrays import Array, Indices, Matrix, Vector
 from scsl_cli.common.compiling import compiled
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
+from scsl_cli.methods.adaptive import SAMPLED_ITEMS
 from scsl_cli.methods.base import Diagnostics
-from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
+from scsl_cli.methods.parameters import (
+    chosen_parameter,
+    estimator,
+    parameter,
+    penalty_parameter,
+    seed_parameter,
+)
 from scsl_cli.methods.subspace.base import ClassicalMethod, neighbors_parameter, project_stacked
 from scsl_cli.methods.subspace.clustered import cluster_count, clusters_parameter, k_means
 from scsl_cli.numerics.graphs import smoothness_form
 from scsl_cli.numerics.linalg import solve_symmetric
 from scsl_cli.numerics.moments import require_joint_scatter, weighted_scatter
+from scsl_cli.numerics.span import spanned
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -103,11 +111,12 @@ class SCSM(ClassicalMethod):
     reference = "Liang et al., SIGIR 2016"
     cites = ("liang2016selfpaced",)
     supervised = False
+    searched_items = SAMPLED_ITEMS
 
-    alpha: NonNegative = parameter(
+    alpha: NonNegative = chosen_parameter(
         1.0, "weight of Φ, relative to the mean group size", (0.1, 1.0, 10.0)
     )
-    beta: Positive = parameter(10.0, "weight of ‖U‖²", (0.1, 10.0, 1000.0))
+    beta: Positive = penalty_parameter(10.0, "weight of ‖U‖²", (0.1, 10.0, 1000.0))
     gamma: NonNegative = parameter(1.0, "weight of the within-view edges", sweep=(0.1, 1.0, 10.0))
     clusters: Count | None = clusters_parameter()
     neighbors: Count = neighbors_parameter()
@@ -139,18 +148,17 @@ class SCSM(ClassicalMethod):
             if has_settled and len(history) >= FEWEST_ROUNDS:
                 break
         self.history_, self.groups_ = np.array(history), groups
-        return project_stacked(data.views, weights)
+        return project_stacked(spanned(data).views, weights)
 
     def _problem(self, data: TrainingSet) -> SelfPacedProblem:
-        require_joint_scatter(data.views, count=2)
+        views = spanned(data).views
+        require_joint_scatter(views, count=2)
         count = cluster_count(data, self.clusters)
         alpha = self.alpha * count / data.size
-        regulariser = self.beta * np.eye(sum(view.width for view in data.views))
+        regulariser = self.beta * np.eye(sum(view.width for view in views))
         if alpha and self.gamma:
             regulariser += alpha * self.gamma * smoothness_form(data, self.neighbors)
-        return SelfPacedProblem(
-            [View(view.centred()) for view in data.views], count, alpha, regulariser
-        )
+        return SelfPacedProblem([View(view.centred()) for view in views], count, alpha, regulariser)
 
     def idle_parameters(self) -> dict[str, str]:
         if not self.alpha:

@@ -8,7 +8,15 @@ from scipy.special import log_softmax
 
 from scsl_cli.common.arrays import Labels, Matrix, Vector
 from scsl_cli.common.settings import Count, NonNegative, Positive
-from scsl_cli.methods.parameters import estimator, fit_key, parameter, ridge_parameter
+from scsl_cli.methods.adaptive import SAMPLED_ITEMS
+from scsl_cli.methods.parameters import (
+    chosen_parameter,
+    estimator,
+    fit_key,
+    parameter,
+    penalty_parameter,
+    ridge_parameter,
+)
 from scsl_cli.methods.subspace.base import DEFAULT_DIM, ClassicalMethod
 from scsl_cli.numerics.canonical import canonical_views
 from scsl_cli.numerics.regression import principal_axes
@@ -16,6 +24,7 @@ from scsl_cli.numerics.steps import Affine, Softmax
 from scsl_cli.numerics.training import TrainingSet, float_labels
 from scsl_cli.numerics.view import View
 
+LOSS_WEIGHTS = (0.01, 0.1, 1.0, 10.0, 100.0)
 _STOPPING = {"maxiter": 2000, "ftol": 1e-11, "gtol": 1e-7}
 
 
@@ -44,9 +53,12 @@ class SM(ClassicalMethod):
     reference = "Rasiwasia et al., ACM MM 2010"
     cites: ClassVar[tuple[str, ...]] = ("rasiwasia2010new",)
     two_views_only = False
+    searched_items = SAMPLED_ITEMS
 
-    C: Positive = parameter(30.0, "weight of the log loss", (0.01, 0.1, 1.0, 10.0, 100.0))
-    measure: Literal["cosine", "correlation", "centred-dot"] = parameter(
+    C: Positive = penalty_parameter(
+        30.0, "weight of the log loss", LOSS_WEIGHTS, start=10.0, power=-1
+    )
+    measure: Literal["cosine", "correlation", "centred-dot"] = chosen_parameter(
         "cosine",
         "correlation centres the posteriors; centred-dot also leaves them unnormalised",
         grid=("cosine", "correlation"),
@@ -106,8 +118,12 @@ class SCM(SM):
     cites = ("rasiwasia2010new", "costa2014role")
     two_views_only = True
 
+    # CCA's output has the same scale, whatever the features have.
+    C: Positive = penalty_parameter(
+        30.0, "weight of the log loss", LOSS_WEIGHTS, start=0.1, power=0
+    )
     dim: Count = parameter(DEFAULT_DIM, "dimensions of CCA's space", sweep=(5, 10, 15, 20))
-    ridge: NonNegative = ridge_parameter(1.0, (1e-4, 1e-2, 1.0, 10.0, 100.0))
+    ridge: NonNegative = ridge_parameter(1.0, (1e-4, 1e-2, 1.0, 10.0, 100.0), is_main=False)
 
     def _features(self, data: TrainingSet) -> list[View]:
         def compute() -> list[View]:

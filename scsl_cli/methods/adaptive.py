@@ -1,0 +1,171 @@
+"""Methods whose unset parameters follow the data, by a search on held-out training items."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass
+from itertools import permutations
+from math import ceil, inf
+from typing import Any, ClassVar
+
+import numpy as np
+
+from scsl_cli.common.arrays import Indices, Labels, Matrix, Rows
+from scsl_cli.common.errors import InputError
+from scsl_cli.common.labels import Relevance
+from scsl_cli.methods.base import Method
+from scsl_cli.methods.choice import Choice, Point, climb, open_choices
+from scsl_cli.methods.parameters import choices_of, combinations, estimator
+from scsl_cli.numerics.scales import HUGE, Scales
+from scsl_cli.numerics.steps import Mapped
+from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.retrieval.metrics import Measurement
+from scsl_cli.retrieval.ranking import ranking_of
+from scsl_cli.retrieval.truth import Truth
+
+FEWEST_ITEMS = 50  # with fewer, a search would follow the noise
+FOLDS = 5
+ENOUGH_HELD_OUT = 400  # items: a small training set takes several folds to hold out so many
+MOST_HELD_OUT = 1000
+SAMPLED_ITEMS = 3000
+HARMFUL = 0.02  # of MAP
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Training rows to fit on, and one raw row of each of the other items to score the fit."""
+
+    training: TrainingSet
+    views: list[Rows]
+    labels: Labels
+
+
+@estimator
+class AdaptiveMethod(Method):
+    """A method that chooses the parameters that are left unset, and refuses a drowned view.
+
+    Attributes:
+        searched_items: The most items that a search fits on. It is None where a fit needs only
+            moments, which a fold derives from the whole's.
+        most_folds: The most folds that a search takes.
+    """
+
+    searched_items: ClassVar[int | None] = None
+    most_folds: ClassVar[int] = FOLDS
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters by name, with None for those that a fit chooses."""
+        params = super().get_params(deep)
+        return params | dict.fromkeys(params.keys() & self._open_choices().keys())
+
+    def _settle_parameters(self, data: TrainingSet) -> None:
+        scales = list(map(Scales.from_view, data.views))
+        is_drowned = any(len(view.huge_columns) for view in scales)
+        if not (is_drowned or self._open_choices()):
+            return
+        chosen, score = self._search(data)
+        if is_drowned:
+            tamed = data.shared("tamed", (), lambda: data.with_views([v.tamed() for v in scales]))
+            if score is None or (self._search(tamed)[1] or 0) > score + HARMFUL:
+                raise self._drowning_error(scales)
+        self.effective_params_ |= chosen
+
+    def _open_choices(self) -> dict[str, Choice]:
+        return open_choices(choices_of(type(self)), vars(self))
+
+    def _search(self, data: TrainingSet) -> tuple[Point, float | None]:
+        """Return the best values of the open parameters, and their held-out MAP if there is one."""
+        idle = self.idle_parameters()
+        choices = {name: c for name, c in self._open_choices().items() if name not in idle}
+        fixed = {name: choice.fixed for name, choice in self._open_choices().items()}
+        scales = list(map(Scales.from_view, data.views))
+        starts = combinations({name: choice.starts(scales) for name, choice in choices.items()})
+        limits = self.searched_items, self.most_folds
+        folds = data.shared("held out", limits, lambda: held_out_folds(data, *limits))
+        if not folds:
+            return fixed | starts[len(starts) // 2], None
+        scores: dict[str, float] = {}
+
+        def score(point: Point) -> float:
+            if (key := repr(point)) not in scores:
+                scores[key] = self._held_out_score(fixed | point, folds)
+            return scores[key]
+
+        best = climb(max(starts, key=score), choices, score)
+        return fixed | best, score(best)
+
+    def _held_out_score(self, point: Point, folds: Sequence[HeldOut]) -> float:
+        """Return the mean MAP over the folds with these values, or minus infinity if they fail."""
+        scores = []
+        try:
+            for fold in folds:
+                model = self._candidate(point)
+                model.chains_ = [view.steps for view in model.learn(fold.training)]
+                embedded = [
+                    model.embed_rows(view, Mapped(rows, model.chains_[view]), "gallery")
+                    for view, rows in enumerate(fold.views)
+                ]
+                rule = usable_rule(fold.training.relevance, fold.labels)
+                scores.append(held_out_map(embedded, model.similarity, fold.labels, rule))
+        except (ValueError, ArithmeticError):  # the fit on all rows will say why, if it fails too
+            return -inf
+        return float(np.mean(scores))
+
+    def _candidate(self, point: Point) -> "AdaptiveMethod":
+        """Return an unfitted copy of the method that uses these values."""
+        model = copy(self)
+        model._reset(self.view_names_, self.widths_)
+        vars(model).update(point)
+        model._coerce_parameters()
+        return model
+
+    def _drowning_error(self, scales: Sequence[Scales]) -> InputError:
+        pairs = zip(self.view_names_, (view.huge_columns for view in scales), strict=True)
+        name, columns = next(pair for pair in pairs if len(pair[1]))
+        return InputError(
+            f"column {columns[0] + 1} of view {name} varies over {HUGE} times as much as most, and "
+            "drowns the others. Put standardize first in preprocess, or leave that column out."
+        )
+
+
+def held_out_folds(data: TrainingSet, most_items: int | None, most_folds: int) -> list[HeldOut]:
+    """Return the folds of a search: as few as hold out enough items, and none if those are few.
+
+    An item's rows stay together. The draw is always the same, so it adds no variance to repeats.
+    """
+    _, first_rows, item_of_row = np.unique(data.item_groups, return_index=True, return_inverse=True)
+    if len(first_rows) < FEWEST_ITEMS:
+        return []
+    order = np.random.default_rng(0).permutation(len(first_rows))
+    size = min(len(order) // FOLDS, MOST_HELD_OUT)
+
+    def rows_of(items: Indices) -> Indices:
+        return np.flatnonzero(np.isin(item_of_row, items))
+
+    folds = []
+    for index in range(min(ceil(ENOUGH_HELD_OUT / size), most_folds)):
+        held, others = np.split(np.roll(order, -index * size), [size])
+        if most_items and len(others) > most_items:
+            training = data.only(rows_of(others[:most_items]))
+        else:
+            training = data.without(rows_of(held))
+        scored = data.only(np.sort(first_rows[held]))
+        folds.append(HeldOut(training, [view.raw for view in scored.views], scored.labels))
+    return folds
+
+
+def usable_rule(rule: Relevance, labels: Labels) -> Relevance:
+    """Return the rule if some of these items meet it, and else the one that seeks partners."""
+    is_met = rule.needs_labels and labels.any() and rule.holds(labels, labels).any()
+    return rule if is_met else Relevance("pair")
+
+
+def held_out_map(
+    embeddings: Sequence[Matrix], similarity: str, labels: Labels, rule: Relevance
+) -> float:
+    """Return the MAP of paired items that search one another, over all cross-view directions."""
+    truth, measurement = Truth(labels, labels), Measurement(rule)
+    rankings = (
+        ranking_of(*sides, similarity, truth, measurement, quiet=True)
+        for sides in permutations(embeddings, 2)
+    )
+    return float(np.mean([np.nanmean(ranking.scores()["map"]) for ranking in rankings]))
