@@ -20,6 +20,7 @@ Labels: TypeAlias = NDArray[np.uint8]
 BLOCK_ROWS = 2048
 FEWEST_BLOCK_ROWS = 128
 BLOCK_VALUES = 1 << 22
+MOST_VALUES_HELD = 1 << 24
 
 
 class Rows(Protocol):
@@ -177,6 +178,12 @@ def selected(rows: Rows, indices: Indices) -> Rows:
     if isinstance(rows, Selected):
         return selected(rows.rows, rows.indices[indices])
     return rows if is_every_row(indices, rows.shape[0]) else Selected(rows, indices)
+
+
+def held_if_small(rows: Rows) -> Rows:
+    """Return dense rows in memory if they are few, for a caller that will read them often."""
+    is_small = rows.shape[0] * rows.shape[1] <= MOST_VALUES_HELD
+    return rows[:] if is_small and sparse_matrix(rows) is None else rows
 
 
 def is_every_row(indices: Indices, size: int) -> bool:

@@ -1,12 +1,12 @@
 """Choosing parameters on held-out training rows. The test split is never read here."""
 
 from dataclasses import dataclass, replace
-from math import inf, prod
+from math import inf
 from typing import Any
 
 import numpy as np
 
-from scsl_cli.common.arrays import Matrix, numbered
+from scsl_cli.common.arrays import Matrix, held_if_small, numbered
 from scsl_cli.common.errors import InputError, OwnCodeError, describe
 from scsl_cli.common.feedback import Note
 from scsl_cli.common.settings import value_text
@@ -20,8 +20,6 @@ from scsl_cli.methods.base import Items, Method, Role
 from scsl_cli.methods.choice import LARGEST_FACTOR, Point, climb
 from scsl_cli.numerics.scales import Scales
 from scsl_cli.results.schema import AVERAGE
-
-MOST_VALUES_HELD = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -230,6 +228,4 @@ def _score_fold(
 
 def _in_memory(items: Items) -> Items:
     """Read items into memory if they are few, as every candidate will embed them."""
-    if sum(prod(rows.shape) for rows in items.views.values()) > MOST_VALUES_HELD:
-        return items
-    return replace(items, views={view: rows[:] for view, rows in items.views.items()})
+    return replace(items, views={view: held_if_small(rows) for view, rows in items.views.items()})

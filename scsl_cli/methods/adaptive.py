@@ -24,10 +24,28 @@ from scsl_cli.retrieval.truth import Truth
 
 FEWEST_ITEMS = 50  # with fewer, a search would follow the noise
 FOLDS = 5
-ENOUGH_HELD_OUT = 400  # items: a small training set takes several folds to hold out so many
+ENOUGH_HELD_OUT = 300  # items: a small training set takes several folds to hold out so many
 MOST_HELD_OUT = 1000
-SAMPLED_ITEMS = 3000
 HARMFUL = 0.02  # of MAP
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How much a search may spend. The default suits a fit that needs only moments.
+
+    Attributes:
+        items: The most items to fit on. None takes all, as a fold derives its moments cheaply.
+        folds: The most folds.
+        patience: See `climb`.
+    """
+
+    items: int | None = None
+    folds: int = FOLDS
+    patience: int = 2
+
+
+ON_A_SAMPLE = Effort(items=3000)  # for a fit whose time grows with the rows
+FRUGAL = Effort(items=3000, folds=1, patience=0)  # for one that is slow even on few
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +59,9 @@ class HeldOut:
 
 @estimator
 class AdaptiveMethod(Method):
-    """A method that chooses the parameters that are left unset, and refuses a drowned view.
+    """A method that chooses the parameters that are left unset, and refuses a drowned view."""
 
-    Attributes:
-        searched_items: The most items that a search fits on. It is None where a fit needs only
-            moments, which a fold derives from the whole's.
-        most_folds: The most folds that a search takes.
-    """
-
-    searched_items: ClassVar[int | None] = None
-    most_folds: ClassVar[int] = FOLDS
+    effort: ClassVar[Effort] = Effort()
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters by name, with None for those that a fit chooses."""
@@ -79,8 +90,7 @@ class AdaptiveMethod(Method):
         fixed = {name: choice.fixed for name, choice in self._open_choices().items()}
         scales = list(map(Scales.from_view, data.views))
         starts = combinations({name: choice.starts(scales) for name, choice in choices.items()})
-        limits = self.searched_items, self.most_folds
-        folds = data.shared("held out", limits, lambda: held_out_folds(data, *limits))
+        folds = data.shared("held out", self.effort, lambda: held_out_folds(data, self.effort))
         if not folds:
             return fixed | starts[len(starts) // 2], None
         scores: dict[str, float] = {}
@@ -90,7 +100,7 @@ class AdaptiveMethod(Method):
                 scores[key] = self._held_out_score(fixed | point, folds)
             return scores[key]
 
-        best = climb(max(starts, key=score), choices, score)
+        best = climb(max(starts, key=score), choices, score, self.effort.patience)
         return fixed | best, score(best)
 
     def _held_out_score(self, point: Point, folds: Sequence[HeldOut]) -> float:
@@ -114,7 +124,8 @@ class AdaptiveMethod(Method):
         """Return an unfitted copy of the method that uses these values."""
         model = copy(self)
         model._reset(self.view_names_, self.widths_)
-        vars(model).update(point)
+        for name, value in point.items():
+            setattr(model, name, value)
         model._coerce_parameters()
         return model
 
@@ -127,7 +138,7 @@ class AdaptiveMethod(Method):
         )
 
 
-def held_out_folds(data: TrainingSet, most_items: int | None, most_folds: int) -> list[HeldOut]:
+def held_out_folds(data: TrainingSet, effort: Effort) -> list[HeldOut]:
     """Return the folds of a search: as few as hold out enough items, and none if those are few.
 
     An item's rows stay together. The draw is always the same, so it adds no variance to repeats.
@@ -142,10 +153,10 @@ def held_out_folds(data: TrainingSet, most_items: int | None, most_folds: int) -
         return np.flatnonzero(np.isin(item_of_row, items))
 
     folds = []
-    for index in range(min(ceil(ENOUGH_HELD_OUT / size), most_folds)):
+    for index in range(min(ceil(ENOUGH_HELD_OUT / size), effort.folds)):
         held, others = np.split(np.roll(order, -index * size), [size])
-        if most_items and len(others) > most_items:
-            training = data.only(rows_of(others[:most_items]))
+        if effort.items and len(others) > effort.items:
+            training = data.only(rows_of(others[: effort.items]))
         else:
             training = data.without(rows_of(held))
         scored = data.only(np.sort(first_rows[held]))

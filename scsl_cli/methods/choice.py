@@ -1,6 +1,6 @@
 """A parameter that follows the data when it is left unset, and the search along its values."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from math import log10
@@ -11,6 +11,7 @@ from scsl_cli.numerics.scales import Scales
 Point = dict[str, Any]
 
 WORTHWHILE = 0.001  # of MAP: a smaller gain does not move a parameter
+PLATEAU = 0.015  # of MAP: a smaller loss may be noise
 MOST_STEPS = 12  # in one direction
 MOST_ROUNDS = 3
 LARGEST_FACTOR, WHOLE_FACTOR = 10.0, 1.5
@@ -27,7 +28,7 @@ class Choice:
         fixed: The value when nothing is chosen, since the main parameter is given.
         grid: The values that `tune: true` starts from. They also set the size of a step.
         start: Where a search starts.
-        power: An absolute penalty starts at `start` times a view's mean eigenvalue to this power.
+        powers: An absolute penalty starts at `start` times a view's mean eigenvalue to one of these.
         is_relative: Whether it is a multiple of the mean eigenvalue already.
         is_main: Whether to give it is to ask for no search at all.
     """
@@ -35,7 +36,7 @@ class Choice:
     fixed: Any
     grid: tuple
     start: Any
-    power: float = 0
+    powers: tuple[float, ...] = ()
     is_relative: bool = False
     is_main: bool = False
     name: str = field(default="", init=False)  # set by `estimator`
@@ -52,13 +53,15 @@ class Choice:
 
     @property
     def follows_scale(self) -> bool:
-        return bool(self.power or self.is_relative)
+        return bool(self.powers or self.is_relative)
 
     def starts(self, views: Sequence[Scales]) -> list[Any]:
         """Return the values to start from. Views of unlike scale ask for different ones."""
         if not self.follows_scale:
             return [self.start]
-        units = [v.mean_eigenvalue**self.power if self.power else 1 / v.inflation for v in views]
+        units = [view.mean_eigenvalue**power for view in views for power in self.powers]
+        if self.is_relative:
+            units = [1 / view.inflation for view in views]
         return sorted({_rounded(self.start * 10 ** round(log10(unit))) for unit in units})
 
     def beyond(self, value: Any, upward: bool) -> Iterator[Any]:
@@ -93,25 +96,38 @@ def open_choices(choices: Mapping[str, Choice], given: Mapping[str, Any]) -> dic
     return {name: choices[name] for name in sorted(unset, key=lambda n: not choices[n].is_main)}
 
 
-def climb(point: Point, choices: Mapping[str, Choice], score: Callable[[Point], float]) -> Point:
-    """Return the point that coordinate ascent reaches, moving a parameter while the score gains.
+def climb(
+    point: Point, choices: Mapping[str, Choice], score: Callable[[Point], float], patience: int = 0
+) -> Point:
+    """Return the point that coordinate ascent reaches.
 
-    `score` is asked for some points more than once, and gives minus infinity for one that fails.
+    Args:
+        score: It is asked for some points more than once, and gives -inf for one that fails.
+        patience: How many steps without a gain the first round takes across a plateau.
     """
     for _ in range(MOST_ROUNDS):
         before = point
         for name, choice in choices.items():
-            for upward in (True, False):
-                origin = point
-                for value in choice.beyond(point[name], upward):
-                    if not score(point | {name: value}) > score(point) + WORTHWHILE:
-                        break
-                    point = point | {name: value}
-                if point != origin:
-                    break
+            lines = [choice.beyond(point[name], upward) for upward in (True, False)]
+            point = max((_walk(point, name, line, score, patience) for line in lines), key=score)
         if point == before:
             break
+        patience = 0
     return point
+
+
+def _walk(
+    best: Point, name: str, values: Iterable[Any], score: Callable[[Point], float], patience: int
+) -> Point:
+    """Return the best point along one parameter's values, stopping where they gain no more."""
+    misses = 0
+    for value in values:
+        point = best | {name: value}
+        if score(point) > score(best) + WORTHWHILE:
+            best, misses = point, 0
+        elif (misses := misses + 1) > patience or not score(point) > score(best) - PLATEAU:
+            break
+    return best
 
 
 def _rounded(value: float) -> float:

@@ -96,10 +96,14 @@ def ridge_parameter(fixed: float, grid: Sequence[float] = RIDGES, is_main: bool 
 
 
 def penalty_parameter(
-    authors: float, meaning: str, grid: Sequence[float], start: float = 1.0, power: float = 1
+    authors: float,
+    meaning: str,
+    grid: Sequence[float],
+    start: float = 1.0,
+    powers: tuple[float, ...] = (1,),
 ) -> Any:
     """Declare a method's main penalty, where it is absolute and so has to follow the scale."""
-    return chosen_parameter(authors, meaning, grid, start=start, power=power, is_main=True)
+    return chosen_parameter(authors, meaning, grid, start=start, powers=powers, is_main=True)
 
 
 def seed_parameter(use: str) -> Any:

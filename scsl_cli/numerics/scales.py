@@ -1,4 +1,4 @@
-"""The scale of a view's columns, estimated from a sample of its rows."""
+"""The scale of a view's columns, estimated from its first rows."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from scsl_cli.numerics.linalg import ROUNDING_VARIANCE
 from scsl_cli.numerics.view import View
 
 HUGE = 300  # times the median column's standard deviation
-SAMPLED_ROWS = 128
+PROBE_ROWS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +64,6 @@ def _variances(view: View) -> Vector:
     """Return each column's variance, with 0 for what only rounding makes vary."""
     if view.is_large_and_sparse:
         return CentredSparse.from_view(view).squares / view.size
-    rows = view.sample(np.linspace(0, view.size - 1, min(view.size, SAMPLED_ROWS), dtype=int))
+    rows = view[:PROBE_ROWS].astype(np.float64)
     variances = (rows - rows[0]).var(axis=0)
     return np.where(variances > ROUNDING_VARIANCE * rows[0] ** 2, variances, 0)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from scsl_cli.common.arrays import Indices, Labels, Matrix, Rows, Selected, sparse_matrix, take
+from scsl_cli.common.arrays import Indices, Labels, Matrix, Rows, Selected, held_if_small
 from scsl_cli.common.labels import LabelSets, Relevance
 from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.preprocessing import Preprocessing, preprocessed
@@ -85,13 +85,9 @@ class TrainingSet:
         return replace(self, views=views, label_view=labels, groups=groups)
 
     def only(self, rows: Indices) -> "TrainingSet":
-        """Return a sample of the rows, which is read into memory unless it is sparse."""
-
-        def sample(view: View) -> View:
-            is_sparse = sparse_matrix(view.raw) is not None
-            return View((Selected if is_sparse else take)(view.raw, rows), view.steps)
-
-        views, labels = list(map(sample, self.views)), View(self.labels[rows])
+        """Return the rows at these indices, with nothing known of their moments."""
+        views = [View(held_if_small(Selected(view.raw, rows)), view.steps) for view in self.views]
+        labels = View(self.labels[rows])
         return replace(self, views=views, label_view=labels, groups=self.item_groups[rows])
 
     def preprocessed(self, steps: Sequence[Sequence[Preprocessing]]) -> "TrainingSet":

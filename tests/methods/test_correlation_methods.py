@@ -114,15 +114,15 @@ def test_ml_cca_equals_the_dense_pair_weights(variant, weights):
     first, second = (ridged(x.T @ np.diag(s.sum(axis=1)) @ x, 0.25) for x in (a, b))
     stacked = literal_cca(first, a.T @ s @ b, second, 4)
     expected = cosines([a @ unit(stacked[:12].T).T, b @ unit(stacked[12:].T).T])
-    model = MLCCA(variant=variant, neighbors=90, weights=weights, sigma=0.5, dim=4)
+    model = MLCCA(variant=variant, neighbors=90, weights=weights, sigma=0.5, ridge=0.25, dim=4)
     assert fitted_cosines(model, VIEWS, LABELS) == pytest.approx(expected, abs=1e-7)
 
 
 def test_ml_cca_that_pairs_an_item_only_with_itself_has_ccas_directions_at_unit_length():
     maps = weights_of(CCA(ridge=0.25, dim=4).fit(VIEWS))
     expected = cosines([centred(x) @ unit(w.T).T for x, w in zip(VIEWS, maps, strict=True)])
-    fast = fitted_cosines(MLCCA(variant="fast", neighbors=1, dim=4), VIEWS, LABELS)
-    full = fitted_cosines(MLCCA(sigma=1e-2, dim=4), VIEWS, np.arange(90))
+    fast = fitted_cosines(MLCCA(variant="fast", neighbors=1, ridge=0.25, dim=4), VIEWS, LABELS)
+    full = fitted_cosines(MLCCA(sigma=1e-2, ridge=0.25, dim=4), VIEWS, np.arange(90))
     assert np.allclose(fast, expected) and np.allclose(full, expected)
 
 

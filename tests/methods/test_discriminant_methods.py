@@ -58,7 +58,7 @@ def test_gmlda_equals_the_single_label_form_on_copied_rows():
     within = [within_class_scatter(x, classes) for x in copies]
     between = [x.T @ x - w for x, w in zip(copies, within, strict=True)]
     expected = stacked_cosines(copies, literal_gma(between, within, copies[0].T @ copies[1], 4))
-    found = GMLDA(dim=4).fit(VIEWS, LABELS).transform([view[items] for view in VIEWS])
+    found = GMLDA(ridge=1e-4, dim=4).fit(VIEWS, LABELS).transform([view[items] for view in VIEWS])
     assert cosines(found) == pytest.approx(expected)
 
 
@@ -97,7 +97,7 @@ def test_gmmfa_equals_the_dense_problem():
     ]
     intrinsic, penalty = zip(*forms, strict=True)
     expected = stacked_cosines(VIEWS, literal_gma(penalty, intrinsic, a.T @ b, 4))
-    found = fitted_cosines(GMMFA(neighbors=6, pairs=30, dim=4), VIEWS, LABELS)
+    found = fitted_cosines(GMMFA(neighbors=6, pairs=30, ridge=1e-4, dim=4), VIEWS, LABELS)
     assert found == pytest.approx(expected)
 
 
@@ -116,7 +116,9 @@ def test_cdfe_equals_the_dense_problem():
     within = literal.joint_form(views, same / same.sum(), 2 * 0.1 / (90 * 10))
     between = literal.joint_form(views, ~same / (~same).sum(), 0)
     expected = stacked_cosines(VIEWS, linalg.eigh(between, ridged(within, 1e-3))[1][:, -4:])
-    assert fitted_cosines(CDFE(dim=4), VIEWS, LABELS) == pytest.approx(expected, abs=1e-5)
+    assert fitted_cosines(CDFE(ridge=1e-3, dim=4), VIEWS, LABELS) == pytest.approx(
+        expected, abs=1e-5
+    )
 
 
 def test_cdfe_needs_pairs_that_share_no_label():
@@ -129,5 +131,7 @@ def test_cdfe_needs_pairs_that_share_no_label():
 )
 def test_cluster_variants_run_the_supervised_method_on_k_means(unsupervised, supervised):
     clusters = KMeans(4, n_init=4, random_state=3).fit_predict(centred(VIEWS[1]))
-    expected = fitted_cosines(supervised(dim=3), VIEWS, clusters)
-    assert fitted_cosines(unsupervised(clusters=4, seed=3, dim=3), VIEWS) == pytest.approx(expected)
+    expected = fitted_cosines(supervised(ridge=0.01, dim=3), VIEWS, clusters)
+    assert fitted_cosines(
+        unsupervised(clusters=4, seed=3, ridge=0.01, dim=3), VIEWS
+    ) == pytest.approx(expected)

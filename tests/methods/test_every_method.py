@@ -43,7 +43,7 @@ def test_a_saved_model_and_a_clone_give_the_same_embeddings(method, tmp_path):
     assert type(loaded) is method and loaded.get_params() == model.get_params()
     assert np.array_equal(embeddings(loaded), embeddings(model))
     assert np.array_equal(embeddings(clone(model).fit(VIEWS, LABELS)), embeddings(model))
-    alone = loaded.transform_view("text", VIEWS[1][7:8])
+    alone = loaded.transform_view("text", VIEWS[1][7:8], "gallery")
     assert alone[0] == pytest.approx(model.transform(VIEWS)[1][7], abs=1e-5)
 
 

@@ -58,7 +58,7 @@ def test_kpls_scores_equal_those_of_the_dual_iteration():
         scores.append(vectors[:, values.real.argmax()].real)
         deflation = np.eye(90) - np.outer(scores[-1], scores[-1])
         first, second = deflation @ first @ deflation, deflation @ second @ deflation
-    assert parallel(KPLS(dim=3).fit(VIEWS).transform_view(0, VIEWS[0]), np.array(scores).T)
+    assert parallel(KPLS(width=1, dim=3).fit(VIEWS).transform_view(0, VIEWS[0]), np.array(scores).T)
 
 
 def test_blm_is_pca_of_the_views_side_by_side():

@@ -36,7 +36,7 @@ from scsl_cli.methods.subspace.base import ClassicalMethod
 from scsl_cli.numerics.preprocessing import Preprocessing
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
-from tests.support.quick_methods import ALL_METHODS, each_of
+from tests.support.quick_methods import ALL_METHODS, each_of, fixed
 from tests.support.samples import sample
 
 METHODS = [method for method in ALL_METHODS if issubclass(method, ClassicalMethod)]
@@ -64,7 +64,9 @@ def a_gigabyte(monkeypatch):
 def test_a_fit_that_is_too_wide_is_refused_before_the_rows_are_read(method):
     (image,), labels = sample(size=20_000, widths=(4,))
     with pytest.raises(InputError, match=r"needs about [\d,.]+ GB of memory.* is 1\.0 GB"):
-        method().fit_shared(TrainingSet.from_arrays([Huge(), image], labels), ["text", "image"])
+        fixed(method).fit_shared(
+            TrainingSet.from_arrays([Huge(), image], labels), ["text", "image"]
+        )
 
 
 @pytest.mark.usefixtures("a_gigabyte")
@@ -134,7 +136,9 @@ def test_a_network_or_a_batch_that_cannot_fit_is_refused(model, remedy):
 def test_rows_that_cannot_be_held_are_refused_before_they_are_read(method):
     (image,), labels = sample(size=20_000, widths=(4,))
     with pytest.raises(InputError, match=r"holding 20,000 × 50,00\d features needs about"):
-        method().fit_shared(TrainingSet.from_arrays([Huge(), image], labels), ["text", "image"])
+        fixed(method).fit_shared(
+            TrainingSet.from_arrays([Huge(), image], labels), ["text", "image"]
+        )
 
 
 @each_of([BLM, GMMFA, CDFE])

@@ -86,7 +86,7 @@ def test_alternating_approaches_direct():
 
 def test_a_narrow_embedding_matches_the_papers_steps_and_objective():
     views, labels = sample(labels=7)
-    model = SCSL(dim=4, embedding_dim=2, gamma=30, solver="alternating").fit(views, labels)
+    model = SCSL(dim=4, embedding_dim=2, gamma=30, ridge=1, solver="alternating").fit(views, labels)
     target, objective = centred(labels) @ model.label_weights_, 0
     assert target.T @ target == pytest.approx(np.eye(4))
     matrices = repaired_matrices(views, labels, alpha=1, ridge=1)

@@ -19,7 +19,8 @@ def test_sm_agrees_with_scikit_learn_on_copied_rows(multi):
 def test_correlation_centres_the_posteriors():
     views, labels = sample()
     plain, centred = (
-        SM(measure=m).fit(views, labels).transform(views)[0] for m in ("cosine", "correlation")
+        SM(C=30, measure=m).fit(views, labels).transform(views)[0]
+        for m in ("cosine", "correlation")
     )
     assert centred == pytest.approx(plain - plain.mean(axis=1, keepdims=True))
 
@@ -27,8 +28,8 @@ def test_correlation_centres_the_posteriors():
 def test_scm_is_sm_on_the_output_of_cca():
     views, labels = sample()
     scores = CCA(dim=5).fit(views).transform(views)
-    expected = np.hstack(SM().fit(scores, labels).transform(scores))
-    assert np.hstack(SCM(dim=5).fit(views, labels).transform(views)) == pytest.approx(
+    expected = np.hstack(SM(C=30).fit(scores, labels).transform(scores))
+    assert np.hstack(SCM(C=30, dim=5).fit(views, labels).transform(views)) == pytest.approx(
         expected, abs=1e-4
     )
 
@@ -36,6 +37,9 @@ def test_scm_is_sm_on_the_output_of_cca():
 @pytest.mark.parametrize("method", [SM, SCM])
 def test_centred_dot_is_the_product_of_the_centred_posteriors(method):
     views, labels = sample()
-    posteriors, model = method().fit_transform(views, labels), method(measure="centred-dot")
+    posteriors, model = (
+        method(C=30).fit_transform(views, labels),
+        method(C=30, measure="centred-dot"),
+    )
     assert np.allclose(model.fit_transform(views, labels), np.array(posteriors) - 1 / 5)
     assert (model.similarity, method().similarity) == ("dot", "cosine")

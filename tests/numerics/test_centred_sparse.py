@@ -12,7 +12,7 @@ from scsl_cli.numerics.preprocessing import Preprocessing
 from scsl_cli.numerics.training import TrainingSet
 from tests.support.samples import cosines, sample
 
-MODELS = [SCSL(dim=3), Regression(ridge=1e-4), CCA(dim=3, ridge=0.1, power=1)]
+MODELS = [SCSL(dim=3, ridge=1), Regression(ridge=1e-4), CCA(dim=3, ridge=0.1, power=1)]
 every_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: model.name)
 
 
@@ -49,8 +49,8 @@ def test_sparse_equals_dense(model, width, steps):
 def test_cca_of_two_sparse_views_by_lanczos_equals_dense(widths):
     views, labels = sample(size=130, widths=widths)
     views = [counts(view) for view in views]
-    found = fold_cosines(CCA(), [sparse.csr_array(view) for view in views], labels, [])
-    assert np.allclose(found, fold_cosines(CCA(), views, labels, []), atol=1e-6)
+    found = fold_cosines(CCA(ridge=1), [sparse.csr_array(view) for view in views], labels, [])
+    assert np.allclose(found, fold_cosines(CCA(ridge=1), views, labels, []), atol=1e-6)
 
 
 @every_model
@@ -70,4 +70,4 @@ def test_a_solve_that_does_not_converge_is_refused(monkeypatch):
     monkeypatch.setattr("scsl_cli.numerics.centred_sparse.MOST_STEPS", 2)
     (image, text), labels = sample()
     with pytest.raises(ValueError, match="did not converge in 2 steps"):
-        Regression().fit([image, sparse.csr_array(text)], labels)
+        Regression(ridge=1).fit([image, sparse.csr_array(text)], labels)

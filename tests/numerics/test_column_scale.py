@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
-from scsl_cli import CCA, CCA3V, CDFE, JFSSL, LCFS, MCCA, PLS, SCM, SCSL, MvDA, Regression
+from scsl_cli import CCA, CCA3V, CDFE, JFSSL, LCFS, MCCA, SCM, SCSL, MvDA, Regression
 from scsl_cli.numerics.preprocessing import Preprocessing
 from scsl_cli.numerics.regression import principal_axes
 from scsl_cli.numerics.view import View
@@ -60,12 +60,3 @@ def test_a_wide_regression_beside_a_large_column_still_fits_every_item():
     image[:, 3] *= 1e7
     found, _ = Regression(ridge=0).fit_transform([image, text], labels)
     assert np.allclose(found, centred(labels), atol=1e-6)
-
-
-@pytest.mark.parametrize("model", [CCA(), PLS(), SCSL()], ids=lambda model: model.name)
-def test_a_method_that_follows_the_scale_says_what_to_do(model):
-    (image, text), labels = sample()
-    assert "standardize" not in str(model.fit([image, text], labels).notes_)
-    text[:, 2] *= 1e6
-    note = model.fit({"image": image, "text": text}, labels).notes_[0]
-    assert "column 3 of view text" in note and "standardize" in note

@@ -11,6 +11,7 @@ from scsl_cli.common.labels import encode_labels
 from scsl_cli.methods.registry import method_class
 from scsl_cli.numerics.preprocessing import Preprocessing
 from scsl_cli.numerics.training import TrainingSet
+from tests.support.quick_methods import fixed
 
 FAST = {"variant": "fast", "neighbors": 20, "sigma": 1, "ridge": 0.25}
 
@@ -78,7 +79,7 @@ def load(folder, name):
 
 def figures(folder, dataset, method, params):
     data, views, labels = load(folder, dataset)
-    model = method_class(method)(**params).fit_shared(data, ["image", "text"])
+    model = fixed(method_class(method), **params).fit_shared(data, ["image", "text"])
     image, text = model.transform(views)
     return [
         mean_average_precision(queries, gallery, labels, labels, similarity=model.similarity)

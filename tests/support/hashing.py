@@ -5,6 +5,7 @@ from scipy.spatial.distance import cdist
 
 from scsl_cli.methods.base import Items
 from scsl_cli.methods.parameters import parameters_of
+from tests.support.quick_methods import fixed
 from tests.support.samples import centred
 
 QUICK = {"bits": 8, "landmarks": 20, "second_landmarks": 20, "atoms": 16}
@@ -12,7 +13,7 @@ QUICK = {"bits": 8, "landmarks": 20, "second_landmarks": 20, "atoms": 16}
 
 def quick(method, **settings):
     small = {name: value for name, value in QUICK.items() if name in parameters_of(method)}
-    return method(**small | settings)
+    return fixed(method, **small | settings)
 
 
 def sgn(values):

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from scsl_cli.methods.parameters import parameters_of
+from scsl_cli.methods.parameters import choices_of, parameters_of
 from scsl_cli.methods.registry import METHOD_NAMES, method_class
 
 # By parameter name: the value in tests, and another that makes a difference on 90 rows.
@@ -43,7 +43,16 @@ def each_of(methods):
     return pytest.mark.parametrize("method", methods, ids=lambda method: method.name)
 
 
+def fixed_values(method):
+    return {name: choice.fixed for name, choice in choices_of(method).items()}
+
+
+def fixed(method, **params):
+    """The method with its authors' values for all that `params` leaves unset."""
+    return method(**fixed_values(method) | params)
+
+
 def quick(method, **params):
-    """Of `params`, it takes those that the method has."""
-    values = {name: value for name, (value, _) in SMALL.items()} | params
+    """Of `params`, it takes those that the method has. Nothing is left to a search."""
+    values = fixed_values(method) | {name: value for name, (value, _) in SMALL.items()} | params
     return method(**{name: values[name] for name in parameters_of(method) if name in values})

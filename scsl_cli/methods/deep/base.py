@@ -13,7 +13,7 @@ from scsl_cli.common.arrays import Array, Indices, Matrix, row_blocks
 from scsl_cli.common.errors import InputError, about, needs_extra
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import Count, NonNegative, Positive, Seed
-from scsl_cli.methods.adaptive import SAMPLED_ITEMS, AdaptiveMethod, held_out_map
+from scsl_cli.methods.adaptive import FRUGAL, AdaptiveMethod, held_out_map
 from scsl_cli.methods.base import Diagnostics, Role
 from scsl_cli.methods.choice import Point
 from scsl_cli.methods.deep.learner import Learner, TrainedNetworks
@@ -85,8 +85,7 @@ class DeepMethod(AdaptiveMethod):
     """
 
     shares_work = False
-    searched_items = SAMPLED_ITEMS
-    most_folds = 1
+    effort = FRUGAL
 
     hidden: Widths = hidden_parameter(512)
     noise: NonNegative = noise_parameter(1.0)

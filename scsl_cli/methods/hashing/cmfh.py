@@ -50,6 +50,19 @@ def balance_parameter() -> Any:
     )
 
 
+def mu_parameter(authors: float, grid: Sequence[float]) -> Any:
+    meaning = "weight of the hash functions' error"
+    return chosen_parameter(authors, meaning, grid, start=1.0, powers=(0, -0.5))
+
+
+def gamma_parameter(authors: float, grid: Sequence[float]) -> Any:
+    """Declare γ, for which γ/μ is the hash functions' ridge, and should be near an eigenvalue.
+
+    A γ above the singular values shrinks V to 0. So on large features, μ has to fall instead.
+    """
+    return penalty_parameter(authors, "weight of the squared norms", grid, powers=(1, 0.5))
+
+
 @estimator
 class CMFH(HashingMethod):
     """Collective matrix factorisation hashing: one latent matrix V explains both views.
@@ -77,10 +90,8 @@ class CMFH(HashingMethod):
 
     database: AnyDatabase = database_parameter(authors="fused")
     balance: Balance = balance_parameter()
-    mu: Positive = chosen_parameter(
-        100.0, "weight of the hash functions' error", (1.0, 10.0, 100.0), start=1.0
-    )
-    gamma: Positive = penalty_parameter(0.01, "weight of the squared norms", (0.01, 0.1, 1.0, 10.0))
+    mu: Positive = mu_parameter(100.0, (1.0, 10.0, 100.0))
+    gamma: Positive = gamma_parameter(0.01, (0.01, 0.1, 1.0, 10.0))
     max_iter: Iterations = parameter(25, "rounds", sweep=(5, 10, 25, 50, 100))
     seed: Seed = seed_parameter("the starting point")
 
@@ -141,10 +152,8 @@ class LCMFH(HashingMethod):
 
     database: Literal["view", "learnt"] = database_parameter(authors="learnt")
     balance: Balance = balance_parameter()
-    mu: Positive = chosen_parameter(
-        10.0, "weight of the hash functions' error", (0.1, 1.0, 10.0), start=1.0
-    )
-    gamma: Positive = penalty_parameter(1e-3, "weight of the squared norms", (1e-3, 0.1, 1.0, 10.0))
+    mu: Positive = mu_parameter(10.0, (0.1, 1.0, 10.0))
+    gamma: Positive = gamma_parameter(1e-3, (1e-3, 0.1, 1.0, 10.0))
     max_iter: Iterations = parameter(20, "rounds", sweep=(2, 5, 10, 20, 50))
     seed: Seed = seed_parameter("the starting point")
 

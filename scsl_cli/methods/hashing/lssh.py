@@ -10,6 +10,7 @@ from pydantic import Field
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.settings import Count, Iterations, Positive, Seed
 from scsl_cli.common.threads import map_blocks
+from scsl_cli.methods.adaptive import FRUGAL
 from scsl_cli.methods.base import Role
 from scsl_cli.methods.hashing.base import HashingMethod, database_parameter, shared_between_modes
 from scsl_cli.methods.hashing.fitting import centred, ridge_from_moments
@@ -64,6 +65,7 @@ class LSSH(HashingMethod):
     reference = "Zhou, Ding and Guo, SIGIR 2014"
     cites = ("zhou2014lssh",)
     supervised = False
+    effort = FRUGAL
 
     database: Literal["view", "fused"] = database_parameter(authors="fused")
     mu: Positive = chosen_parameter(0.5, "weight of the second view", (0.05, 0.5))

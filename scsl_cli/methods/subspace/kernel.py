@@ -3,7 +3,7 @@
 from typing import Literal
 
 from scsl_cli.common.settings import Count, Positive, Seed
-from scsl_cli.methods.adaptive import SAMPLED_ITEMS
+from scsl_cli.methods.adaptive import ON_A_SAMPLE
 from scsl_cli.methods.parameters import (
     chosen_parameter,
     estimator,
@@ -25,7 +25,7 @@ class KernelMethod(SubspaceMethod):
     """The base of methods that run a linear one on `_kernel_features`."""
 
     supervised = False
-    searched_items = SAMPLED_ITEMS
+    effort = ON_A_SAMPLE
 
     kernel: Literal["rbf", "chi2", "linear"] = parameter("rbf", "the kernel of both views")
     width: Positive = chosen_parameter(

@@ -101,7 +101,7 @@ class LCFS(ClassicalMethod):
     cites = ("wang2013learning",)
 
     lambda1: NonNegative = penalty_parameter(
-        0.1, "weight of the ℓ2,1 norm", (0.01, 0.1, 1.0, 10.0, 100.0), power=0.5
+        0.1, "weight of the ℓ2,1 norm", (0.01, 0.1, 1.0, 10.0, 100.0), powers=(0.5,)
     )
     lambda2: NonNegative = chosen_parameter(
         1e-3, "weight of the trace norm", (1e-4, 1e-3, 1e-2, 1e-1)
@@ -190,7 +190,7 @@ class JFSSL(ClassicalMethod):
     cites = ("wang2016joint",)
 
     lambda1: NonNegative = penalty_parameter(
-        1.0, "weight of the ℓ2,1 norm", (0.1, 1.0, 10.0, 100.0), power=0.5
+        1.0, "weight of the ℓ2,1 norm", (0.1, 1.0, 10.0, 100.0), powers=(0.5,)
     )
     lambda2: NonNegative = chosen_parameter(
         0.1, "weight of the graph, relative to its mean cross-view degree", (0.01, 0.1, 1.0, 10.0)

@@ -9,7 +9,7 @@ from pydantic import Field
 from scsl_cli.common.arrays import Array, Indices, Matrix, Vector
 from scsl_cli.common.compiling import compiled
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
-from scsl_cli.methods.adaptive import SAMPLED_ITEMS
+from scsl_cli.methods.adaptive import ON_A_SAMPLE
 from scsl_cli.methods.base import Diagnostics
 from scsl_cli.methods.parameters import (
     chosen_parameter,
@@ -111,7 +111,7 @@ class SCSM(ClassicalMethod):
     reference = "Liang et al., SIGIR 2016"
     cites = ("liang2016selfpaced",)
     supervised = False
-    searched_items = SAMPLED_ITEMS
+    effort = ON_A_SAMPLE
 
     alpha: NonNegative = chosen_parameter(
         1.0, "weight of Φ, relative to the mean group size", (0.1, 1.0, 10.0)

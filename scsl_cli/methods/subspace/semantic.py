@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 
 from scsl_cli.common.arrays import Labels, Matrix, Vector
 from scsl_cli.common.settings import Count, NonNegative, Positive
-from scsl_cli.methods.adaptive import SAMPLED_ITEMS
+from scsl_cli.methods.adaptive import ON_A_SAMPLE
 from scsl_cli.methods.parameters import (
     chosen_parameter,
     estimator,
@@ -53,10 +53,10 @@ class SM(ClassicalMethod):
     reference = "Rasiwasia et al., ACM MM 2010"
     cites: ClassVar[tuple[str, ...]] = ("rasiwasia2010new",)
     two_views_only = False
-    searched_items = SAMPLED_ITEMS
+    effort = ON_A_SAMPLE
 
     C: Positive = penalty_parameter(
-        30.0, "weight of the log loss", LOSS_WEIGHTS, start=10.0, power=-1
+        30.0, "weight of the log loss", LOSS_WEIGHTS, start=10.0, powers=(-1,)
     )
     measure: Literal["cosine", "correlation", "centred-dot"] = chosen_parameter(
         "cosine",
@@ -120,7 +120,7 @@ class SCM(SM):
 
     # CCA's output has the same scale, whatever the features have.
     C: Positive = penalty_parameter(
-        30.0, "weight of the log loss", LOSS_WEIGHTS, start=0.1, power=0
+        30.0, "weight of the log loss", LOSS_WEIGHTS, start=0.1, powers=()
     )
     dim: Count = parameter(DEFAULT_DIM, "dimensions of CCA's space", sweep=(5, 10, 15, 20))
     ridge: NonNegative = ridge_parameter(1.0, (1e-4, 1e-2, 1.0, 10.0, 100.0), is_main=False)

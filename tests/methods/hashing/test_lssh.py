@@ -39,7 +39,7 @@ def test_converged_atoms_meet_the_conditions_for_a_minimum():
 
 def test_a_round_and_the_codes_follow_the_formulas():
     views, _ = sample()
-    model = LSSH(bits=6, atoms=16, mu=0.3, gamma=2, max_iter=1).fit(views)
+    model = LSSH(bits=6, atoms=16, mu=0.3, rho=0.2, gamma=2, max_iter=1).fit(views)
     images = model.chains_[0][1](model.chains_[0][0](views[0]))
     assert np.abs(images) == pytest.approx(np.abs(unit(PCA(6).fit_transform(views[0]))))
     texts, kappa, random = unit(centred(views[1])), 2 / 0.3, np.random.default_rng(0)

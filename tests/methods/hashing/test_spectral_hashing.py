@@ -27,7 +27,7 @@ def test_cvh_gives_the_signs_of_cca():
 
 
 def test_bits_past_the_rank_are_dropped_with_a_note():
-    for model, rank in ((CVH(bits=32), 8), (SCMOrth(bits=32), 5)):
+    for model, rank in ((CVH(bits=32, penalty=1e-4), 8), (SCMOrth(bits=32, penalty=1e-6), 5)):
         assert model.fit(VIEWS, LABELS).transform(VIEWS)[0].shape == (90, rank)
         assert model.effective_params_ == {"bits": rank}
         assert f"capped at {rank}" in model.notes_[0]
@@ -41,7 +41,9 @@ def test_the_factors_give_the_dense_product():
 def test_scm_orth_takes_the_leading_singular_vectors():
     left, _, right = np.linalg.svd(ROOTS[0] @ X[0].T @ SIMILARITY @ X[1] @ ROOTS[1])
     expected = [sgn(X[0] @ ROOTS[0] @ left[:, :4]), sgn(X[1] @ ROOTS[1] @ right[:4].T)]
-    assert_same_up_to_shared_flips(SCMOrth(bits=4).fit(VIEWS, LABELS).transform(VIEWS), expected)
+    assert_same_up_to_shared_flips(
+        SCMOrth(bits=4, penalty=1e-6).fit(VIEWS, LABELS).transform(VIEWS), expected
+    )
 
 
 def test_scm_seq_deflates_the_dense_residual_past_the_width_of_the_views():
@@ -50,5 +52,5 @@ def test_scm_seq_deflates_the_dense_residual_past_the_width_of_the_views():
         left, _, right = np.linalg.svd(ROOTS[0] @ X[0].T @ residual @ X[1] @ ROOTS[1])
         bits.append([sgn(X[0] @ ROOTS[0] @ left[:, 0]), sgn(X[1] @ ROOTS[1] @ right[0])])
         residual = residual - np.outer(*bits[-1])
-    found = SCMSeq(bits=20).fit(VIEWS, LABELS).transform(VIEWS)
+    found = SCMSeq(bits=20, penalty=1e-6).fit(VIEWS, LABELS).transform(VIEWS)
     assert_same_up_to_shared_flips(found, np.transpose(bits, (1, 2, 0)))
