@@ -28,7 +28,7 @@ class Choice:
         fixed: The value when nothing is chosen, since the main parameter is given.
         grid: The values that `tune: true` starts from. They also set the size of a step.
         start: Where a search starts.
-        powers: An absolute penalty starts at `start` times a view's mean eigenvalue to one of these.
+        powers: An absolute penalty starts at `start` times a view's mean eigenvalue to a power.
         is_relative: Whether it is a multiple of the mean eigenvalue already.
         is_main: Whether to give it is to ask for no search at all.
     """
