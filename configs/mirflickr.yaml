@@ -1,6 +1,5 @@
 # Hashing on MIRFlickr-25K's usual 20,015 pairs: 2,000 queries search the other 18,015.
 # Point the views and labels at your own files. The tags and labels are named as they circulate.
-# The defaults overfit wide image features: add --tune.
 name: mirflickr
 dataset:
   source:

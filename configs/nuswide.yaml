@@ -1,5 +1,6 @@
 # Table 1 of the SCSL paper: NUS-WIDE's multi-label images, half for training.
-# The baselines run at their defaults; add --tune to cross-validate them, as the paper does.
+# Every row chooses its parameters on held-out training items. Add --tune to cross-validate
+# them in full, as the paper does.
 name: nuswide
 dataset:
   path: data/nuswide.h5
@@ -19,7 +20,7 @@ methods:
   scm: *baseline
   jfssl: *baseline
   ml-cca: *baseline
-  scsl: {alpha: 1, gamma: 100, dim: 20}
+  scsl: {dim: 20}
 evaluation: {relevance: any}  # the paper states no rule: see docs/results.md
 figures:  # to name sweep is to have a report run it, for the paper's Fig. 5
   draw: [sweep, precision-recall, precision-scope, radius-curve, recall-at-k, variants, per-label,

@@ -36,8 +36,8 @@ methods:
   scm: *baseline
   jfssl: *baseline
   ml-cca: *baseline
-  # The paper's values. The ridge, which it lacks, is tuned.
-  scsl: {alpha: 1e-2, gamma: 100, dim: 20, tune: true}
+  # Its alpha is tuned too, as the paper's value is on another scale: see docs/scsl.md.
+  scsl: {dim: 20, tune: true}
 evaluation: {relevance: any}  # the paper states no rule: see docs/results.md
 figures:  # to name sweep is to have a report run it, for the paper's Fig. 5
   draw: [sweep, precision-recall, precision-scope, radius-curve, recall-at-k, variants, per-label,

@@ -1,5 +1,6 @@
 # Hashing on the Wikipedia set: the 693 test pairs query the 2,173 training pairs.
-# Each method encodes the database as its authors do, so compare only rows of one mode.
+# Each baseline has its authors' penalty and their way to encode the database, which reproduces
+# the published figures. Only rows of one mode compete.
 name: wiki-hashing
 dataset:
   path: data/wiki.h5
@@ -19,19 +20,19 @@ dataset:
       checksum: sha256:ec3123ee31cc89dd95fbeb23eb73b2ecfd1d8909bba863723471aad99408c1eb
       into: data/wiki
 methods:
-  cvh: &view {bits: &lengths {each: [16, 32, 64, 128]}, database: view}
-  scm-orth: *view
-  scm-seq: *view
-  cmfh: &fused {bits: *lengths, database: fused}
-  lssh: *fused
-  seph: *fused
-  dch: &learnt {bits: *lengths, database: learnt}
-  dlfh: *learnt
-  kdlfh: *learnt
-  lcmfh: *learnt
-  scratch: *learnt
-  batch: *learnt
-  ppr-hash: *learnt
+  cvh: {bits: &lengths {each: [16, 32, 64, 128]}, database: view, penalty: 1e-4}
+  scm-orth: {bits: *lengths, database: view, penalty: 1e-6}
+  scm-seq: {bits: *lengths, database: view, penalty: 1e-6}
+  cmfh: {bits: *lengths, database: fused, gamma: 0.01}
+  lssh: {bits: *lengths, database: fused, rho: 0.2}
+  seph: {bits: *lengths, database: fused, penalty: 0.01}
+  dch: {bits: *lengths, database: learnt, penalty: 0.01}
+  dlfh: {bits: *lengths, database: learnt, penalty: 1e-6}
+  kdlfh: {bits: *lengths, database: learnt, penalty: 0.01}
+  lcmfh: {bits: *lengths, database: learnt, gamma: 1e-3}
+  scratch: {bits: *lengths, database: learnt, gamma: 5}
+  batch: {bits: *lengths, database: learnt, penalty: 0.01}
+  ppr-hash: {bits: *lengths, database: learnt}
 evaluation:
   gallery: train
   metrics: [map]  # papers often add map@50, radius-precision@2 and radius-curve

@@ -32,7 +32,7 @@ def compare() -> Iterator[str]:
 def _growth_of_ml_cca() -> Iterator[str]:
     small, large = _distinct_label_sets(2_000), _distinct_label_sets(20_000)
     for variant in ("full", "fast"):
-        fit = MLCCA(variant=variant).fit
+        fit = MLCCA(variant=variant, ridge=0.25).fit
         few, many = best_seconds(partial(fit, *small), partial(fit, *large), rounds=3)
         what = f"ml-CCA ({variant}), 20,000 rows and label sets × (128 + 64)"
         yield longer(what, many, "2,000 of them", few, 15)
@@ -116,7 +116,7 @@ def _data(size: int, widths: tuple[int, int], has_tags: bool) -> Data:
 
 
 def _fit(views: list[Array], labels: Labels) -> None:
-    SCSL().fit(views, labels)
+    SCSL(ridge=1).fit(views, labels)
 
 
 def _products(views: list[Array], labels: Labels) -> None:
@@ -133,7 +133,7 @@ def _ridge_cca(views: list[Array], labels: Labels) -> None:
 def _sweep(views: list[Array], labels: Labels) -> None:
     data = TrainingSet.from_arrays(views, labels)
     for alpha in ALPHAS:
-        SCSL(alpha=alpha).fit_shared(data, ["image", "text"])
+        SCSL(alpha=alpha, ridge=1).fit_shared(data, ["image", "text"])
 
 
 def _tune(views: list[Array], labels: Labels) -> None:

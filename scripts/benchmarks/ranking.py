@@ -97,7 +97,7 @@ def on_mirflickr() -> Iterator[str]:
     tags = loadmat(folder / "mirflickr25k-yall.mat")["YAll"].astype(np.float32)
     labels = loadmat(folder / "mirflickr25k-lall.mat")["LAll"].astype(np.uint8)
     views, training = [tags[:, ::2], tags[:, 1::2]], slice(MIRFLICKR_TRAINING_ROWS)
-    model = SCSL().fit([view[training] for view in views], labels[training])
+    model = SCSL(ridge=1).fit([view[training] for view in views], labels[training])
     queries, gallery = model.transform(views)
     case = Case(queries, gallery, labels, len(labels))
     yield from _under_both_rules(f"MIRFlickr, {len(labels):,} items", case, target=3)

@@ -25,7 +25,7 @@ from scsl_cli.retrieval.truth import Truth
 FEWEST_ITEMS = 50  # with fewer, a search would follow the noise
 FOLDS = 5
 ENOUGH_HELD_OUT = 300  # items: a small training set takes several folds to hold out so many
-MOST_HELD_OUT = 1000
+MOST_HELD_OUT = 500
 HARMFUL = 0.02  # of MAP
 
 

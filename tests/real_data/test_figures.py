@@ -29,7 +29,8 @@ def both_directions(rows):
 
 @pytest.mark.parametrize("data", DATA)
 def test_cca_scsl_regression_and_chance(scsl, data):
-    rows = "methods={cca: , low: {method: scsl, alpha: 0.01}, scsl: , regression: }"
+    low = "{method: scsl, alpha: 0.01, ridge: 1}"
+    rows = f"methods={{cca: &given {{ridge: 1}}, low: {low}, scsl: *given, regression: *given}}"
     found = scsl.json("train", DATA[data], ["--set", rows])
     assert [found["chance"], *both_directions(found["results"])] == pytest.approx(
         REFERENCE[data], abs=0.002
@@ -46,14 +47,18 @@ def test_ppr(scsl, data):
 
 @pytest.mark.parametrize("data", ["voc any", "wiki"])
 def test_a_sweep_of_alpha_passes_through_the_reference_figures(scsl, data):
-    figures = both_directions(scsl.json("sweep alpha", DATA[data])["results"])
+    figures = both_directions(
+        scsl.json("sweep alpha --set methods.scsl.ridge=1", DATA[data])["results"]
+    )
     by_alpha = np.reshape(figures, (9, 2))  # 1e-4 to 1e4
     assert by_alpha[[2, 4]].ravel() == pytest.approx(REFERENCE[data][3:7], abs=0.002)
     assert by_alpha.min() > REFERENCE[data][0] + 0.08
 
 
-def test_mcca_and_mvda_at_their_defaults(scsl):
-    found = scsl.maps("train -c stand-in.yaml", ["--set", "methods={mcca: , mvda: }"])
+def test_mcca_and_mvda(scsl):
+    found = scsl.maps(
+        "train -c stand-in.yaml", ["--set", "methods={mcca: {ridge: 1}, mvda: {ridge: 1}}"]
+    )
     mcca = [found["mcca"][direction] for direction in ("image->text", "text->image")]
     assert mcca == pytest.approx(REFERENCE["voc any"][1:3], abs=0.002)  # with two views, CCA's
     assert found["mvda"]["average"] >= 0.86
@@ -61,7 +66,8 @@ def test_mcca_and_mvda_at_their_defaults(scsl):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("params", "rsum"), [({"dim": 128}, 300.4), ({"dim": 384, "power": 1}, 320.2)]
+    ("params", "rsum"),
+    [({"dim": 128, "ridge": 1}, 300.4), ({"dim": 384, "ridge": 1, "power": 1}, 320.2)],
 )
 def test_cca_on_flickr8k(scsl, real_data, params, rsum):
     file, source = real_data / "flickr8k/features.npz", {"kind": "arrays"}

@@ -1,0 +1,96 @@
+"""What a run does with the parameters that a row leaves to the data."""
+
+import numpy as np
+import pytest
+
+from scsl_cli import Regression
+from scsl_cli.methods.model_files import read_model
+from tests.support.projects import load_config, write_arrays_config, write_config, write_project
+
+
+def test_the_chosen_values_are_recorded_and_the_test_split_has_no_say(scsl):
+    arrays = write_project(methods={"gmlda": {"dim": 3}, "cca": {"ridge": 1, "dim": 3}})
+    first = scsl.rows("train -c run.yaml")
+    assert first["gmlda"]["chosen"].keys() == {"ridge", "alpha"} and "chosen" not in first["cca"]
+    assert first["gmlda"]["params"].items() >= first["gmlda"]["chosen"].items()
+    np.savez("f.npz", **arrays | {"x_test": 9 * arrays["x_test"][::-1] + 4})
+    second = scsl.rows("train -c run.yaml")["gmlda"]
+    assert second["chosen"] == first["gmlda"]["chosen"] and second["map"] != first["gmlda"]["map"]
+
+
+def test_a_run_chooses_as_python_does(scsl):
+    arrays = write_project(methods=["regression"])
+    model = Regression().fit([arrays["x_train"], arrays["t_train"]], arrays["y_train"])
+    assert scsl.rows("train -c run.yaml")["regression"]["chosen"] == {"ridge": model.ridge}
+
+
+def test_the_runs_rule_chooses_and_so_another_rule_fits_again(scsl):
+    """Two dimensions tell the classes, and ten more tell only an item's partner."""
+    random, labels = np.random.default_rng(0), np.arange(200) % 3
+    shared = np.hstack([12 * np.eye(3)[labels], random.normal(0, 3, (200, 10))])
+    np.savez("f.npz", a=shared, b=shared + random.normal(0, 1, shared.shape), y=labels)
+    write_arrays_config("f.npz:a", "f.npz:b", "f.npz:y")
+    train = "train -c run.yaml --set methods=[pls] --set evaluation.relevance="
+    dims = [scsl.rows(train + rule)["pls"]["chosen"]["dim"] for rule in ("any", "pair")]
+    assert dims[0] <= 3 and dims[1] >= 10
+
+
+def test_the_length_of_a_code_is_never_chosen(scsl):
+    write_project(methods={"cca": {"binarize": "sign"}})
+    row = scsl.rows("train -c run.yaml")["cca"]
+    assert row["chosen"].keys() == {"ridge"} and "dim 20 is capped at 8" in row["notes"][0]
+
+
+def test_tuning_goes_past_the_edge_of_a_built_in_grid_but_not_of_a_written_one(scsl):
+    random, labels = np.random.default_rng(0), np.arange(120) % 2
+    shared = np.hstack([9 * labels[:, None], random.normal(0, 3, (120, 24))])
+    np.savez("f.npz", a=shared, b=shared + random.normal(0, 1, shared.shape), y=labels)
+    write_arrays_config("f.npz:a", "f.npz:b", "f.npz:y")
+    rows = "methods={pls: {tune: true}, own: {method: pls, dim: {grid: [5, 10, 15, 20]}}}"
+    found = scsl.rows("train -c run.yaml", ["--set", rows])
+    assert found["pls"]["tuned"]["dim"] < 5 and found["pls"]["notes"] == []
+    assert found["own"]["notes"] == ["tuned to the edge of the grid: dim 5"]
+
+
+def test_a_built_in_grid_reaches_the_scale_of_the_features(scsl, folder):
+    arrays = write_project(methods={"cvh": {"tune": True, "bits": 4}})
+    np.savez("f.npz", **{k: v if k[0] == "y" else 1e4 * v for k, v in arrays.items()})
+    scsl("train -c run.yaml")
+    tried = read_model(folder / "runs/run/models/cvh.h5")[1]["candidates"]
+    assert 1e10 in [candidate["params"]["penalty"] for candidate in tried]
+
+
+@pytest.mark.parametrize("name", ["voc", "voc-public", "nuswide", "wiki", "images", "demo"])
+def test_a_packaged_config_tunes_scsl_as_it_does_the_baselines(name):
+    rows = load_config(name).methods
+    assert rows["scsl"].tune == rows["cca"].tune
+    assert not rows["scsl"].params.keys() & {"alpha", "ridge", "gamma"}
+
+
+FUSED = {"cmfh": {"bits": 16, "gamma": 0.01, "database": "fused"}}
+
+
+def noise(**sizes):
+    """Writes splits of two independent views and random classes, and returns their blocks."""
+    random, blocks = np.random.default_rng(0), {}
+    for split, size in sizes.items():
+        a, b = random.normal(size=(2, size, 8))
+        np.savez(f"{split}.npz", a=a, b=b, y=random.integers(20, size=size))
+        views = {"image": f"{split}.npz:a", "text": f"{split}.npz:b"}
+        blocks[split] = {"views": views, "labels": f"{split}.npz:y"}
+    return blocks
+
+
+@pytest.mark.parametrize("gallery", ["test", "gallery"])
+def test_a_fused_gallery_that_holds_the_queries_is_refused(scsl, gallery):
+    blocks = noise(train=60, test=30)
+    source = {"kind": "arrays", **blocks, "gallery": blocks["test"]}
+    write_config(source, methods=FUSED, evaluation={"gallery": gallery})
+    assert "a code that was made from it" in scsl("train -c run.yaml", status=2).err
+    scsl("train -c run.yaml --set evaluation.gallery=train")
+
+
+def test_in_a_fold_no_query_searches_its_own_fused_code(scsl):
+    write_config({"kind": "arrays", **noise(train=400, test=30, gallery=60)}, methods=FUSED)
+    sweep = scsl.json("sweep gamma --values 0.01,0.1 --on folds -c run.yaml")
+    assert sweep["results"][0]["map"]["average"] < sweep["chance"] + 0.05
