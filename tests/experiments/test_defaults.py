@@ -27,7 +27,7 @@ def test_a_run_chooses_as_python_does(scsl):
 def test_the_runs_rule_chooses_and_so_another_rule_fits_again(scsl):
     """Two dimensions tell the classes, and ten more tell only an item's partner."""
     random, labels = np.random.default_rng(0), np.arange(200) % 3
-    shared = np.hstack([12 * np.eye(3)[labels], random.normal(0, 3, (200, 10))])
+    shared = np.hstack([12 * np.eye(3)[labels] + random.normal(0, 3, (200, 3)), random.normal(0, 3, (200, 10))])
     np.savez("f.npz", a=shared, b=shared + random.normal(0, 1, shared.shape), y=labels)
     write_arrays_config("f.npz:a", "f.npz:b", "f.npz:y")
     train = "train -c run.yaml --set methods=[pls] --set evaluation.relevance="
@@ -43,7 +43,7 @@ def test_the_length_of_a_code_is_never_chosen(scsl):
 
 def test_tuning_goes_past_the_edge_of_a_built_in_grid_but_not_of_a_written_one(scsl):
     random, labels = np.random.default_rng(0), np.arange(120) % 2
-    shared = np.hstack([9 * labels[:, None], random.normal(0, 3, (120, 24))])
+    shared = np.hstack([random.normal(9 * labels[:, None], 3), random.normal(0, 3, (120, 24))])
     np.savez("f.npz", a=shared, b=shared + random.normal(0, 1, shared.shape), y=labels)
     write_arrays_config("f.npz:a", "f.npz:b", "f.npz:y")
     rows = "methods={pls: {tune: true}, own: {method: pls, dim: {grid: [5, 10, 15, 20]}}}"
