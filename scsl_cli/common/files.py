@@ -1,4 +1,4 @@
-"""Writing files whole or not at all, and noticing when they change."""
+"""Finding files, writing them whole or not at all, and noticing when they change."""
 
 import errno
 import glob
@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,7 +15,7 @@ from functools import cache
 from pathlib import Path
 from uuid import uuid4
 
-from scsl_cli.common.errors import InputError
+from scsl_cli.common.errors import InputError, MissingFilesError
 
 LONGEST_NAME = 80
 # File systems allow 255 bytes; the rest is left for endings.
@@ -22,6 +23,30 @@ LONGEST_NAME_BYTES = 220
 ABANDONED_AFTER_SECONDS = 3600
 WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
+
+
+def require_file(path: Path, advice: str = "") -> Path:
+    """Return the path of a file, or raise MissingFilesError with what is there in its place.
+
+    `advice` is for a path at which there is nothing.
+    """
+    try:
+        mode = path.stat().st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        if path.is_symlink():
+            raise MissingFilesError(f"{path} links to {path.readlink()}, which is gone.") from None
+        raise MissingFilesError(f"{path} does not exist. {advice}".strip()) from None
+    except OSError as error:
+        raise MissingFilesError(f"{path} cannot be read: {error.strerror}.") from None
+    if not stat.S_ISREG(mode):
+        kind = "a folder" if stat.S_ISDIR(mode) else "a pipe or a device"
+        raise MissingFilesError(f"{path} is {kind}, where one file is needed.")
+    return path
+
+
+def cut_short(path: object) -> InputError:
+    """Return the error for a file that ends before its contents do."""
+    return InputError(f"{path} is truncated: its end is missing. Download or copy it again.")
 
 
 @contextmanager

@@ -16,7 +16,7 @@ import numpy as np
 
 from scsl_cli.common.arrays import Array, row_blocks
 from scsl_cli.common.errors import InputError
-from scsl_cli.common.files import replacing
+from scsl_cli.common.files import replacing, require_file
 
 FORMAT_VERSIONS = {"dataset": 2, "model": 3, "scores": 2}
 CHECKSUM = "checksum"
@@ -102,8 +102,7 @@ def open_stored(
 
     Each of the two checks reads the whole file.
     """
-    if not path.is_file():
-        raise InputError(f"{path}: there is no such {kind} file.")
+    require_file(path, f"Give the path of a {kind} file.")
     try:
         if check_seal and has_broken_seal(path):
             raise _mismatch(path)
@@ -121,7 +120,7 @@ def _open_despite_locks(path: Path) -> h5py.File:
     try:
         return h5py.File(path, "r")
     except OSError as error:
-        if "lock" not in str(error):
+        if "unable to lock" not in str(error).lower():
             raise
         return h5py.File(path, "r", locking=False)
 

@@ -45,7 +45,9 @@ def label_counts(
     return a @ b.T, a.sum(axis=1)[:, None], b.sum(axis=1)[None, :]
 
 
-def encode_labels(parts: Sequence[Any]) -> tuple[list[Labels], list[str]]:
+def encode_labels(
+    parts: Sequence[Any], *, minus_one_is_class: bool = False
+) -> tuple[list[Labels], list[str]]:
     """Encode the labels of several splits together, so that their columns agree.
 
     A part is a 0/1 or -1/+1 matrix, or has one entry per item: an id, a name, or a list of them.
@@ -58,14 +60,17 @@ def encode_labels(parts: Sequence[Any]) -> tuple[list[Labels], list[str]]:
     if arrays[0].ndim == 2:
         names = [str(column + 1) for column in range(arrays[0].shape[1])]
         return [_indicators(array) for array in arrays], names
-    return _encode_lists([[_names(entry) for entry in array.tolist()] for array in arrays])
+    lists = [[names_in(entry) for entry in array.tolist()] for array in arrays]
+    return _encode_lists(lists, minus_one_is_class)
 
 
-def _encode_lists(parts: list[list[list[str]]]) -> tuple[list[Labels], list[str]]:
+def _encode_lists(
+    parts: list[list[list[str]]], minus_one_is_class: bool
+) -> tuple[list[Labels], list[str]]:
     typed = Counter(name for part in parts for item in part for name in item)
     usual = _usual_spellings(typed)
     found = set(usual.values())
-    if found != {"-1", "1"}:  # elsewhere, -1 marks an item with no label
+    if found != {"-1", "1"} and not minus_one_is_class:  # it marks an item with no label
         found.discard("-1")
     names = sorted(found, key=_natural_order)
     respelt = ([[usual[name] for name in item] for item in part] for part in parts)
@@ -119,9 +124,10 @@ def _indicators(matrix: Array) -> Labels:
     )
 
 
-def _names(entry: Any) -> list[str]:
+def names_in(entry: Any) -> list[str]:
+    """Return the labels of one item as text. None, NaN and empty text are no label."""
     if isinstance(entry, list | tuple | np.ndarray):
-        return [name for element in entry for name in _names(element)]
+        return [name for element in entry for name in names_in(element)]
     if isinstance(entry, str | bytes):
         text = (entry.decode() if isinstance(entry, bytes) else entry).strip()
         return [text] if text else []
@@ -137,14 +143,14 @@ def _usual_spellings(counts: Counter[str]) -> dict[str, str]:
     commonest: dict[str, str] = {}
     usual = {}
     for name, _ in counts.most_common():
-        usual[name] = commonest.setdefault(_folded(name), name)
+        usual[name] = commonest.setdefault(folded(name), name)
     others = [f"'{name}' as '{usual[name]}'" for name in usual if name != usual[name]]
     if others:
         note(f"labels that are only typed differently are one: read {', '.join(others[:5])}")
     return usual
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     """Return a name without its case, spacing and full stop.
 
     A lone letter keeps its case: in datasets of characters, a and A are two classes.
@@ -156,7 +162,7 @@ def _folded(name: str) -> str:
 
 
 def _natural_order(name: str) -> list[str | int]:
-    parts = re.split(r"(\d+)", _folded(name))
+    parts = re.split(r"(\d+)", folded(name))
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 

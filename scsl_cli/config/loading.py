@@ -19,7 +19,7 @@ from scsl_cli.methods.spec import method_name
 
 DEEPEST_KEY = 10
 FOLDER_KEYS = ("root", "into", "model", "detector")
-NEVER_PATHS = ("kind", "url", "checksum")
+NEVER_PATHS = ("kind", "url", "checksum", "save_as")
 IN_MEMORY = "<in memory>"
 MOST_LISTED = 1000  # a longer array is data, not a grid
 
@@ -120,6 +120,10 @@ def find_config(name: str) -> Path:
         for ending in ("", ".yaml", ".yml"):
             if (path := folder / Path(name + ending).expanduser()).is_file():
                 return path
+    if Path(name).expanduser().is_dir():
+        raise InputError(
+            f"{name} is a folder. Name a config in it, as in {Path(name, 'config.yaml')}."
+        )
     known = sorted({path.name for folder in folders for path in folder.glob("*.yaml")})
     raise InputError(f"there is no config {name}. {suggestion(name, known)}")
 

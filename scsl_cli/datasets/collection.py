@@ -15,9 +15,10 @@ import numpy as np
 from scsl_cli.common.arrays import Array, Indices, Labels, Rows, indices_in, numbered, selected
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
-from scsl_cli.common.labels import encode_labels, require_few_labels
+from scsl_cli.common.labels import require_few_labels
 from scsl_cli.common.settings import Settings
 from scsl_cli.datasets.duplicates import indices_of_ids, joined, most_repeated, row_keys
+from scsl_cli.datasets.formats.label_text import LabelText
 from scsl_cli.datasets.random_split import RandomSplit
 
 Subset = Literal["all", "multi-label", "single-label"]
@@ -106,9 +107,9 @@ def no_labels(count: int) -> Labels:
     return np.zeros((count, 0), np.uint8)
 
 
-def label_matrices(parts: list[Array]) -> tuple[list[Labels], list[str]]:
+def label_matrices(parts: list[Array], text: LabelText) -> tuple[list[Labels], list[str]]:
     """Encode a user's labels, given by split, as 0/1 matrices, and return the names found."""
-    matrices, found = encode_labels(parts)
+    matrices, found = text.encode(parts)
     require_few_labels(len(found))
     if not found:
         raise InputError("no item has a label.")
@@ -130,7 +131,7 @@ def make_pool(
     """Pair the rows of the views, and send them to the split that is named, or draw the splits.
 
     With one array of `ids`, or none, rows pair by position. With `ids` by view they pair by id;
-    the labels then follow `ids["labels"]`, or else the first view that has as many rows.
+    the labels then follow `ids["labels"]`, or else the views that have as many rows.
     A drawn split keeps together the rows that share an id, or that repeat one image.
     """
     if isinstance(ids, Mapping):
@@ -161,9 +162,15 @@ def _label_rows(count: int, pairing: Pairing, ids: Mapping[str, Array]) -> Indic
     if not fitting:
         sizes = ", ".join(f"{view} has {len(ids[view]):,}" for view in pairing.view_rows)
         raise InputError(f"the labels have {count:,} rows, but {sizes}. Give ids.labels.")
-    if any(not np.array_equal(ids[view], ids[fitting[0]]) for view in fitting):
-        note(f"the labels are read in the order of view {fitting[0]}; ids.labels gives another")
-    return pairing.view_rows[fitting[0]]
+    first = fitting[0]
+    order = indices_of_ids(pairing.ids, ids[first])
+    for view in fitting[1:]:
+        if not np.array_equal(indices_of_ids(pairing.ids, ids[view]), order):
+            raise InputError(
+                f"the labels may be in the order of view {first} or of view {view}, which "
+                "differ. Set ids.labels to the ids of the one that they follow."
+            )
+    return pairing.view_rows[first]
 
 
 def _pair_repeats(views: Mapping[str, Rows], ids: Array | None) -> Pairing:

@@ -5,14 +5,16 @@ import json
 import os
 import re
 import shutil
+import tarfile
 import time
 import zipfile
 from contextlib import suppress
+from email.message import Message
 from math import ceil
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pydantic import Field, field_validator
 
@@ -23,11 +25,12 @@ from scsl_cli.common.files import (
     LONGEST_NAME_BYTES,
     digest,
     file_name,
-    replacing,
     stamp,
+    temporary_beside,
     write_text,
 )
 from scsl_cli.common.settings import Settings, UserPath
+from scsl_cli.datasets.formats.array_files import ZIP_SIGNATURE
 
 if TYPE_CHECKING:
     from urllib3 import PoolManager
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
 # In hexadecimal digits. A checksum that names no kind is of the first kind with its length.
 CHECKSUM_LENGTHS = {"md5": 32, "sha1": 40, "sha256": 64, "sha512": 128, "git": 40}
 ARCHIVE_ENDINGS = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
+SCRIPT_ENDINGS = (".php", ".asp", ".aspx", ".ashx", ".jsp", ".cgi", ".pl", ".do", ".action")
 UNPACKING = ".unpacking."  # starts the name of a folder whose files may be half written
 RETRIES = 3
 BACKOFF_SECONDS = 1
@@ -45,11 +49,15 @@ CHUNK_BYTES = 1 << 20
 
 
 class Download(Settings):
-    """A file to fetch into a folder. An archive is also unpacked there."""
+    """A file to fetch into a folder. An archive is also unpacked there.
+
+    `save_as` is what to call it. By default the address says so, or else the server.
+    """
 
     url: Annotated[str, Field(pattern=r"^https?://")]
     checksum: str
     into: UserPath = Path("data")
+    save_as: Annotated[str, Field(pattern=r"^[^./\\\x00][^/\\\x00]*$")] | None = None
 
     @field_validator("checksum")
     @classmethod
@@ -64,22 +72,26 @@ class Download(Settings):
 
     @property
     def path(self) -> Path:
-        name = unquote(PurePosixPath(urlsplit(self.url).path).name) or "download"
-        is_plain = re.fullmatch(r"\w[\w .,+()=@~-]*", name) is not None
-        if is_plain and len(os.fsencode(name)) <= LONGEST_NAME_BYTES:
-            return self.into / name
-        ending = re.search(r"(\.tar)?\.[a-z0-9]{1,4}$|$", name, re.IGNORECASE)
-        assert ending is not None
-        return self.into / f"{file_name(name)}{ending[0]}"
+        """Where the file is kept. A name that only the server knows is there once it is fetched."""
+        if self.save_as:
+            return self.into / self.save_as
+        name = _last_part(self.url)
+        if not _is_file_name(name):
+            with suppress(OSError, ValueError):
+                name = self._name_record.read_text(encoding="utf-8")
+        return self.into / _harmless(name or "download")
+
+    @property
+    def _name_record(self) -> Path:
+        return self.into / f".{digest(self.url, self.checksum)}.name"
 
     def fetch(self) -> None:
         """Download and unpack the file, unless it is there, or all that came out of it is."""
-        is_archive = self.path.name.lower().endswith(ARCHIVE_ENDINGS)
-        if is_archive and self._is_unpacked():
+        if self._is_unpacked():
             return
         if not self._is_here():
             self._download()
-        if is_archive:
+        if _is_archive(self.path):
             self._unpack()
 
     def _is_here(self) -> bool:
@@ -109,9 +121,9 @@ class Download(Settings):
         from urllib3.exceptions import HTTPError, MaxRetryError
 
         note(f"downloading {self.url}")
-        with replacing(self.path) as temporary:
+        with temporary_beside(self.path) as temporary:
             try:
-                _transfer(self.url, temporary)
+                offered = _transfer(self.url, temporary)
             except HTTPError as error:
                 cause = error.reason if isinstance(error, MaxRetryError) else error
                 raise InputError(
@@ -123,9 +135,27 @@ class Download(Settings):
                     f"{self.url} does not match its checksum: it has {found}, and the config gives "
                     f"{self.checksum}. Nothing was kept. Try again, or correct the checksum."
                 )
+            if not self.save_as and not _is_file_name(_last_part(self.url)):
+                self._record_name(offered)
             if self.path.exists() and not self._is_here():  # another job may have fetched it
                 aside = self.path.replace(self.path.with_name(f"{self.path.name}.old"))
                 note(f"{self.path} had another checksum, and is kept as {aside}")
+            temporary.replace(self.path)
+
+    def _record_name(self, offered: list[str]) -> None:
+        """Remember the first file name that the server offers, or that lies within the address."""
+        address = urlsplit(self.url)
+        in_query = [value for _, value in parse_qsl(address.query)]
+        candidates = [*offered, *in_query, *unquote(address.path).split("/")[::-1]]
+        names = (PureWindowsPath(candidate).name for candidate in candidates)
+        if name := next(filter(_is_file_name, names), None):
+            write_text(self._name_record, name)
+        if self.path.exists() and not self._is_here():
+            raise InputError(
+                f"{self.url} would be saved as {self.path}, which is another file. Remove that, "
+                "or give save_as in its entry of dataset.download."
+            )
+        note(f"saving it as {self.path}")
 
     @property
     def _unpacked_record(self) -> Path:
@@ -148,7 +178,7 @@ class Download(Settings):
                     shutil.rmtree(leftover)
         try:
             with TemporaryDirectory(prefix=UNPACKING, dir=self.into) as folder:
-                if self.path.suffix.lower() == ".zip":
+                if self.path.suffix.lower() == ".zip" or _starts_as_zip(self.path):
                     # shutil would leave out any name with two dots in it, without a word.
                     with zipfile.ZipFile(self.path) as archive:
                         archive.extractall(folder)
@@ -166,8 +196,48 @@ class Download(Settings):
         write_text(self._unpacked_record, json.dumps({"checksum": self.checksum, "members": names}))
 
 
-def _transfer(url: str, target: Path) -> None:
-    """Save the bytes that a server holds, which a Content-Encoding must not change."""
+def _last_part(url: str) -> str:
+    return unquote(PurePosixPath(urlsplit(url).path).name)
+
+
+def _is_file_name(name: str) -> bool:
+    """Return whether a name has a file's ending: not that of a script, a DOI or a version."""
+    ending = PurePosixPath(name).suffix.lower()
+    return bool(re.fullmatch(r"\.\d?[a-z][a-z0-9]*", ending)) and ending not in SCRIPT_ENDINGS
+
+
+def _harmless(name: str) -> str:
+    """Return a name as one path component, with its ending kept."""
+    if re.fullmatch(r"\w[\w .,+()=@~-]*", name) and len(os.fsencode(name)) <= LONGEST_NAME_BYTES:
+        return name
+    ending = re.search(r"(\.tar)?\.[a-z0-9]{1,4}$|$", name, re.IGNORECASE)
+    assert ending is not None
+    return f"{file_name(name)}{ending[0]}"
+
+
+def _is_archive(path: Path) -> bool:
+    """Return whether a file is to be unpacked: by its ending or, without one, by its contents."""
+    if _is_file_name(path.name):
+        return path.name.lower().endswith(ARCHIVE_ENDINGS)
+    if not _starts_as_zip(path):
+        with suppress(tarfile.TarError, EOFError), tarfile.open(path) as tar:
+            return tar.next() is not None
+        return False
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:  # an .npz is a zip too
+        return not all(name.endswith(".npy") for name in archive.namelist())
+    return False
+
+
+def _starts_as_zip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(ZIP_SIGNATURE)) == ZIP_SIGNATURE
+
+
+def _transfer(url: str, target: Path) -> list[str]:
+    """Save the bytes that a server holds, which a Content-Encoding must not change.
+
+    Returns the names that it offers for them: in Content-Disposition, and by redirecting.
+    """
     from urllib3 import Retry
     from urllib3.exceptions import ProtocolError, ReadTimeoutError
 
@@ -197,7 +267,9 @@ def _transfer(url: str, target: Path) -> None:
                 try:
                     with target.open("wb") as file:
                         file.writelines(track(chunks, "downloading", count))
-                    return
+                    headers = Message()
+                    headers["Content-Disposition"] = response.headers.get("Content-Disposition", "")
+                    return [headers.get_filename(""), _last_part(response.url or "")]
                 except (ProtocolError, ReadTimeoutError) as error:  # Retry ends with the headers
                     retries = retries.increment("GET", url, error=error)
                     retries.sleep()

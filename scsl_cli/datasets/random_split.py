@@ -10,6 +10,7 @@ from scsl_cli.common.errors import InputError
 from scsl_cli.common.settings import AnyCase, Count, Seed, Settings
 
 MOST_ITEMS = 2**31
+HALF = 0.5
 
 
 class RandomSplit(Settings):
@@ -18,10 +19,11 @@ class RandomSplit(Settings):
     `test` and `train` are a share of the items, or from 1 up their number; `test` may be `all`.
     The items that are not tested are the training items, or `train` of them are. With
     `gallery: rest` they are also the gallery. `train_per_class` draws the training items by
-    class; without a gallery, all the others are then tested.
+    class, which for an item of several is its first; without a gallery, all the others are then
+    tested.
     """
 
-    test: float | Literal["all"] = 0.5
+    test: float | Literal["all"] = HALF
     train_per_class: Count | None = None
     seed: Seed = 0
     gallery: Annotated[Literal["rest"] | None, AnyCase] = None
@@ -62,6 +64,11 @@ class RandomSplit(Settings):
         item_labels = labels[rows[first_rows]]
 
         if self.train_per_class and not self.gallery:
+            if self.test != HALF:  # a run's config.yaml spells out the default
+                raise InputError(
+                    "split.test has no effect beside train_per_class, as all the other items are "
+                    "tested. Remove it, or add gallery: rest."
+                )
             train = self._training_items(shuffled, item_labels)
             items = {"train": train, "test": np.setdiff1d(shuffled, train)}
         else:
@@ -78,6 +85,11 @@ class RandomSplit(Settings):
                 raise InputError("split.train_per_class needs labels. Give split.train instead.")
             classes = item_labels[candidates].argmax(axis=1)
             by_class = [candidates[classes == label] for label in np.unique(classes)]
+            if (fewest := min(map(len, by_class), default=0)) < self.train_per_class:
+                raise InputError(
+                    f"split.train_per_class asks for {self.train_per_class:,} items of each class, "
+                    f"but one has only {fewest:,} to draw from. Lower it, or give split.train."
+                )
             drawn = [members[: self.train_per_class] for members in by_class]
             return np.concatenate([candidates[:0], *drawn])
         if self.train is None:

@@ -1,10 +1,12 @@
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 import yaml
 from scipy import io
 
+from tests.support.matlab73 import save_matlab73
 from tests.support.projects import block, write_arrays_config, write_config
 from tests.support.samples import sample
 
@@ -62,6 +64,18 @@ def test_an_orientation_that_the_counts_do_not_settle_is_asked_for(scsl, prepare
     assert np.array_equal(train.views["image"], square.T[train.ids])
 
 
+@pytest.mark.parametrize("file", ["f.npz", "f.h5", "v73.mat"])
+@pytest.mark.parametrize("spare_axes", [(2, 3), (1,), (0, 1)])
+def test_axes_of_length_one_are_ignored(scsl, prepare, file, spare_axes):
+    arrays = {"image": np.expand_dims(IMAGE, spare_axes), "text": TEXT, "y": CLASSES[:, None, None]}
+    np.savez("f.npz", **arrays)
+    save_matlab73(Path("v73.mat"), arrays)
+    with h5py.File("f.h5", "w") as saved:
+        saved.update(arrays)
+    scsl(f"inspect {file} --write run.yaml")
+    assert_holds_the_sample(prepare())
+
+
 def test_unlabelled_items_are_dropped_with_a_count(scsl):
     write_arrays(labels=ONE_HOT * (np.arange(30) > 3)[:, None])
     assert "dropped 4 of 30 items" in scsl("prepare -c run.yaml").err
@@ -73,6 +87,18 @@ def test_different_numbers_of_items_are_refused_with_both_shapes(scsl):
     write_arrays(text=TEXT[1:])
     message = scsl.error("prepare -c run.yaml")
     assert "(30, 12)" in message and "(29, 8)" in message
+
+
+def test_a_text_file_that_stops_early_is_suspected(scsl):
+    write_arrays()
+    Path("y.txt").write_text("cat\ndog\ncat\nd")
+    message = scsl.error("prepare -c run.yaml --set dataset.source.all.labels=y.txt")
+    assert "y.txt stops within a line" in message
+
+
+def test_a_folder_is_not_a_missing_config(scsl):
+    Path("mine").mkdir()
+    assert "mine is a folder" in scsl.error("prepare -c mine")
 
 
 def test_different_widths_are_refused_with_both_shapes(scsl, project):
@@ -90,7 +116,15 @@ def test_random_splits_are_seeded(prepare):
     first = prepare().test.ids.tolist()
     assert len(first) == 10 and prepare("--force").test.ids.tolist() == first
     assert prepare("--set dataset.source.split.seed=2").test.ids.tolist() != first
-    per_class = prepare("--set dataset.source.split.train_per_class=4")
+
+
+def test_train_per_class_is_met_or_refused(scsl, prepare):
+    write_arrays(split={"train_per_class": 4})
+    command = "prepare -c run.yaml --set dataset.source.split."
+    assert "split.test has no effect" in scsl.error(f"{command}test=10")
+    fewest = ONE_HOT.sum(axis=0).min()
+    assert f"has only {fewest} to draw" in scsl.error(f"{command}train_per_class={fewest + 1}")
+    per_class = prepare()
     assert per_class.train.labels.sum(axis=0).tolist() == [4, 4, 4]
 
 

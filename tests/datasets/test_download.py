@@ -55,6 +55,8 @@ class Handler(SimpleHTTPRequestHandler):
     def end_headers(self):
         if self.path.endswith(".gz"):  # as Apache's AddEncoding does
             self.send_header("Content-Encoding", "gzip")
+        if self.server.disposition:
+            self.send_header("Content-Disposition", self.server.disposition)
         super().end_headers()
 
     def log_message(self, *_):
@@ -67,7 +69,7 @@ def server(folder, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     Path("hello.txt").write_bytes(HELLO)
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as running:
-        running.requests, running.mishaps = 0, []
+        running.requests, running.mishaps, running.disposition = 0, [], None
         running.url = f"http://127.0.0.1:{running.server_port}"
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
         yield running
@@ -203,6 +205,51 @@ def test_redirects_are_followed(server):
     server.mishaps = ["moved"] * 5
     fetch(server, "old.txt")
     assert Path("data/old.txt").read_bytes() == HELLO
+
+
+@pytest.mark.parametrize(
+    ("address", "disposition", "mishaps", "keys", "name"),
+    [
+        ("12345", 'attachment; filename="my set.txt"', [], {}, "my set.txt"),
+        ("12345", "attachment; filename*=UTF-8''caf%C3%A9.txt", [], {}, "café.txt"),
+        ("12345", 'attachment; filename="../../up.txt"', [], {}, "up.txt"),
+        ("12345", None, ["moved"], {}, "hello.txt"),
+        ("get.php?file=set.txt", None, [], {}, "set.txt"),
+        ("set.txt/content", None, [], {}, "set.txt"),
+        ("12345", None, [], {}, "12345"),
+        ("12345", "attachment; filename=other.txt", [], {"save_as": "mine.txt"}, "mine.txt"),
+    ],
+)
+def test_an_address_that_does_not_end_in_the_name(
+    server, address, disposition, mishaps, keys, name
+):
+    served = Path(urlsplit(address).path)
+    served.parent.mkdir(exist_ok=True)
+    served.write_bytes(HELLO)
+    server.disposition, server.mishaps = disposition, list(mishaps)
+    for _ in range(2):
+        Download(url=f"{server.url}/{address}", checksum=HELLO_MD5, **keys).fetch()
+    assert {path.name: path.read_bytes() for path in Path("data").glob("[!.]*")} == {name: HELLO}
+    assert server.requests == 1 + len(mishaps)
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_a_nameless_archive_is_known_by_its_contents(server, kind):
+    Path(shutil.make_archive("set", kind, base_dir="hello.txt")).rename("1")
+    np.savez("arrays.npz", x=np.ones(2))
+    Path("arrays.npz").rename("2")
+    for name in "12":
+        fetch(server, name, md5_of(name))
+    assert {path.name for path in Path("data").glob("[!.]*")} == {"1", "2", "hello.txt"}
+
+
+def test_a_name_from_the_server_displaces_no_file(server):
+    fetch(server)
+    Path("12345").write_text("other")
+    server.disposition = "attachment; filename=hello.txt"
+    with pytest.raises(InputError, match="save_as"):
+        fetch(server, "12345", md5_of("12345"))
+    assert Path("data/hello.txt").read_bytes() == HELLO
 
 
 def test_the_proxy_of_the_environment_is_used(server, monkeypatch):

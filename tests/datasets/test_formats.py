@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import io, sparse
 
+from scsl_cli import load_dataset, load_model
 from scsl_cli.common.arrays import as_rows
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets.formats.reference import Reference
@@ -91,15 +92,37 @@ def test_pickles_are_refused_unopened(reference):
     assert not Path("ran").exists()
 
 
-@pytest.mark.parametrize("name", ["f.npy", "f.npz", "f.mat", "f.h5"])
-def test_a_truncated_file_is_named(name):
-    np.save("f.npy", big := np.ones((99, 99)))
-    np.savez("f.npz", x=big)
-    io.savemat("f.mat", {"x": big})
-    save_matlab73(Path("f.h5"), {"x": big})
-    Path(name).write_bytes(Path(name).read_bytes()[:3000])
-    with pytest.raises(InputError, match=name):
-        read(name)
+@pytest.mark.parametrize("name", ["f.npy", "f.npz", "v4.mat", "v7.mat", "v73.mat", "f.h5"])
+def test_a_truncated_file_is_called_so_wherever_it_is_cut(name):
+    arrays = dict(zip("xy", np.random.default_rng(0).random((2, 20, 20)), strict=True))
+    np.save("f.npy", arrays["x"])
+    np.savez("f.npz", **arrays)
+    io.savemat("v4.mat", arrays, format="4")
+    io.savemat("v7.mat", arrays, do_compression=True)
+    save_matlab73(Path("v73.mat"), arrays)
+    with h5py.File("f.h5", "w") as file:
+        file.update(arrays)
+    whole = Path(name).read_bytes()
+    for size in (0, 50, 130, 530, 2000, len(whole) - 1):
+        Path(name).write_bytes(whole[:size])
+        with pytest.raises(InputError, match=f"{name} is {'truncated' if size else 'empty'}"):
+            read(name if name == "f.npy" else f"{name}:y")
+
+
+@pytest.mark.parametrize("text", [b"1,2,5\n4,5", b"1,2,5\n4,5,", b"1,2,a\n4,5,\xc3"])
+def test_truncated_text_is_called_so(text):
+    Path("f.csv").write_bytes(text)
+    with pytest.raises(InputError, match="truncated"):
+        read("f.csv")
+
+
+def test_what_is_in_a_files_place_is_named():
+    Path("features").mkdir()
+    Path("link.npy").symlink_to("gone.npy")
+    for name, cause in {"features": "is a folder", "link.npy": "links to gone.npy"}.items():
+        for opening in (read, load_dataset, load_model):
+            with pytest.raises(InputError, match=cause):
+                opening(name)
 
 
 def test_an_array_past_the_limit_of_size_is_refused_unread():

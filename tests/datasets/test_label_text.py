@@ -1,13 +1,15 @@
 """Labels as pandas, R and people write them."""
 
 import csv
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from scsl_cli.common.errors import InputError
-from scsl_cli.common.labels import encode_labels
 from scsl_cli.datasets.formats.label_text import LabelText
 from scsl_cli.datasets.sources.registry import parse_source
 
@@ -68,13 +70,59 @@ def test_lists_on_lines_of_their_own_or_in_an_array():
 
 @pytest.mark.parametrize("missing", ["NA", "nan", "<NA>", "#N/A", "", "-1", "-1.0"])
 def test_a_missing_class_id_is_no_class(missing):
-    labels, names = read(column(["0", "1.0", missing, "1", "0"]))
-    assert names == ["0", "1"] and labels[2] == [0, 0]
+    labels, names = read(column(["0", "2.0", missing, "2", "0"]))
+    assert names == ["0", "2"] and labels[2] == [0, 0]
+
+
+@pytest.mark.parametrize("mark", ["?", "-", "--", "None", "none", "(none)", "n.a.", "Unknown"])
+@pytest.mark.parametrize("form", [column, np.array, lambda cells: [[c, c] for c in cells]])
+def test_what_may_be_a_class_or_a_gap_is_asked(mark, form):
+    labels = form(["cat", mark, "dog", "cat", mark])
+    with pytest.raises(InputError, match=re.escape(f"no_label: ['{mark}']; if a class")):
+        read(labels)
+    assert read(labels, no_label=mark) == ([[1, 0], [0, 0], [0, 1], [1, 0], [0, 0]], ["cat", "dog"])
+    assert mark in read(labels, no_label=[])[1]
+
+
+@pytest.mark.parametrize("ids", [[-1, 0, 1], [-1, -2, 2], [-100, 1, 2]])
+def test_a_negative_id_that_may_be_a_class_is_asked(ids):
+    labels = np.array(ids)[[0, 1, 2, 1, 0]]
+    with pytest.raises(InputError, match=f"'{ids[0]}' may be a class"):
+        read(labels)
+    assert sorted(map(int, read(labels, no_label=[])[1])) == sorted(ids)
+    assert sorted(map(int, read(labels, no_label=ids[0])[1])) == ids[1:]
+
+
+def test_the_answers_offered_keep_the_usual_marks():
+    with pytest.raises(InputError, match=re.escape("['?', 'NA']; if a class, no_label: ['NA']")):
+        read(column(["NA", "cat", "cat", "dog", "?"]))
+
+
+@pytest.mark.parametrize(
+    ("labels", "key"),
+    [
+        (None, {"no_label": "?"}),
+        (None, {"label_separator": ";"}),
+        (np.array(EXPECTED), {"no_label": 0}),
+        (np.array(EXPECTED), {"label_separator": ";"}),
+        ([0, 1, 2, 1, 0], {"label_separator": ";"}),
+        (["cat", "unknown", "dog", "cat", "dog"], {"no_label": "unkown"}),
+    ],
+)
+def test_a_key_without_effect_is_refused(labels, key):
+    with pytest.raises(InputError, match=f"{next(iter(key))} (has no effect|is given, but)"):
+        read(labels, **key)
+
+
+def test_a_separator_does_not_leave_brackets_in_the_names():
+    cells = column(["['cat']", "['dog', 'sea lion']", "[]", "['dog']", "['sea lion']"])
+    assert read(cells, label_separator=",") == (EXPECTED, ["cat", "dog", "sea lion"])
 
 
 def test_no_label_says_what_is_missing():
     assert read(column(["NA", "cat", "cat", "NA", "?"]), no_label="?")[1] == ["cat", "NA"]
-    assert read(column(["NA", "EU", "SA", "NA", "EU"]))[1] == ["EU", "NA", "SA"]
+    with pytest.raises(InputError, match="'NA' may be a class"):
+        read(column(["NA", "EU", "SA", "NA", "EU"]))
     assert read(np.array([0, 1, 2, 1, 0.0]), no_label=0)[1] == ["1", "2"]
     with pytest.raises(InputError, match="no item has a label"):
         read(column(["NA"] * 5), no_label="NA")
@@ -99,17 +147,21 @@ def test_what_may_be_one_label_or_several_is_asked():
 
 
 @pytest.mark.parametrize(
-    ("cells", "one_for_each_item", "count"),
+    ("cells", "count_under_label", "count_under_labels"),
     [
-        (["brown bear", "polar bear", "golden retriever", "golden eagle"], True, 4),
-        (["sky sea", "sky", "sea", "dog"], True, 3),
-        (["sunset ocean", "animal grass"], False, 4),
+        (["brown bear", "polar bear", "golden retriever", "golden eagle"], 4, None),
+        (["sky sea", "sky", "sea", "dog"], None, 3),
+        (["red car", "red bus", "tan car", "tan bus", "old car", "old bus"], None, None),
     ],
 )
-def test_spaces_in_a_list_of_images_get_a_note(cells, one_for_each_item, count, caplog):
-    text = LabelText(spaces_separate=True, one_for_each_item=one_for_each_item)
-    assert len(encode_labels([text.read(cells)])[1]) == count
-    assert "label_separator" in caplog.text
+def test_spaces_follow_the_heading_or_are_asked(cells, count_under_label, count_under_labels):
+    for is_singular, count in ((True, count_under_label), (False, count_under_labels)):
+        text = LabelText(spaces_separate=True, one_for_each_item=is_singular)
+        if count:
+            assert len(text.encode([np.array(cells)])[1]) == count
+        else:
+            with pytest.raises(InputError, match="label_separator"):
+                text.read(cells)
 
 
 def test_a_repeated_label_name_is_refused():
@@ -124,6 +176,27 @@ def test_a_repeated_label_name_is_refused():
 def test_label_names_in_another_order_rename_nothing():
     labels, names = read(["dog", "cat", "cat", "dog", "cat"], label_names=["dog", "cat"])
     assert names[labels[0].index(1)] == "dog"
+
+
+@given(st.lists(st.integers(-12, 12), min_size=2, max_size=5, unique=True))
+def test_label_names_follow_the_ids_in_ascending_order(ids):
+    of_item = (ids * 3)[:5]
+    labels, names = read(of_item, no_label=[], label_names=[f"n{n}" for n in sorted(ids)])
+    assert [names[row.index(1)] for row in labels] == [f"n{n}" for n in of_item]
+
+
+def test_label_names_that_could_name_the_wrong_classes_are_refused():
+    with pytest.raises(InputError, match="names already"):
+        read(["d", "c", "c", "d", "c"], label_names=["dog", "cat"])
+    np.savetxt("y.csv", EXPECTED, "%d", ",", header="cat,dog,owl", comments="")
+    assert read("y.csv", label_names=["Owl", "Cat", "Dog"])[1] == ["Cat", "Dog", "Owl"]
+    with pytest.raises(InputError, match="heads another"):
+        read("y.csv", label_names=["dog", "kitten", "owl"])
+    Path("names.csv").write_text("id,name\n2,owl\n0,cat\n1,dog\n")
+    with pytest.raises(InputError, match="numbers them in another order"):
+        read([0, 1, 2, 1, 0], label_names="names.csv")
+    with pytest.raises(ValueError, match="a set has no order"):
+        read([0, 1, 2, 1, 0], label_names={"cat", "dog", "owl"})
 
 
 def test_the_limit_on_labels_holds_for_a_matrix_too():

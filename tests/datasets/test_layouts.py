@@ -44,8 +44,9 @@ def assert_holds(split, rows):
         (named("I_tr T_tr L_tr", TRAIN) | named("I_db T_db L_db", GALLERY), TRAIN),
         (named("I_tr T_tr L_tr", GALLERY) | {"sampleInds": TRAIN[::-1] - 9.0}, TRAIN),
         (named("I_db T_db L_db", GALLERY), GALLERY),
+        (named("I_tr T_tr L_tr", TRAIN) | named("I_re T_re L_re", GALLERY), TRAIN),
     ],
-    ids=["toolbox", "seph", "no training block"],
+    ids=["toolbox", "seph", "no training block", "retrieval set"],
 )
 def test_hashing_layouts_run_as_guessed(build, arrays, train):
     io.savemat("f.mat", arrays | named("I_te T_te L_te", TEST))
@@ -53,6 +54,54 @@ def test_hashing_layouts_run_as_guessed(build, arrays, train):
     for split, rows in {"train": train, "test": TEST, "gallery": GALLERY}.items():
         assert_holds(dataset.splits[split], rows)
     assert (GALLERY[dataset.training_rows_of("gallery") >= 0] == train).all()
+
+
+@pytest.mark.parametrize(
+    ("test", "gallery"),
+    [
+        ("q_img q_txt q_l", "r_img r_txt r_l"),
+        ("Xtest Ytest Ltest", "Xdatabase Ydatabase Ldatabase"),
+        ("Ite Tte Cte", "Idb Tdb Cdb"),
+    ],
+)
+def test_short_and_joined_marks_of_splits(build, test, gallery):
+    io.savemat("f.mat", named(test, TEST) | named(gallery, GALLERY))
+    dataset = build(**guessed("f.mat"))
+    assert_holds(dataset.test, TEST)
+    assert_holds(dataset.gallery, GALLERY)
+
+
+@pytest.mark.parametrize("names", ["I_{0} T_{0} L_{0}", "img txt label"])
+def test_a_file_for_each_split(build, names):
+    io.savemat("mir_train.mat", named(names.format("tr"), TRAIN))
+    alone = guessed("mir_train.mat")["all"]
+    assert list(alone["views"]) == ["image", "text"] and "labels" in alone
+    io.savemat("mir_query.mat", named(names.format("te"), TEST))
+    io.savemat("mir_database.mat", named(names.format("db"), GALLERY))
+    io.savemat("nus_query.mat", named(names.format("te"), TRAIN))
+    dataset = build(**guessed("mir_train.mat"))
+    for split, rows in {"train": TRAIN, "test": TEST, "gallery": GALLERY}.items():
+        assert_holds(dataset.splits[split], rows)
+
+
+def test_values_tell_labels_from_views():
+    np.savez("two.npz", X=IMAGE, Y=TEXT)
+    assert list(guessed("two.npz")["all"]["views"]) == ["X", "Y"]
+    np.savez("f.npz", a=IMAGE, vit_l=TEXT, annotations=LABELS)
+    found = guessed("f.npz")["all"]
+    assert (list(found["views"]), found["labels"]) == (["a", "vit_l"], "f.npz:annotations")
+
+
+def test_what_inspect_leaves_out_is_named_and_the_rest_runs(build, caplog):
+    arrays = named("I_tr T_tr L_val", TRAIN) | named("I_te T_te L_te", TEST)
+    io.savemat("f.mat", arrays)
+    assert build(**guessed("f.mat")).label_names == []
+    assert "train has no labels" in caplog.text and "leaves out: L_val, L_te" in caplog.text
+
+
+def test_inspect_states_a_header_of_numbers():
+    np.savetxt("f.csv", IMAGE[:, :3], delimiter=",", header="400,410,420", comments="")
+    assert guessed("f.csv")["all"]["views"]["view1"] == {"file": "f.csv", "header": True}
 
 
 def test_in_dlfhs_files_y_is_the_text(build):

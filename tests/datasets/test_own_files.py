@@ -203,7 +203,7 @@ def test_matlabs_reversed_axes_are_not_taken_for_items():
 def test_a_file_that_is_cut_or_not_hdf5_is_never_replaced(project):
     demo = parse_source({"kind": "demo"})
     os.truncate(save(features()), 9000)
-    for source, cause in [(VOC, "cannot be read as HDF5"), (demo, "either could be meant")]:
+    for source, cause in [(VOC, "is truncated"), (demo, "either could be meant")]:
         with pytest.raises(InputError, match=cause):
             open_dataset(OWN, source, "all", force=True)
     with pytest.raises(InputError, match=r"scsl inspect f\.npz"):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy import io
 
+from scsl_cli import load_dataset
 from scsl_cli.datasets.sources.voc2007 import rank_features
 from tests.support.projects import write_config
 from tests.support.publishers import write_lines, write_nus_features, write_voc_lists
@@ -52,6 +53,26 @@ def test_nuswide_from_folders_and_archives(nuswide, prepare, split):
 def test_nuswide_features_with_a_row_missing(nuswide, scsl):
     write_nus_features("nus/any name/BoW_int.dat", WORDS[1:], " ")
     assert "BoW_int.dat has 39 rows, but its labels have 40" in scsl.error("prepare -c run.yaml")
+
+
+def test_require_tags_says_why_it_drops_items(nuswide, scsl):
+    said = scsl("prepare -c run.yaml --set dataset.source.require_tags=true").err
+    is_tagged, is_labelled = TAGS.any(axis=1), LABELS.any(axis=1)
+    assert f"dropped {sum(~is_tagged)} of 40 items by require_tags" in said
+    assert f"{sum(is_tagged & ~is_labelled)} of {sum(is_tagged)} items: they have no label" in said
+    kept = np.concatenate([split.ids for split in load_dataset("data/run.h5").splits.values()])
+    assert sorted(kept) == np.flatnonzero(is_tagged & is_labelled).tolist()
+
+
+@pytest.mark.parametrize("file", ["nus/Groundtruth.zip", "nus/any name/BoW_int.dat"])
+def test_a_truncated_file_of_a_publisher_is_called_so(nuswide, scsl, file):
+    Path(file).write_bytes(Path(file).read_bytes()[:-12])
+    assert f"{file} is truncated" in scsl.error("prepare -c run.yaml")
+
+
+def test_a_tag_list_of_another_length_is_refused(nuswide, scsl):
+    write_lines("nus/TagList1k.txt", ["sky", "sea"])
+    assert "has 2 words for 4 tags" in scsl.error("prepare -c run.yaml")
 
 
 @pytest.mark.parametrize(

@@ -70,10 +70,38 @@ def test_ids_text_and_labels_are_left_out_wherever_they_stand(column, place, cap
     assert f"left out of the features: {column[0]}" in caplog.text
 
 
-def test_counted_words_stay_whatever_they_are():
+def test_counted_words_stay_but_those_that_may_be_labels_are_asked():
     counts = np.random.default_rng(0).poisson(0.3, (SIZE, 5))
     write("a.csv", list(zip(["sky", "name", "id", "class", "label"], counts.T, strict=True)))
-    assert open_input("a.csv").matrix().tolist() == counts.tolist()
+    with pytest.raises(InputError, match="class, label may be labels"):
+        open_input("a.csv").matrix()
+    assert open_input("a.csv:1..-1").matrix().tolist() == counts.tolist()
+    without_labels = open_input({"file": "a.csv", "drop": ["class", "label"]})
+    assert without_labels.matrix().tolist() == counts[:, :3].tolist()
+
+
+COUNTS = np.random.default_rng(0).poisson(20, (SIZE, 8))
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ([17, 3, 8, 5], IMAGE),
+        ([400.5, 410.5, 420.5, 430.5], IMAGE),
+        ([1990, 2010, 2000], COUNTS[:, :3]),
+        ([0, 1, 2, 0, 1], COUNTS[:, :5]),
+        ([0, 1], COUNTS[:, :2]),
+        (range(2, 18, 2), COUNTS),
+    ],
+)
+def test_what_may_be_a_header_of_numbers_is_asked(header, rows):
+    write("a.csv", list(zip(header, rows.T, strict=True)))
+    with pytest.raises(InputError, match="line 1 may be a header of numbers"):
+        open_input("a.csv").matrix()
+    assert open_input({"file": "a.csv", "header": True}).matrix().tolist() == rows.tolist()
+    assert len(open_input({"file": "a.csv", "header": False}).matrix()) == SIZE + 1
+    np.savetxt("a.csv", rows, "%g", ",")
+    assert open_input("a.csv").matrix().tolist() == rows.tolist()
 
 
 @pytest.mark.parametrize(
@@ -241,6 +269,26 @@ def test_a_table_of_labels_needs_no_column_name_where_one_is_headed_so():
     write("y.csv", [("id", ROWS), ("year", ROWS % 5), ("species", NAMES)])
     with pytest.raises(InputError, match=r"Name one: y\.csv:species"):
         read(image=IMAGE, labels="y.csv")
+
+
+def test_flags_beside_a_column_of_names_are_not_taken_for_the_labels():
+    flags = [("is_new", ROWS % 2), ("is_old", 1 - ROWS % 2)]
+    write("y.csv", [("id", ROWS), *flags, ("species", NAMES)])
+    with pytest.raises(InputError, match=r"Name one: y\.csv:species"):
+        read(image=IMAGE, labels="y.csv")
+
+
+def test_labels_are_not_read_in_an_order_that_may_be_wrong():
+    names = np.array([f"p{row}" for row in ROWS])
+    shuffled = {"image": IMAGE, "text": TEXT[SHUFFLED]}
+    ids = {"image": names, "text": names[SHUFFLED]}
+    with pytest.raises(InputError, match=r"order of view image or of view text.*ids\.labels"):
+        read(**shuffled, labels=CLASSES[SHUFFLED], ids=ids)
+    assert_is_the_sample(**shuffled, labels=CLASSES[SHUFFLED], ids=ids | {"labels": ids["text"]})
+
+    write("y.csv", [("file", np.char.add(names, ".jpg")), ("label", NAMES)], order=SHUFFLED)
+    with pytest.raises(InputError, match="the id columns disagree"):
+        read(image=IMAGE, labels="y.csv", ids={"image": names, "text": names})
 
 
 def test_the_ids_of_labels_must_agree_too():

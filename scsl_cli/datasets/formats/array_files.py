@@ -13,6 +13,7 @@ from numpy.lib import format as npy
 from scipy import sparse
 
 from scsl_cli.common.errors import InputError, reading
+from scsl_cli.common.files import cut_short
 from scsl_cli.datasets.formats.entry import ArrayEntry, Members, list_members
 from scsl_cli.datasets.formats.hdf5 import Hdf5Arrays, open_hdf5
 from scsl_cli.datasets.formats.matlab import (
@@ -25,6 +26,7 @@ from scsl_cli.datasets.formats.matlab import (
 
 PICKLE_ENDINGS = (".pkl", ".pickle", ".pt", ".pth", ".joblib")
 BINARY_ENDINGS = (".npy", ".npz", ".h5", ".hdf5", ".mat")
+ZIP_SIGNATURE = b"PK\x03\x04"
 PLACEHOLDERS = {
     b"version https://git-lfs": "a Git LFS pointer, not the data. Run git lfs pull",
     b"/annex/objects/": "a git-annex pointer, not the data. Run git annex get",
@@ -48,7 +50,7 @@ def open_arrays(path: Path) -> Members | None:
             raise InputError(f"{path} is a pickle, which can run code. Save it as .npy or .npz.")
         if start.startswith(b"\x93NUMPY"):
             return _npy_array(path)
-        if start.startswith(b"PK\x03\x04"):
+        if start.startswith(ZIP_SIGNATURE):
             return _npz_arrays(path)
         if h5py.is_hdf5(path):
             file = open_hdf5(path)
@@ -57,7 +59,9 @@ def open_arrays(path: Path) -> Members | None:
         if is_matlab(start) or may_be_v4:
             return matlab_variables(path)
         if ending in BINARY_ENDINGS:
-            raise InputError(f"{path} is damaged, or is not the {ending} file that its name says.")
+            raise InputError(
+                f"{path} is truncated or damaged, or is not the {ending} file that its name says."
+            )
     return None
 
 
@@ -71,10 +75,19 @@ def list_entries(path: Path) -> dict[str, ArrayEntry] | None:
 
 def refuse_placeholder(path: Path) -> None:
     """Refuse what a clone or a download leaves instead of the data, such as an LFS pointer."""
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty. Save, download or copy it again.")
     start = _start_of(path).lstrip().lower()
     for signature, description in PLACEHOLDERS.items():
         if start.startswith(signature):
             raise InputError(f"{path} is {description}.")
+
+
+def open_zip(path: Path) -> zipfile.ZipFile:
+    """Open a zip archive. Its list of members is at its end, so one that is cut has none."""
+    if not zipfile.is_zipfile(path) and _start_of(path).startswith(ZIP_SIGNATURE):
+        raise cut_short(path)
+    return zipfile.ZipFile(path)
 
 
 def _start_of(path: Path) -> bytes:
@@ -83,14 +96,20 @@ def _start_of(path: Path) -> bytes:
 
 
 def _npy_array(path: Path) -> Members:
+    size = path.stat().st_size
     with path.open("rb") as file:
+        if b"\n" not in file.readline():  # its header ends in one
+            raise cut_short(path)
+        file.seek(0)
         entry = _npy_entry(file, partial(np.load, path, "r", allow_pickle=False), is_lazy=True)
+        if size < file.tell() + entry.least_bytes:
+            raise cut_short(path)
     return {"": lambda: entry}
 
 
 def _npz_arrays(path: Path) -> Members:
     """Return the arrays of NumPy's .npz, or the one matrix of SciPy's sparse .npz."""
-    with zipfile.ZipFile(path) as archive:
+    with open_zip(path) as archive:
         members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
     names = [member.filename.removesuffix(".npy") for member in members]
     if not names:

@@ -72,6 +72,17 @@ Members: TypeAlias = Mapping[str, Callable[[], "Node"]]
 Node: TypeAlias = ArrayEntry | CellArray | Members
 
 
+def matrix_axes(shape: tuple[int, ...]) -> list[int]:
+    """Return an array's axes, less the spare ones of length 1, as in a network's N × d × 1 × 1."""
+    spare = [axis for axis, length in enumerate(shape) if length == 1][::-1]
+    return [axis for axis in range(len(shape)) if axis not in spare[: max(len(shape) - 2, 0)]]
+
+
+def matrix_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Return the lengths of an array's `matrix_axes`."""
+    return tuple(shape[axis] for axis in matrix_axes(shape))
+
+
 def matlab_object(kind: str) -> ArrayEntry:
     """Return the unreadable entry of a MATLAB object, such as a table."""
     cause = f"it is a MATLAB {kind}, which only MATLAB can read. Save it as a matrix or a cellstr."

@@ -15,8 +15,9 @@ import h5py
 
 from scsl_cli.common.arrays import Array, LazyRows
 from scsl_cli.common.errors import InputError, MissingFilesError, reading
+from scsl_cli.common.files import cut_short
 from scsl_cli.common.hdf5 import read_array
-from scsl_cli.datasets.formats.entry import DEEPEST, ArrayEntry, Node
+from scsl_cli.datasets.formats.entry import DEEPEST, ArrayEntry, Node, matrix_axes, matrix_shape
 
 MOST_BYTES = 10**12  # a small HDF5 file can declare an array that would be read for ever
 MOST_NAMES_OF_A_GROUP = 4  # links can give one group endless names
@@ -31,15 +32,19 @@ class DiskMatrix(LazyRows):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.stored.shape[::-1] if self.transposed else self.stored.shape
+        shape = matrix_shape(self.stored.shape)
+        return shape[::-1] if self.transposed else shape
 
     @property
     def T(self) -> "DiskMatrix":
         return DiskMatrix(self.stored, not self.transposed)
 
     def read(self, start: int, stop: int) -> Array:
+        rows, columns = matrix_axes(self.stored.shape)[:: -1 if self.transposed else 1]
+        spans = {rows: slice(start, stop), columns: slice(None)}
         with reading(self.stored.file.filename, "HDF5"):
-            return self.stored[:, start:stop].T if self.transposed else self.stored[start:stop]
+            block = self.stored[tuple(spans.get(axis, 0) for axis in range(self.stored.ndim))]
+        return block.T if self.transposed else block
 
 
 def open_hdf5(path: Path) -> h5py.File:
@@ -52,9 +57,13 @@ def open_hdf5(path: Path) -> h5py.File:
                 f"{path} is in use by another program. Close it there, "
                 "or set HDF5_USE_FILE_LOCKING=FALSE."
             ) from error
-        if "unable to lock" not in str(error).lower():
+        if "truncated file" in str(error):
+            raise cut_short(path) from error
+        if "unable to lock" in str(error).lower():
+            return h5py.File(path, "r", locking=False)  # its drive has no locks
+        if error.errno or "already open" in str(error):
             raise
-        return h5py.File(path, "r", locking=False)  # its drive has no locks
+        raise InputError(f"{path} is truncated or damaged: {error}.") from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +129,7 @@ def dataset_entry(stored: h5py.Dataset, transposed: bool) -> ArrayEntry:
     """Return the entry of an HDF5 array. A matrix of numbers is lazy."""
     kind = "text" if h5py.check_string_dtype(stored.dtype) else stored.dtype.name
     shape = stored.shape[::-1] if transposed else stored.shape
-    if stored.ndim == 2 and kind != "text":
+    if len(matrix_shape(shape)) == 2 and kind != "text":
         return ArrayEntry(shape, kind, partial(disk_matrix, stored, transposed), is_lazy=True)
 
     def load() -> Array:

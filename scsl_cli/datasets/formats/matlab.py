@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache, partial
 from math import prod
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import h5py
 import numpy as np
@@ -17,10 +17,12 @@ from scipy import sparse
 from scipy.io.matlab import MatlabFunction, MatlabOpaque
 
 from scsl_cli.common.arrays import Array
+from scsl_cli.common.files import cut_short
 from scsl_cli.datasets.formats.entry import ArrayEntry, CellArray, Members, Node, matlab_object
 from scsl_cli.datasets.formats.hdf5 import dataset_entry
 
 HEADER_BYTES = 128
+TAG_BYTES = 8
 VARIABLE_TAGS = (14, 15)  # a plain matrix, and a compressed one
 ENOUGH_FOR_A_NAME = 1 << 18
 
@@ -51,16 +53,38 @@ def _listed_variables(path: Path) -> Iterator[Variable]:
     with path.open("rb") as file:
         header = file.read(HEADER_BYTES)
         if not is_matlab(header):  # v4 has no header
-            yield from scipy_io.whosmat(path)
+            yield from _version4_variables(path)
             return
-        while len(tag := file.read(8)) == 8:
-            kind, size = struct.unpack("<II" if header.endswith(b"IM") else ">II", tag)
-            if kind not in VARIABLE_TAGS:
-                return
-            position = file.tell()
-            alone = header + tag + file.read(min(size, ENOUGH_FOR_A_NAME))
-            yield _describe_variable(alone, position)
-            file.seek(position + size)
+        for position, size in variable_spans(file, path.stat().st_size, path):
+            file.seek(position)
+            yield _describe_variable(header + file.read(min(size, ENOUGH_FOR_A_NAME)), position)
+
+
+def _version4_variables(path: Path) -> list[Variable]:
+    variables = scipy_io.whosmat(path)
+    try:  # the listing does not show whether the last one is whole
+        _load(path, variable_names=[variables[-1][0]], appendmat=False)
+    except (ValueError, TypeError) as error:
+        raise cut_short(path) from error
+    return variables
+
+
+def variable_spans(file: IO[bytes], file_size: int, name: object) -> list[tuple[int, int]]:
+    """Return the position and size of each variable of a v5 to v7 file. Refuses a cut file."""
+    file.seek(0)
+    header = file.read(HEADER_BYTES)
+    spans = []
+    while is_matlab(header) and len(tag := file.read(TAG_BYTES)) == TAG_BYTES:
+        kind, size = struct.unpack("<II" if header.endswith(b"IM") else ">II", tag)
+        if kind not in VARIABLE_TAGS:  # stray bytes
+            break
+        if file.tell() + size > file_size:
+            raise cut_short(name)
+        spans.append((file.tell() - TAG_BYTES, TAG_BYTES + size))
+        file.seek(size, io.SEEK_CUR)
+    if is_matlab(header) and not spans and file_size < HEADER_BYTES + TAG_BYTES:
+        raise cut_short(name)
+    return spans
 
 
 def _describe_variable(alone: bytes, position: int) -> Variable:

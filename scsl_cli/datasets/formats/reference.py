@@ -15,6 +15,7 @@ from scipy import sparse
 from scsl_cli.common.arrays import Array, LazyRows, row_blocks
 from scsl_cli.common.errors import InputError, MissingFilesError, about, reading
 from scsl_cli.common.feedback import note
+from scsl_cli.common.files import require_file
 from scsl_cli.common.labels import require_few_labels
 from scsl_cli.common.memory import require_memory
 from scsl_cli.datasets.formats.array_files import open_arrays
@@ -33,6 +34,7 @@ from scsl_cli.datasets.formats.entry import (
     Members,
     find_entry,
     list_members,
+    matrix_shape,
 )
 from scsl_cli.datasets.formats.hdf5 import Hdf5Arrays, linked_files
 from scsl_cli.datasets.formats.text.table import TextTable
@@ -98,11 +100,7 @@ class Reference:
     def existing_path(self) -> Path:
         if DESCRIPTION.fullmatch(str(self.path)):
             raise MissingFilesError(f"{self.path} was passed in memory, and is in no file.")
-        if not self.path.is_file():
-            raise MissingFilesError(
-                f"{self.path} does not exist. Paths are relative to the working directory."
-            )
-        return self.path
+        return require_file(self.path, "Paths are relative to the working directory.")
 
     def files(self) -> list[Path]:
         """Return every file whose change would alter the array."""
@@ -204,7 +202,8 @@ class Reference:
             remedy = "Save it as .npy or HDF5, which are read a block at a time."
             require_memory(f"{self} {entry.shape}", entry.least_bytes, remedy)
         with reading(self, "an array"), about(self):
-            return entry.load()
+            values = entry.load()
+        return values.reshape(matrix_shape(values.shape)) if len(values.shape) > 2 else values
 
     def _not_found(self, variables: Members) -> InputError:
         listed = islice(list_members(variables).items(), MOST_LISTED)

@@ -19,6 +19,7 @@ from scsl_cli.datasets.formats.columns_in_use import ColumnsInUse
 from scsl_cli.datasets.formats.inputs import ArrayInput, ByViewOrOne, open_input
 from scsl_cli.datasets.formats.reference import Reference
 from scsl_cli.datasets.formats.text import cells
+from scsl_cli.datasets.formats.text.delimited import unended_line
 from scsl_cli.datasets.formats.text.id_columns import require_agreement
 
 Size = tuple[int, ...]
@@ -189,9 +190,12 @@ class LoadedBlock:
 
     def _advice(self, shapes: list[Size]) -> str:
         lengths = [shape[0] for shape in shapes]
-        has_text = any(open_input(given).is_text for given in self.block.inputs())
-        if max(lengths) == min(lengths) + 1 and has_text:
+        texts = [one.path for one in map(open_input, self.block.inputs()) if one.is_text]
+        if max(lengths) == min(lengths) + 1 and texts:
             return " Say whether a text file has a header, as in {file: FILE, header: true}."
+        for path in texts:
+            if 0 < (unended_line(path) or 0) < max(lengths):
+                return f" {path} stops within a line, so may be truncated."
         if not self.has_ids_by_view and len({shape[0] for shape in self.shapes.values()}) > 1:
             return " Where an item has several rows in a view, give ids by view."
         return ""
@@ -209,10 +213,7 @@ class LoadedBlock:
         contents = [*self.views.values(), *filter(None, [self.labels])]
         columns = [content.id_column for content in contents if content.id_column]
         if given := self.ids.get(EVERY_VIEW):
-            heading = given.header[0] if given.header else ""
-            columns.append(
-                IdColumn(str(self.block.ids), heading, given.values.astype(str).tolist())
-            )
+            columns.append(_as_id_column(self.block.ids, given))
         return columns
 
     def _ids_of_labels(self) -> Array | None:
@@ -227,7 +228,17 @@ class LoadedBlock:
             return None
         items = next(iter(self.ids.values())).values.astype(str)
         names_items = set(map(cells.plain, column.ids)).issuperset(map(cells.plain, items))
-        return np.array(column.ids) if names_items else None
+        if names_items:
+            return np.array(column.ids)
+        for view, ids in self.ids.items():  # the labels will follow a view by position
+            require_agreement([column, _as_id_column(self.block.ids_by_key[view], ids)])
+        return None
+
+
+def _as_id_column(given: Any, ids: Content) -> IdColumn:
+    return IdColumn(
+        str(given), ids.header[0] if ids.header else "", ids.values.astype(str).tolist()
+    )
 
 
 def _spelt_alike(ids: dict[str, Array]) -> dict[str, Array]:

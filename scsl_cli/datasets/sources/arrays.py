@@ -23,7 +23,9 @@ from scsl_cli.datasets.collection import (
 )
 from scsl_cli.datasets.encoders.words import Words
 from scsl_cli.datasets.formats.inputs import ArrayInput, open_input
-from scsl_cli.datasets.formats.label_text import LabelSeparator, LabelText, NoLabel, with_text_read
+from scsl_cli.datasets.formats.label_names import named_classes, named_columns
+from scsl_cli.datasets.formats.label_text import LabelSeparator, LabelText, NoLabel
+from scsl_cli.datasets.formats.text.cells import whole_number
 from scsl_cli.datasets.sources.array_blocks import (
     ArrayBlock,
     GalleryRows,
@@ -64,6 +66,8 @@ class ArraysSource(Source):
     @field_validator("label_names", mode="before")
     @classmethod
     def _names_as_text(cls, given: Any) -> Any:
+        if isinstance(given, set | frozenset):
+            raise InputError("a set has no order. Give a list.")
         return [str(name) for name in given] if isinstance(given, list | tuple) else given
 
     @model_validator(mode="after")
@@ -160,8 +164,9 @@ class ArraysSource(Source):
         """Return each block's label matrix, and the labels' names."""
         given = {name: block.labels for name, block in loaded.items() if block.labels}
         if not given:
-            if self.label_names is not None:
-                raise InputError("label_names is given, but there are no labels.")
+            for key in ("label_names", "label_separator", "no_label"):
+                if getattr(self, key) is not None:
+                    raise InputError(f"{key} is given, but there are no labels.")
             return {}, []
         references = [open_input(self._blocks[name].labels) for name in given]
         headers = [one.header if one.values.ndim == 2 else None for one in given.values()]
@@ -170,23 +175,18 @@ class ArraysSource(Source):
         are_text_files = all(reference.is_text for reference in references)
         text = LabelText(self.label_separator, self.no_label, marks_separate=are_text_files)
         with about(", ".join(map(str, references))):
-            parts = with_text_read([content.values for content in given.values()], text)
-            matrices, found = label_matrices(parts)
-            names = self._label_names(headers[0] or found)
+            parts = [content.values for content in given.values()]
+            matrices, found = label_matrices(parts, text)
+            names = headers[0] or found
+            if own := self._given_names():
+                names = (named_columns if parts[0].ndim == 2 else named_classes)(names, own)
             require_distinct(names)
         return dict(zip(given, matrices, strict=True)), names
 
-    def _label_names(self, found: list[str]) -> list[str]:
-        if self.label_names is None or self.label_names == []:
-            return found
-        names = self.label_names
-        if not isinstance(names, list):
-            names = open_input(names).names().astype(str).tolist()
-        if len(names) != len(found):
-            raise InputError(f"label_names has {len(names)} names for {len(found)} labels.")
-        # The labels' own names, in another order, must not rename them.
-        are_own_names = set(names) == set(found) and not all(map(str.isdecimal, found))
-        return found if are_own_names else names
+    def _given_names(self) -> list[str] | None:
+        if self.label_names is None or isinstance(self.label_names, list):
+            return self.label_names
+        return _names_in_order(self.label_names)
 
     def _with_training_rows(self, gallery: Pool) -> Pool:
         rows = gallery.rows["gallery"]
@@ -195,13 +195,27 @@ class ArraysSource(Source):
         return replace(gallery, rows={"train": rows, **gallery.rows})
 
     def _words(self, view: str, width: int) -> Words:
-        words = open_input(self.vocabulary[view]).names().astype(str).tolist()
+        words = _names_in_order(self.vocabulary[view])
         if len(words) != width:
             raise InputError(
                 f"vocabulary.{view} has {len(words)} words for {width} features. Say whether a "
                 "text file has a header, as in {file: FILE, header: false}."
             )
         return Words(vocabulary=words)
+
+
+def _names_in_order(given: Any) -> list[str]:
+    """Read names that count by their position. Refuses a table that numbers them otherwise."""
+    reference = open_input(given)
+    content = reference.listed_names()
+    if column := content.id_column:
+        numbers = [n for n in map(whole_number, column.ids) if n is not None]
+        if len(numbers) == len(column.ids) and numbers != sorted(numbers):
+            raise InputError(
+                f"the names count by their position, but {column.origin} numbers them in another "
+                "order. Sort the rows by it, or leave it out with {file: FILE, drop: COLUMN}."
+            )
+    return content.values.astype(str).tolist()
 
 
 def _require_equal_widths(views: dict[str, dict[str, Rows]]) -> None:

@@ -10,9 +10,10 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, field_validator
 
-from scsl_cli.common.arrays import BLOCK_ROWS, Array, Labels
+from scsl_cli.common.arrays import BLOCK_ROWS, Array, Indices, Labels
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note, track
+from scsl_cli.common.files import cut_short
 from scsl_cli.common.settings import Count, UserPath
 from scsl_cli.datasets.collection import (
     Collection,
@@ -92,17 +93,21 @@ class NusWideSource(Source):
         labels = labels[:, commonest]
         images = _stream([files.get(part.image) for part in parts], sizes, np.float32)
         tags = _stream([files.get(part.text) for part in parts], sizes, np.uint8)
-        if self.require_tags:
-            has_tags = np.concatenate([block.any(axis=1) for block in tags.blocks()])
-            labels[~has_tags] = 0  # an item without a label is dropped
-        official = np.repeat([part.split for part in parts], sizes)
-        rows = choose_rows(labels, subset, official if isinstance(self.split, str) else self.split)
+        kept = _tagged_rows(tags) if self.require_tags else np.arange(len(labels))
+        official = np.repeat([part.split for part in parts], sizes)[kept]
+        split = official if isinstance(self.split, str) else self.split
+        rows = {name: kept[at] for name, at in choose_rows(labels[kept], subset, split).items()}
         words = [] if files.missing([TAG_LIST]) else files.get(TAG_LIST).lines()
+        if words and len(words) != tags.shape[1]:
+            raise InputError(
+                f"{files.get(TAG_LIST)} has {len(words):,} words for {tags.shape[1]:,} tags. "
+                "Get it again, or remove it."
+            )
         return Collection(
             [Pool({"image": images, "text": tags}, labels, rows)],
             [concepts[column] for column in commonest],
             "NUS-WIDE (Chua et al.)",
-            encoders={"text": Words(vocabulary=words)} if len(words) == tags.shape[1] else {},
+            encoders={"text": Words(vocabulary=words)} if words else {},
         )
 
     def _find(self) -> tuple[PublisherFiles, tuple[_Part, ...], list[str]]:
@@ -130,6 +135,13 @@ def _file_names(parts: tuple[_Part, ...], concepts: list[str]) -> list[str]:
     return names
 
 
+def _tagged_rows(tags: Stream) -> Indices:
+    has_tags = np.concatenate([block.any(axis=1) for block in tags.blocks()])
+    if dropped := np.count_nonzero(~has_tags):
+        note(f"dropped {dropped:,} of {len(has_tags):,} items by require_tags: they have no tag")
+    return np.flatnonzero(has_tags)
+
+
 def _read_labels(files: list[PublisherFile]) -> Labels:
     columns: list[Array] = []
     for file in track(files, "reading labels", len(files)):
@@ -141,7 +153,8 @@ def _read_labels(files: list[PublisherFile]) -> Labels:
             note(f"{file}, line {row + 1}: the publisher's {column[row]} is read as 0")
         if columns and len(column) != len(columns[0]):
             raise InputError(
-                f"{file} has {len(column):,} lines; {files[0]} has {len(columns[0]):,}."
+                f"{file} has {len(column):,} lines; {files[0]} has {len(columns[0]):,}. "
+                "The shorter may be truncated."
             )
         columns.append((column == 1).astype(np.uint8))
     return np.column_stack(columns)
@@ -165,6 +178,8 @@ def _read_blocks(file: PublisherFile, size: int, width: int, dtype: type) -> Ite
     with file.text() as text:
         lines = filter(str.strip, text)
         while chunk := list(islice(lines, BLOCK_ROWS)):
+            if not chunk[-1].endswith("\n") and len(chunk[-1].split()) < width:
+                raise cut_short(file)
             if len(chunk[0].split()) != width:  # loadtxt holds the other rows to this one
                 raise InputError(f"{file}, row {count + 1:,}: there should be {width} values.")
             try:
@@ -173,4 +188,6 @@ def _read_blocks(file: PublisherFile, size: int, width: int, dtype: type) -> Ite
                 raise InputError(f"{file}, counting rows after row {count:,}: {error}") from error
             count += len(chunk)
     if count != size:
-        raise InputError(f"{file} has {count:,} rows, but its labels have {size:,}.")
+        raise InputError(
+            f"{file} has {count:,} rows, but its labels have {size:,}. One may be truncated."
+        )

@@ -17,13 +17,16 @@ import h5py
 import numpy as np
 
 from scsl_cli.common.arrays import Array, Labels
-from scsl_cli.common.errors import InputError, MissingFilesError, about, reading
+from scsl_cli.common.errors import InputError, about, reading
+from scsl_cli.common.files import require_file
 from scsl_cli.common.hdf5 import read_array
 from scsl_cli.common.labels import require_distinct
 from scsl_cli.common.memory import require_memory
 from scsl_cli.datasets.collection import Collection, Source, Subset, label_matrices, make_pool
+from scsl_cli.datasets.formats.entry import matrix_shape
 from scsl_cli.datasets.formats.hdf5 import disk_matrix, linked_files, member_or_none, open_hdf5
-from scsl_cli.datasets.formats.label_text import LabelText, with_text_read
+from scsl_cli.datasets.formats.label_names import named_classes, named_columns
+from scsl_cli.datasets.formats.label_text import LabelText
 
 KIND = "plain"
 SPLITS = ("train", "test", "gallery")
@@ -80,7 +83,7 @@ class PlainLayout:
         for arrays in self.splits.values():
             for view in self.views:
                 array = file[arrays[view]]
-                if array.ndim != 2 or array.dtype.kind not in "biuf":
+                if len(matrix_shape(array.shape)) != 2 or array.dtype.kind not in "biuf":
                     raise InputError(
                         f"{arrays[view]} is not a matrix of numbers, items × features, but "
                         f"{array.dtype} of shape {array.shape}."
@@ -118,10 +121,8 @@ class PlainSource(Source):
         return Collection(pools, label_names, f"arrays from {self.path.name}")
 
     def _open(self) -> h5py.File:
-        if not self.path.is_file():
-            raise MissingFilesError(f"{self.path} does not exist.")
         with reading(self.path, "HDF5"):
-            return open_hdf5(self.path)
+            return open_hdf5(require_file(self.path))
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -156,7 +157,7 @@ def _arrays_of_split(file: h5py.File, path: str) -> dict[str, str]:
 
 
 def _require_alike(file: h5py.File, path: str, other: str, axis: int) -> None:
-    shape, other_shape = file[path].shape, file[other].shape
+    shape, other_shape = matrix_shape(file[path].shape), matrix_shape(file[other].shape)
     if shape[axis] != other_shape[axis]:
         raise InputError(
             f"{other} is {other_shape} and {path} is {shape}, so they differ in their number of "
@@ -167,7 +168,7 @@ def _require_alike(file: h5py.File, path: str, other: str, axis: int) -> None:
 def _read_whole(file: h5py.File, path: str) -> Array:
     """Read an array into memory. A single column becomes a vector."""
     require_memory(path, file[path].nbytes, "Check that it is the array you mean.")
-    values = read_array(file[path])
+    values = read_array(file[path]).reshape(matrix_shape(file[path].shape))
     return values[:, 0] if values.shape[1:] == (1,) else values
 
 
@@ -189,22 +190,9 @@ def _read_labels(file: h5py.File, layout: PlainLayout) -> tuple[dict[str, Labels
             raise InputError(f"it has {layout.label_names}, but no labels.")
         return {}, []
     parts = [_read_whole(file, arrays[LABELS]) for arrays in layout.splits.values()]
-    if any(part.dtype.kind == "U" for part in parts):
-        parts = with_text_read(parts, LabelText(marks_separate=False))
-    matrices, names = label_matrices(parts)
+    matrices, names = label_matrices(parts, LabelText(marks_separate=False))
     if layout.label_names:
         given = _read_names(file, layout.label_names).astype(str).tolist()
-        names = _matched_names(names, given)
+        names = (named_columns if parts[0].ndim == 2 else named_classes)(names, given)
     require_distinct(names)
     return dict(zip(layout.splits, matrices, strict=True)), names
-
-
-def _matched_names(found: list[str], given: list[str]) -> list[str]:
-    """Return the given names for columns or ascending class ids. Named classes keep their own."""
-    if len(given) != len(found):
-        raise InputError(f"{LABEL_NAMES} has {len(given)} names for {len(found)} labels.")
-    if set(given) == set(found):
-        return found
-    if not all(name.lstrip("-").isdecimal() for name in found):
-        raise InputError(f"the labels are names already, and {LABEL_NAMES} has other ones.")
-    return given

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
-from typing import IO
+from typing import IO, Any
 
 from scsl_cli.common.errors import InputError, MissingFilesError, reading
 from scsl_cli.datasets.download import UNPACKING
+from scsl_cli.datasets.formats.array_files import open_zip
+from scsl_cli.datasets.formats.matlab import variable_spans
 
 MOST_NAMED = 2
 
@@ -39,6 +41,15 @@ class PublisherFile:
     def text(self) -> Iterator[IO[str]]:
         with self.binary() as file:
             yield io.TextIOWrapper(file, encoding="utf-8-sig")
+
+    def matlab(self, **options: Any) -> dict[str, Any]:
+        """Load a MATLAB file, with the options of SciPy's `loadmat`."""
+        from scipy.io import loadmat
+
+        with self.binary() as file:
+            variable_spans(file, self.size, self)  # refuses one that is cut
+            file.seek(0)
+            return loadmat(file, **options)
 
     def lines(self) -> list[str]:
         with self.text() as file:
@@ -103,6 +114,6 @@ def _contents(path: Path) -> list[PublisherFile]:
     is_resource_fork = path.name.startswith("._")  # macOS puts one beside each file that it copies
     if path.suffix.lower() != ".zip" or is_resource_fork:
         return [PublisherFile(path, None, path.stat().st_size)]
-    with reading(path, "a zip archive"), zipfile.ZipFile(path) as archive:
+    with reading(path, "a zip archive"), open_zip(path) as archive:
         members = [member for member in archive.infolist() if not member.is_dir()]
     return [PublisherFile(path, member.filename, member.file_size) for member in members]

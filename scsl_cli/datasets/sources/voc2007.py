@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, Rows, Selected, Stacked, as_rows
-from scsl_cli.common.errors import InputError
+from scsl_cli.common.errors import InputError, reading
 from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import Settings, UserPath
 from scsl_cli.datasets.collection import Collection, Pool, Source, Subset, choose_rows
@@ -151,7 +151,11 @@ def _read_labels(files: PublisherFiles, name: str) -> tuple[list[str], Labels]:
             raise InputError(f"{file}: '{' '.join(strays[0])}' is not an id and 1, 0 or -1.")
         columns.append({image: mark != "-1" for image, mark in rows})
         if columns[-1].keys() != columns[0].keys():
-            raise InputError(f"{file} lists other images than the other classes' files.")
+            first = files.get(f"{CLASSES.split()[0]}_{name}.txt")
+            raise InputError(
+                f"{file} lists {len(columns[-1]):,} images and {first} {len(columns[0]):,}, and "
+                "they differ. One may be truncated."
+            )
     ids = list(columns[0])
     return ids, np.array([[column[image] for column in columns] for image in ids], np.uint8)
 
@@ -203,12 +207,10 @@ def _array(reference: Reference, count: int) -> Rows:
 
 def _read_field(files: Sequence[PublisherFile], field: str, ids: Sequence[str]) -> list[np.ndarray]:
     """Return one field of the joined struct arrays D1 and D2, for each image id."""
-    from scipy.io import loadmat
-
     by_id: dict[str, Any] = {}
     for found in files:
-        with found.binary() as file:
-            stored = loadmat(file, variable_names=["D1", "D2"], squeeze_me=True)
+        stored = found.matlab(variable_names=["D1", "D2"], squeeze_me=True)
+        with reading(found, "the publisher's format"):
             for name in stored.keys() & {"D1", "D2"}:
                 for record in np.atleast_1d(stored[name]):
                     by_id[PureWindowsPath(str(record["filename"])).stem] = np.ravel(record[field])

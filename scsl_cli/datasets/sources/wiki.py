@@ -30,20 +30,18 @@ class WikiSource(Source):
         return PublisherFiles(self.root, ADVICE).paths([FEATURES, CATEGORIES, *LISTS.values()])
 
     def read(self, subset: Subset, cache: Path) -> Collection:
-        from scipy.io import loadmat
-
         files = PublisherFiles(self.root, ADVICE)
         names = files.get(CATEGORIES).lines()
         lists = [_read_list(files.get(name), len(names)) for name in LISTS.values()]
-        with files.get(FEATURES).binary() as file:
-            stored = loadmat(file)
+        stored = files.get(FEATURES).matlab()
+        with reading(files.get(FEATURES), "the publisher's format"):
             parts = {view: [stored[key] for key in keys] for view, keys in VARIABLES.items()}
         sizes = [len(listed) for listed in lists]
         for view, (train, test) in parts.items():
             if [len(train), len(test)] != sizes:
                 raise InputError(
                     f"{FEATURES} has {len(train)} and {len(test)} {view} rows, "
-                    f"but the lists have {sizes[0]} and {sizes[1]}."
+                    f"but the lists have {sizes[0]} and {sizes[1]}. One may be truncated."
                 )
         ids, classes = np.concatenate(lists).T
         class_numbers = [str(number) for number in range(1, len(names) + 1)]

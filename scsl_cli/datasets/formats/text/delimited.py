@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TextIO, TypeVar
 
 from scsl_cli.common.errors import InputError
+from scsl_cli.common.files import cut_short
 
 T = TypeVar("T")
 
@@ -42,10 +43,18 @@ def open_text(path: Path) -> Iterator[TextIO]:
         with path.open(encoding="utf-8-sig", newline="") as file:
             yield file
     except UnicodeDecodeError as error:
+        if error.reason == "unexpected end of data":
+            raise cut_short(path) from error
         raise InputError(
             f"{path} is not UTF-8 text, nor an array file that scsl knows. Save it as "
             "CSV UTF-8, .npy, .npz, .mat or HDF5."
         ) from error
+
+
+def unended_line(path: Path) -> int | None:
+    """Return the number of a file's last line if it has no line ending, as after a cut."""
+    with open_text(path) as file:
+        return next((n for n, line in enumerate(file, 1) if line[-1] not in "\r\n"), None)
 
 
 def is_comment(text: str) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets.formats.text import cells
@@ -20,6 +21,7 @@ Cells = Sequence[str]
 MOST_TITLE_ROWS = 10
 MOST_FRAMES = 3
 CONVINCING_RUN = 8
+FEWEST_ROWS_TO_COMPARE = 5
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,14 @@ class TextTable:
     """A text file's header and items, which are read a row at a time.
 
     `sample` holds the first items, from which each column's role is judged.
+    `header_is_doubtful` says that the first of them may be a header of numbers instead.
     """
 
     path: Path
     separator: str
     header: list[str] | None
     sample: list[TextRow]
+    header_is_doubtful: bool = False
 
     @classmethod
     def open(
@@ -46,7 +50,8 @@ class TextTable:
         items, header = written[start:], None
         if start > 0 and has_header is not False:
             header = _header_among(rows[:start], items, separator)
-        return cls(path, separator, header, rows[start:])
+        is_doubtful = has_header is None and header is None and _may_head_with_numbers(items)
+        return cls(path, separator, header, rows[start:], is_doubtful)
 
     @classmethod
     def with_columns(
@@ -245,6 +250,28 @@ def _counts_columns(row: Cells, below: Sequence[Cells]) -> bool:
     if above_floats and len(runs) == 1 and runs[0] + len(below) >= CONVINCING_RUN:
         return True
     return has_corner or max(runs) >= (3 if above_floats else CONVINCING_RUN)
+
+
+def _may_head_with_numbers(rows: Sequence[Cells]) -> bool:
+    """Return whether the first row is unlike the rest, as years, wavelengths or word ids are."""
+    columns = _numeric_columns(rows)
+    table = [[row[column] for column in columns if column < len(row)] for row in rows]
+    table = [row for row in table if len(row) == len(columns) and all(map(cells.is_number, row))]
+    if len(columns) < 2 or len(table) < max(FEWEST_ROWS_TO_COMPARE, len(rows)):
+        return False
+    first, *below = ([cells.to_number(cell) for cell in row] for row in table)
+    are_whole = all(cell.isdecimal() for cell in table[0])
+    runs = _runs_from_zero(list(map(int, first))) if are_whole else []
+    if 0 < len(runs) <= MOST_FRAMES and max(runs) >= min(3, len(first)):
+        return first not in below
+    if len(set(first)) < len(first):
+        return False
+    if are_whole and all(any(map(_is_float, row)) for row in table[1:]):
+        return True
+    is_sorted = [sorted(row) in (row, row[::-1]) for row in (first, *below)]
+    if len(first) > 2 and (are_whole or is_sorted[0]) and median(first) > max(map(max, below)):
+        return True
+    return len(first) >= CONVINCING_RUN and is_sorted[0] and not any(is_sorted[1:])
 
 
 def _runs_from_zero(numbers: list[int]) -> list[int]:

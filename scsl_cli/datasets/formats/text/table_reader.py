@@ -14,7 +14,7 @@ from scsl_cli.common.memory import require_memory
 from scsl_cli.datasets.formats.columns import Content, IdColumn, Reserved
 from scsl_cli.datasets.formats.text import cells
 from scsl_cli.datasets.formats.text.cells import to_number
-from scsl_cli.datasets.formats.text.delimited import NO_SEPARATOR, TextRow
+from scsl_cli.datasets.formats.text.delimited import NO_SEPARATOR, TextRow, unended_line
 from scsl_cli.datasets.formats.text.id_columns import (
     best_id_column,
     holds_ids,
@@ -46,6 +46,12 @@ class TableReader:
         """Read the columns of numbers, and note those that are left out."""
         if not self.table.sample:
             raise InputError(f"{self.table.path} holds no rows of numbers.")
+        if self.table.header_is_doubtful:
+            raise InputError(
+                f"{self.table.path}, line {self.table.sample[0].line} may be a header of numbers, "
+                "or the first item. Say which, as in {file: FILE, header: true}, for each file "
+                "that has such a line."
+            )
         reasons = {c: "used as labels or ids" for c in self._offered if self._is_reserved(c)}
         if self.picked is None:
             reasons = self._guessed_reasons() | reasons
@@ -132,12 +138,14 @@ class TableReader:
                 reasons[column] = "ids"
         headed = [c for c in self._offered if cells.heads_labels(self.table.heading(c) or "")]
         for column in headed:
-            # Several such headings are more likely words that were counted.
+            # Several such headings may be words that were counted.
             if (len(headed) == 1 and len(self._offered) > 1) or column in reasons:
                 reasons[column] = "labels"
-        if counted := [self.table.described(column) for column in headed if column not in reasons]:
-            note(
-                f"{self.table.path}: {_some(counted)} stay features. If they are labels, drop them"
+        if counted := [c for c in headed if c not in reasons and not self._is_reserved(c)]:
+            raise InputError(
+                f"{self.table.path}: {_some([self.table.described(c) for c in counted])} may be "
+                "labels, or features such as counts of words. Name the features, as in "
+                "{file: FILE, columns: FIRST..LAST}, or give the labels as drop."
             )
         return reasons
 
@@ -182,7 +190,14 @@ class TableReader:
         is_matrix = len(numeric) > 1 and values <= {-1, 0, 1}
         if len(headed) == 1 and not (is_matrix and headed[0] in numeric):
             return headed
-        if is_matrix or (numeric and not self.table.header):
+        # Beside the numbers, text that repeats may be the labels just as well.
+        rivals = [
+            column
+            for column in set(columns).difference(numeric)
+            if not is_distinct_text(self.table, column)
+            and (self.table.heading(column) or "").lower() != "split"
+        ]
+        if not rivals and (is_matrix or (numeric and not self.table.header)):
             return numeric
         if columns and numeric == columns:
             return columns
@@ -192,7 +207,10 @@ class TableReader:
         path, header = self.table.path, self.table.header
         names = [self.table.described(column) for column in range(self.table.width)]
         example = header[-1] if header else self.table.width
-        return InputError(f"{path} has the columns {_some(names)}. Name one: {path}:{example}")
+        return InputError(
+            f"{path} has the columns {_some(names)}. Name one: {path}:{example}, or several: "
+            f"{path}:FIRST..LAST"
+        )
 
     def _lines(self) -> Content:
         table = self.table
@@ -312,6 +330,14 @@ class _NumberParser:
     has_point: bool = False
 
     def parse(self, row: TextRow) -> Array:
+        try:
+            return self._parse(row)
+        except InputError as error:
+            if row.line != unended_line(self.table.path):
+                raise
+            raise InputError(f"{error} The file stops in this line, so may be truncated.") from None
+
+    def _parse(self, row: TextRow) -> Array:
         if row.written < self.width:
             raise InputError(
                 f"{self.table.path}, line {row.line}: {row.written} cells, where the table has "
