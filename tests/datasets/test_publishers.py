@@ -70,9 +70,9 @@ def test_a_truncated_file_of_a_publisher_is_called_so(nuswide, scsl, file):
     assert f"{file} is truncated" in scsl.error("prepare -c run.yaml")
 
 
-def test_a_tag_list_of_another_length_is_refused(nuswide, scsl):
+def test_a_tag_list_of_another_length_is_named(nuswide, scsl):
     write_lines("nus/TagList1k.txt", ["sky", "sea"])
-    assert "has 2 words for 4 tags" in scsl.error("prepare -c run.yaml")
+    assert "has 2 words for 4 tags" in scsl("prepare -c run.yaml").err
 
 
 @pytest.mark.parametrize(

@@ -99,15 +99,15 @@ class NusWideSource(Source):
         rows = {name: kept[at] for name, at in choose_rows(labels[kept], subset, split).items()}
         words = [] if files.missing([TAG_LIST]) else files.get(TAG_LIST).lines()
         if words and len(words) != tags.shape[1]:
-            raise InputError(
-                f"{files.get(TAG_LIST)} has {len(words):,} words for {tags.shape[1]:,} tags. "
-                "Get it again, or remove it."
+            note(
+                f"{files.get(TAG_LIST)} has {len(words):,} words for {tags.shape[1]:,} tags, "
+                "so search cannot take --text"
             )
         return Collection(
             [Pool({"image": images, "text": tags}, labels, rows)],
             [concepts[column] for column in commonest],
             "NUS-WIDE (Chua et al.)",
-            encoders={"text": Words(vocabulary=words)} if words else {},
+            encoders={"text": Words(vocabulary=words)} if len(words) == tags.shape[1] else {},
         )
 
     def _find(self) -> tuple[PublisherFiles, tuple[_Part, ...], list[str]]:

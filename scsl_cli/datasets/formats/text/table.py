@@ -261,17 +261,19 @@ def _may_head_with_numbers(rows: Sequence[Cells]) -> bool:
         return False
     first, *below = ([cells.to_number(cell) for cell in row] for row in table)
     are_whole = all(cell.isdecimal() for cell in table[0])
+    # Joined frames count their columns from 0, and only the last may be a lone one, of labels.
     runs = _runs_from_zero(list(map(int, first))) if are_whole else []
-    if 0 < len(runs) <= MOST_FRAMES and max(runs) >= min(3, len(first)):
+    if 0 < len(runs) <= MOST_FRAMES and 1 not in runs[:-1] and max(runs) >= min(3, len(first)):
         return first not in below
     if len(set(first)) < len(first):
         return False
-    if are_whole and all(any(map(_is_float, row)) for row in table[1:]):
-        return True
     is_sorted = [sorted(row) in (row, row[::-1]) for row in (first, *below)]
-    if len(first) > 2 and (are_whole or is_sorted[0]) and median(first) > max(map(max, below)):
-        return True
-    return len(first) >= CONVINCING_RUN and is_sorted[0] and not any(is_sorted[1:])
+    is_far_larger = len(first) > 2 and median(first) > 2 * max(map(max, below)) >= 0
+    return (
+        (are_whole and all(any(map(_is_float, row)) for row in table[1:]))
+        or (is_far_larger and (are_whole or is_sorted[0]))
+        or (len(first) >= CONVINCING_RUN and is_sorted[0] and not any(is_sorted[1:]))
+    )
 
 
 def _runs_from_zero(numbers: list[int]) -> list[int]:
