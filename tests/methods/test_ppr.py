@@ -12,7 +12,8 @@ from scsl_cli.common.labels import Relevance
 from scsl_cli.methods.model_files import save_model
 from scsl_cli.methods.ppr import calibration, posteriors
 from scsl_cli.methods.ppr.kernel_ridge import HeldOut, kernel_ridge
-from scsl_cli.methods.ppr.posteriors import fit_cues
+from scsl_cli.methods.ppr.posteriors import PredictorSettings, fit_cues, fit_posteriors
+from scsl_cli.methods.ppr.teaching import taught_ridge, taught_targets
 from scsl_cli.numerics.preprocessing import Preprocessing
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
@@ -55,6 +56,52 @@ def test_held_out_predictions_equal_refits_without_the_item(landmarks, groups):
     assert found[:, 5:] == pytest.approx(predict(slice(None)), abs=1e-7)
     refits = [predict(groups != groups[row])[row] for row in range(30)]
     assert fit.held_out[:, 5:] == pytest.approx(np.array(refits), abs=1e-7)
+
+
+@pytest.mark.parametrize("landmarks", [60, 20])
+def test_a_row_is_not_taught_its_own_label(landmarks):
+    views, y = [View(view[:60]) for view in VIEWS], LABELS[:60].astype(float)
+    held, rows = HeldOut.drawn(np.arange(60), 60, 0), np.arange(landmarks)
+    own, *of_its_fold = np.flatnonzero(held.folds(5) == 2)
+    other = next(row for row in of_its_fold if (y[row] != y[own]).any())
+    swapped = y.copy()
+    swapped[[own, other]] = y[[other, own]]
+
+    def prediction(labels, share):
+        targets, _ = taught_targets(views, labels, rows, held, share)
+        return taught_ridge(views[0], targets, [1, 10], rows, held).held_out[own]
+
+    def change(share):
+        return prediction(swapped, share) - prediction(y, share)
+
+    # The other row's label reaches it directly, but neither does through the teacher.
+    assert change(0.4) == pytest.approx(0.6 * change(0), abs=1e-9)
+    assert np.abs(prediction(y, 0.4) - prediction(y, 0)).max() > 0.01
+
+
+def test_held_out_predictions_know_nothing_of_random_labels():
+    random = np.random.default_rng(0)
+    content, y = random.normal(size=(400, 30)), np.eye(8, dtype="u1")[random.integers(8, size=400)]
+    views = [random.normal(content, 0.1) for _ in "ab"]
+    found = fit_posteriors(TrainingSet.from_arrays(views, y), 400, 0, PredictorSettings())
+    for predictions in np.hsplit(found.predictions[0], 4):
+        centred = [(rows - rows.mean(axis=0)).ravel() for rows in (predictions, y)]
+        assert abs(np.corrcoef(centred)[0, 1]) < 0.05
+
+
+def test_teaching_fades_with_the_rows_whatever_the_landmarks(monkeypatch):
+    shares = []
+
+    def recording(*arguments):
+        shares.append(arguments[-1])
+        return taught_targets(*arguments)
+
+    monkeypatch.setattr(posteriors, "taught_targets", recording)
+    monkeypatch.setattr(posteriors, "FULLY_TAUGHT_ROWS", 30)
+    monkeypatch.setattr(posteriors, "HELD_OUT_ROWS", 50)
+    for size in (30, 31, 49, 60):
+        PPR(landmarks=30).fit([view[:size] for view in VIEWS], LABELS[:size])
+    assert shares == pytest.approx([0.4, 0.38, 0.02, 0])
 
 
 def test_the_calibration_loss_equals_a_literal_one_and_its_gradient_finite_differences():

@@ -14,16 +14,11 @@ from scipy import linalg
 from scipy.special import logit
 from sklearn.utils.extmath import randomized_svd
 
-from scsl_cli.common.arrays import Indices, Matrix, Vector
+from scsl_cli.common.arrays import Array, Indices, Matrix, Vector
 from scsl_cli.common.errors import InputError
 from scsl_cli.methods.ppr.calibration import Calibration, KnownSets, calibrate, probabilities
-from scsl_cli.methods.ppr.kernel_ridge import (
-    HeldOut,
-    choose_scaling,
-    half_standardized,
-    kernel_ridge,
-    scaled,
-)
+from scsl_cli.methods.ppr.kernel_ridge import HeldOut, choose_scaling, half_standardized, scaled
+from scsl_cli.methods.ppr.teaching import taught_ridge, taught_targets
 from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.steps import Affine, Step, UnitLength
@@ -31,8 +26,8 @@ from scsl_cli.numerics.training import TrainingSet, float_labels
 from scsl_cli.numerics.view import View
 
 HELD_OUT_ROWS = 5000
+FULLY_TAUGHT_ROWS = 3000
 SECOND_WIDTH = 0.3
-TEACHING_RIDGE = 1.0
 SOLVER_HISTORY = 10  # past steps that L-BFGS holds, each as large as the weights
 
 SPARSE_DENSITY = 0.1
@@ -187,30 +182,15 @@ def fit_posteriors(
     views = [View(view) for view in data.views]  # their steps then leave out the preprocessing
     scalings = [choose_scaling(view, labels, data.item_groups, seed) for view in views]
     scaled_views = list(map(scaled, views, scalings))
-    targets: list[Matrix] = [labels] * len(views)
-    if is_exact and settings.teaching:
-        targets = _taught_targets(scaled_views, labels, held, settings.teaching)
+    # Teaching needs every row to be held out. It fades before that ends, so that no curve bends.
+    teaching = np.interp(data.size, [FULLY_TAUGHT_ROWS, HELD_OUT_ROWS], [settings.teaching, 0])
+    targets = taught_targets(scaled_views, labels, landmark_rows, held, float(teaching))
 
     fitting = _Fitting(labels, known, landmark_rows, held, seed, settings)
     fits = map(fitting.predictor, views, scaled_views, targets)
     predictors, predictions, components = zip(*fits, strict=True)
     space = SharedSpace.from_components(components, held)
     return Posteriors(known, predictors, scalings, held, list(predictions), space)
-
-
-def _taught_targets(
-    views: Sequence[View], labels: Matrix, held: HeldOut, teaching: float
-) -> list[Matrix]:
-    """Return each view's targets: the labels, softened by the other views' predictions.
-
-    Those predictions say how typical of a label the row is, which makes the targets less noisy.
-    """
-    opinions = [
-        kernel_ridge(view, labels, [TEACHING_RIDGE], held.rows, held).held_out for view in views
-    ]
-    total = np.sum(opinions, axis=0)
-    of_others = [(total - own) / (len(opinions) - 1) for own in opinions]
-    return [(1 - teaching) * labels + teaching * opinion for opinion in of_others]
 
 
 @dataclass(frozen=True, eq=False)
@@ -225,11 +205,11 @@ class _Fitting:
     settings: PredictorSettings
 
     def predictor(
-        self, view: View, scaled_view: View, targets: Matrix
+        self, view: View, scaled_view: View, targets: Array
     ) -> tuple[Predictor, Matrix, Matrix]:
         """Return a view's model, and the predictions and kernel components of held-out rows."""
         others, other_predictions = self._other_predictors(view, targets)
-        fit = kernel_ridge(scaled_view, targets, self.settings.ridges, self.landmarks, self.held)
+        fit = taught_ridge(scaled_view, targets, self.settings.ridges, self.landmarks, self.held)
         to_components, components = kernel_components(fit.sample, self.seed)
         predictions = np.hstack([fit.held_out, *other_predictions])
 
@@ -239,7 +219,7 @@ class _Fitting:
         return predictor, predictions, components
 
     def _other_predictors(
-        self, view: View, targets: Matrix
+        self, view: View, targets: Array
     ) -> tuple[tuple[tuple[Step, ...], ...], list[Matrix]]:
         """Return the chains of the second kernel and the cues, and their held-out predictions."""
         chains: list[tuple[Step, ...]] = []
@@ -248,7 +228,7 @@ class _Fitting:
             rescaled, ridges = half_standardized(view), self.settings.second_ridges
             # On many rows the kernels are most of the cost, and this one matters less.
             landmarks = self.landmarks if len(self.landmarks) == view.size else self.landmarks[::2]
-            fit = kernel_ridge(rescaled, targets, ridges, landmarks, self.held, SECOND_WIDTH)
+            fit = taught_ridge(rescaled, targets, ridges, landmarks, self.held, SECOND_WIDTH)
             chains.append((*fit.features, fit.regression))
             predictions.append(fit.held_out)
         if self.settings.cues and (found := fit_cues(view, self.labels, self.held)):
