@@ -9,9 +9,11 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,8 @@ UPGRADED_ID = "0"  # of the record of an old run folder's last job, which comes 
 
 # Format 1 stores every view dense. Built again, a larger sparse one gets another fingerprint.
 MOST_VALUES_REBUILT = 1 << 25
+# 1.1 stored what it found in the rows beside its source's caveats. Now that is sought on use.
+FOUND_CAVEAT = re.compile(r"Views? |In view |Every item has |[\d,]+ of [\d,]+ test rows ")
 
 
 # Datasets
@@ -41,6 +45,8 @@ def upgrade_dataset(file: h5py.File) -> tuple[dict[str, str], dict[str, Any]]:
     Where that would cost it its models, `serves_as_built` spares it.
     """
     views, provenance = read_json(file, "views", []), read_json(file, "provenance", {})
+    if "caveats" in provenance:
+        provenance["caveats"] = list(filterfalse(FOUND_CAVEAT.match, provenance["caveats"]))
     if file.attrs["format_version"] > 1:
         return {view: member_name(view) for view in views}, provenance
     for encoder in provenance.get("encoders", {}).values():
@@ -173,7 +179,10 @@ def config_is_unchanged(config_digest: str | None, keys: Mapping[str, Any]) -> b
     ignored = ("evaluation", "table", "figures", "published")
     if config_digest is None:
         return False
-    return config_digest == _digest({name: v for name, v in keys.items() if name not in ignored})
+    compared = {name: value for name, value in keys.items() if name not in ignored}
+    if isinstance(dataset := keys.get("dataset"), dict):
+        compared["dataset"] = {name: value for name, value in dataset.items() if name != "allow"}
+    return config_digest == _digest(compared)
 
 
 def holds_old_models(run_path: Path) -> bool:

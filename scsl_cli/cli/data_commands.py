@@ -40,8 +40,9 @@ def prepare(
 ) -> None:
     """Build the HDF5 dataset from its source files."""
     from scsl_cli.cli.output import show
-    from scsl_cli.experiments.exports import export_every_split
-    from scsl_cli.experiments.job import open_job
+    from scsl_cli.common.feedback import note
+    from scsl_cli.experiments.job import open_job, prepare_job
+    from scsl_cli.experiments.studies import export_repeats
     from scsl_cli.report.listings import dataset_listing
 
     if file and not export:
@@ -49,10 +50,12 @@ def prepare(
     (request,) = requests_for(
         config, overrides, None, data=data, synthetic=synthetic, download=download
     )
-    job = open_job(request, request.config(without_rows=request.code_rows), force)
+    checked = request.config(without_rows=request.code_rows)
     if export:
-        beside_dataset = job.config.dataset_path.with_suffix(".export.npz")
-        export_every_split(job, file or beside_dataset)
+        job = open_job(request, checked, force)
+        export_repeats(job, file or job.config.dataset_path.with_suffix(".export.npz"))
+    elif (job := prepare_job(request, checked, force)).refusal:
+        note(f"scsl train will refuse {job.refusal}")
     tables, described = dataset_listing(job.dataset)
     show(tables[:1] if form == Format.csv else tables, described, form)  # CSV has one header
 
@@ -96,7 +99,8 @@ def _save_config(data: dict[str, Any], inspected: Path, path: Path) -> None:
         raise InputError(f"--write: {inspected} is a model, and a config starts from data.")
     if path.exists():
         raise InputError(f"--write: {path} exists already. Give another name, or remove it.")
-    write_text(path, _config_text(config | {"name": path.stem}))
+    # With no name of its own, a copy of the file gets its own dataset and run folder.
+    write_text(path, _config_text({key: config[key] for key in config if key != "name"}))
     note(f"wrote {path}. Check its guesses, then run: scsl train --config {path}")
 
 

@@ -33,6 +33,7 @@ from scsl_cli.config.rows import MethodRow, StepsByView, Tuning, listed_values
 from scsl_cli.datasets.collection import Source, Subset
 from scsl_cli.datasets.dataset import Shape
 from scsl_cli.datasets.download import Download
+from scsl_cli.datasets.leaks import LeakKind
 from scsl_cli.datasets.sources.registry import parse_source
 from scsl_cli.methods.parameters import Parameter
 from scsl_cli.methods.spec import MethodSpec
@@ -146,6 +147,7 @@ class DatasetSettings(Settings):
     subset: Annotated[Subset, AnyCase] = "all"
     shape: Shape | None = None
     download: Annotated[tuple[Download, ...], BeforeValidator(as_list)] = ()
+    allow: Annotated[tuple[Annotated[LeakKind, AnyCase], ...], BeforeValidator(as_list)] = ()
 
 
 class Evaluation(Settings):

@@ -11,21 +11,16 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy import sparse
 
-from scsl_cli.common.arrays import (
-    Array,
-    Indices,
-    Rows,
-    first_bad_row,
-    occurrence_numbers,
-    sparse_matrix,
-)
+from scsl_cli.common.arrays import Array, Indices, Rows, first_bad_row, sparse_matrix
 from scsl_cli.common.errors import InputError, about
 from scsl_cli.common.hdf5 import CHECKSUM, read_array
 from scsl_cli.common.labels import MOST_LABELS
 from scsl_cli.common.settings import Settings
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.datasets import drawing
+from scsl_cli.datasets.caveats import find_caveats
 from scsl_cli.datasets.collection import Subset, require_items, subset_rows
+from scsl_cli.datasets.leaks import Leak, find_leaks
 from scsl_cli.datasets.reader import DatasetFile, is_plain_hdf5, read_splits, versions_folder
 from scsl_cli.datasets.split import (
     Split,
@@ -108,6 +103,16 @@ class Dataset:
         return bool(self.provenance.get("generated"))
 
     @cached_property
+    def caveats(self) -> list[str]:
+        """What a reader should know of these rows, and what their source says of them."""
+        return [*self.provenance.get("caveats", []), *find_caveats(self.splits, self.label_names)]
+
+    @cached_property
+    def leaks(self) -> list[Leak]:
+        """The leaks in these rows. They are never stored, so no file has those of other checks."""
+        return find_leaks(self.splits, drawing.was_drawn(self.provenance))
+
+    @cached_property
     def fingerprint(self) -> str:
         """A hash of the features, labels and ids of these splits."""
         with about(self.path):
@@ -149,8 +154,8 @@ class Dataset:
     def resplit(self, seed: int) -> "Dataset":
         """Return the same items, split again by this seed. See `drawing.resplit`."""
         assert self.handle.split_seed is None, "splits are drawn from the dataset's own"
-        named = {name: replace(s, ids=self.distinct_ids(name)) for name, s in self.splits.items()}
-        splits, provenance = drawing.resplit(named, self.provenance, seed)
+        named = {name: self.with_distinct_ids(name) for name in self.splits}
+        splits, provenance = drawing.resplit(named, self.label_names, self.provenance, seed)
         redrawn = replace(self, splits=splits, provenance=provenance, file=None)
         return redrawn._with_cached(handle=replace(self.handle, split_seed=seed))
 
@@ -172,17 +177,17 @@ class Dataset:
         """Return, for each pair, an id that no other item of the dataset has.
 
         These are the stored ids, unless those count each split's rows: they then read `test-7`.
-        With a view, there is one for each row of its side; an item's rows end in `#0`, `#1`, ...
+        With a view, there is one for each row of its side.
         """
+        pairs = self.with_distinct_ids(split)
+        return pairs.ids if view is None else pairs.side_ids(view)
+
+    def with_distinct_ids(self, split: str) -> Split:
+        """Return a split whose ids are its `distinct_ids`."""
         pairs = self.splits[split]
-        ids = self._ids_with_split_names(split) if ids_collide(self.splits) else pairs.ids
-        if view is None:
-            return ids
-        ids = ids[pairs.side_pairs(view)]
-        occurrences = occurrence_numbers(ids)
-        if not occurrences.any():
-            return ids
-        return np.strings.add(ids.astype(str), np.strings.mod("#%d", occurrences))
+        if not ids_collide(self.splits):
+            return pairs
+        return replace(pairs, ids=self._ids_with_split_names(split))
 
     def _ids_with_split_names(self, split: str) -> Array:
         ids = ids_with_split_names(self.splits, split)

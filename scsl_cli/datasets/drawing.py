@@ -1,16 +1,17 @@
 """Drawing rows of a prepared dataset: new splits, folds and held-out shares."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import permutations
 from typing import Any
 
 import numpy as np
 
-from scsl_cli.common.arrays import Indices, as_rows, numbered
+from scsl_cli.common.arrays import Indices, Labels, as_rows, numbered
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets.encoders.words import DEFAULT_MOST_WORDS, Words
 from scsl_cli.datasets.random_split import RandomSplit
-from scsl_cli.datasets.split import Split, same_pairs, select_rows, stacked
+from scsl_cli.datasets.split import Split, labels_apart, same_pairs, select_rows, stacked
 
 Splits = dict[str, Split]
 Provenance = dict[str, Any]
@@ -33,7 +34,30 @@ def drawn_share(split: Split, share: float, seed: int | Sequence[int]) -> Indice
     return np.flatnonzero(np.isin(group_of_row, drawn))
 
 
-def resplit(splits: Splits, provenance: Provenance, seed: int) -> tuple[Splits, Provenance]:
+def was_drawn(provenance: Provenance) -> bool:
+    """Return whether a dataset's recipe shows that scsl drew all its splits."""
+    source = provenance.get("recipe", {}).get("source", {})
+    return ("all" in source or isinstance(source.get("split"), dict)) and "gallery" not in source
+
+
+def require_shared_classes(
+    labels: Mapping[str, Labels], label_names: list[str], key: str, remedy: str
+) -> None:
+    """Refuse to pool given splits that have classes of their own, as a test of unseen ones has.
+
+    `labels` are by split, and `key` is the setting that would pool them.
+    """
+    for name, other in permutations(sorted(labels), 2):
+        if len(apart := labels_apart(labels[name], labels[other])):
+            raise InputError(
+                f"{key} would pool splits that do not share their classes: {name} has the label "
+                f"{label_names[apart[0]]}, and {other} has not. {remedy}"
+            )
+
+
+def resplit(
+    splits: Splits, label_names: list[str], provenance: Provenance, seed: int
+) -> tuple[Splits, Provenance]:
     """Pool a dataset's items, and draw its splits again by their first rule, or in their sizes.
 
     Groups stay whole. A vocabulary is fitted again on the new training items, and recorded in the
@@ -46,6 +70,9 @@ def resplit(splits: Splits, provenance: Provenance, seed: int) -> tuple[Splits, 
     training_rows = _training_rows_in_gallery(splits)
     trains_on_gallery = training_rows is not None
     parts = {name: s for name, s in splits.items() if name != "train" or not trains_on_gallery}
+    if not (was_drawn(provenance) or provenance.get("generated")):
+        given = {name: split.labels for name, split in splits.items()}
+        require_shared_classes(given, label_names, "repeats.vary: split", "Vary the seed.")
     pooled = stacked(list(parts.values()))
     sizes = _group_counts(parts, pooled)
 

@@ -1,6 +1,7 @@
 """Finding the rows that are equal, by a hash of each, and the equal rows that are one item."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
 
 import numpy as np
 from scipy import sparse
@@ -27,6 +28,9 @@ MOST_ROWS_AN_ITEM = 50
 # Measurements, unlike tags, fill at least this share of a row, with this many different values.
 LEAST_FILLED = 0.1
 LEAST_VALUES = 5
+# However sparse, no two items share so many values by chance: in one view, or in all of them.
+DETAILED_ROW = 100
+DETAILED_PAIR = 20
 ROWS_EXAMINED = 64
 CACHED_VALUES = 1 << 16
 
@@ -81,15 +85,29 @@ def joint_keys(keys: list[Array]) -> Array:
 
 def names_its_item(rows: Rows, candidates: Indices) -> bool:
     """Return whether rows like these are too detailed for two items to share one by chance."""
-    spread = np.linspace(0, len(candidates) - 1, min(len(candidates), ROWS_EXAMINED), dtype=int)
-    sample = take(rows, candidates[spread])
-    width = sample.shape[1]
-    if not sample.size or np.count_nonzero(sample) < LEAST_FILLED * sample.size:
+    if not len(candidates):
         return False
+    sample = _sample(rows, candidates)
+    width = sample.shape[1]
+    if np.count_nonzero(sample) < LEAST_FILLED * sample.size:
+        return bool(np.median(np.count_nonzero(sample, axis=1)) >= DETAILED_ROW)
     if width < LEAST_VALUES and (sample % 1 == 0).all():
         return False
     different_values = [len(np.unique(row[row != 0])) for row in sample]
     return bool(np.median(different_values) >= min(width, LEAST_VALUES))
+
+
+def pairs_name_their_item(views: Sequence[Rows], candidates: Indices) -> bool:
+    """Return whether pairs like these are too detailed for two items to agree in every view."""
+    if not len(candidates):
+        return False
+    filled = sum(np.count_nonzero(_sample(rows, candidates), axis=1) for rows in views)
+    return bool(np.median(filled) >= DETAILED_PAIR)
+
+
+def _sample(rows: Rows, candidates: Indices) -> Array:
+    spread = np.linspace(0, len(candidates) - 1, min(len(candidates), ROWS_EXAMINED), dtype=int)
+    return take(rows, candidates[spread])
 
 
 def repeated_items(rows: Rows, label_count: int) -> Indices:
@@ -97,13 +115,26 @@ def repeated_items(rows: Rows, label_count: int) -> Indices:
 
     Equal tags, rows of zeros and a view with one row for each class are not repeated items.
     """
-    keys = row_keys(rows)
+    return _numbered_repeats(row_keys(rows), label_count, partial(names_its_item, rows))
+
+
+def same_items(views: Mapping[str, Rows], label_count: int) -> Indices:
+    """Number the rows, alike where any view repeats an item, or all the views do together."""
+    every = list(views.values())
+    keys = joint_keys([row_keys(rows) for rows in every])
+    in_all = _numbered_repeats(keys, label_count, partial(pairs_name_their_item, every))
+    return reduce(joined, [repeated_items(rows, label_count) for rows in every], in_all)
+
+
+def _numbered_repeats(
+    keys: Array, label_count: int, are_items: Callable[[Indices], bool]
+) -> Indices:
     numbers = numbered(keys)
     counts = np.bincount(numbers)
     is_repeat = (counts[numbers] > 1) & (counts[numbers] <= MOST_ROWS_AN_ITEM) & (keys != 0)
     repeats = np.flatnonzero(is_repeat)
     is_notable = len(repeats) > NOTABLE_REPEATS * len(keys) and len(counts) > label_count
-    if not (is_notable and names_its_item(rows, repeats)):
+    if not (is_notable and are_items(repeats)):
         return np.arange(len(keys))
     return numbered(np.where(is_repeat, numbers, -1 - np.arange(len(keys))))
 

@@ -1,6 +1,7 @@
 """The splits as plain arrays, for training a method elsewhere under the same protocol."""
 
 import re
+from collections.abc import Mapping
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -15,20 +16,25 @@ from scsl_cli.common.files import replacing
 from scsl_cli.common.memory import require_memory
 from scsl_cli.datasets.dataset import Dataset
 from scsl_cli.datasets.preparing import is_source_file
+from scsl_cli.datasets.split import Split
 
 MATLAB_LONGEST_NAME = 63
 MATLAB_MOST_BYTES = 2**31 - 1024  # a variable's header counts too
 
 
-def export_splits(dataset: Dataset, path: Path) -> None:
-    """Save every split's views, labels and ids as .npz or .mat."""
+def export_splits(dataset: Dataset, path: Path, changed: Mapping[str, Split] | None = None) -> None:
+    """Save every split's views, labels and ids as .npz or .mat.
+
+    `changed` has splits with distinct ids, to be saved in place of the dataset's or beside them.
+    """
     arrays: dict[str, Any] = {}
     if dataset.label_names:
         arrays["label_names"] = np.array(dataset.label_names)
-    for name, split in dataset.splits.items():
+    splits = {name: dataset.with_distinct_ids(name) for name in dataset.splits}
+    for name, split in (splits | dict(changed or {})).items():
         if len(split):
             rows = {view: split.side(view).views[view] for view in split.views}
-            arrays |= split_arrays(dataset, name, rows)
+            arrays |= _described(name, split, rows)
     save_arrays(arrays, path, dataset)
 
 
@@ -38,18 +44,22 @@ def split_arrays(dataset: Dataset, split: str, rows: dict[str, Any]) -> dict[str
     Where an item has several rows in a view, each view has its own: `ids` name its rows, and
     `items` the items that they belong to.
     """
-    pairs, items = dataset.splits[split], dataset.distinct_ids(split)
+    return _described(split, dataset.with_distinct_ids(split), rows)
+
+
+def _described(split: str, pairs: Split, rows: dict[str, Any]) -> dict[str, Any]:
+    has_labels = pairs.labels.shape[1] > 0
     described: dict[str, Array] = {}
     if any(len(pairs.side(view)) < len(pairs) for view in pairs.views):
         for view in pairs.views:
-            described[f"{view}_ids"] = dataset.distinct_ids(split, view)
-            described[f"{view}_items"] = items[pairs.side_pairs(view)]
-            if dataset.label_names:
+            described[f"{view}_ids"] = pairs.side_ids(view)
+            described[f"{view}_items"] = pairs.ids[pairs.side_pairs(view)]
+            if has_labels:
                 described[f"{view}_labels"] = pairs.side(view).labels
     else:
-        if dataset.label_names:
+        if has_labels:
             described["labels"] = pairs.labels
-        described["ids"] = items
+        described["ids"] = pairs.ids
     arrays = {}
     for name, values in rows.items():
         while name in described:  # a view may be called labels
@@ -72,7 +82,7 @@ def save_arrays(arrays: dict[str, Any], path: Path, dataset: Dataset) -> None:
     if is_matlab:
         arrays = _as_matlab_variables(arrays, path)
     for name, values in arrays.items():
-        size = _bytes(values)
+        size = _bytes(values, _matlab_type(values) if is_matlab else _type_of(values))
         if is_matlab and size > MATLAB_MOST_BYTES:
             raise InputError(
                 f"{path}: {name} takes {size / 2**30:,.1f} GiB, and the limit of a variable in a "
@@ -105,18 +115,29 @@ def _as_matlab_variables(arrays: dict[str, Any], path: Path) -> dict[str, Any]:
     return variables
 
 
-def _bytes(values: Any) -> int:
+def _type_of(values: Any) -> np.dtype:
+    return values[:0].dtype if isinstance(values, LazyRows) else values.dtype
+
+
+def _bytes(values: Any, dtype: np.dtype) -> int:
     if sparse.issparse(values):
         return 12 * values.nnz + 4 * values.shape[1]
-    dtype = values[:0].dtype if isinstance(values, LazyRows) else np.asarray(values).dtype
-    return prod(np.shape(values)) * (4 if dtype == np.float16 else dtype.itemsize)
+    return prod(values.shape) * dtype.itemsize
+
+
+def _matlab_type(values: Any) -> np.dtype:
+    """Return the type to save: double, as MATLAB's integers saturate and have no matrix product.
+
+    Ids too long for a double stay whole, and singles stay if doubles would not fit in a variable.
+    """
+    dtype, double = _type_of(values), np.dtype(np.float64)
+    if dtype.kind == "U":
+        return np.dtype(object)  # a cell
+    if dtype.kind == "f" and dtype.itemsize < 8 and _bytes(values, double) > MATLAB_MOST_BYTES:
+        return np.dtype(np.float32)
+    are_ids = dtype.kind in "iu" and len(values.shape) == 1
+    return dtype if are_ids and np.any(np.abs(values) > 2**53) else double
 
 
 def _for_matlab(values: Any) -> Any:
-    """Convert to a type that MATLAB has: names to a cell, and float16 to single."""
-    if sparse.issparse(values):
-        return values
-    array = np.asarray(values)
-    if array.dtype.kind == "U":
-        return array.astype(object)
-    return array.astype(np.float32) if array.dtype == np.float16 else array
+    return values if sparse.issparse(values) else np.asarray(values).astype(_matlab_type(values))

@@ -27,12 +27,14 @@ from scsl_cli.datasets.duplicates import (
     indices_of_ids,
     joined,
     joint_keys,
-    most_repeated,
     row_keys,
+    same_items,
 )
 
 IDS_COMPARED = 32
 NEVER_BY_ACCIDENT = 0.99
+MANY_ROWS = 0.1
+IMPROBABLE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +67,7 @@ class Split:
     @cached_property
     def groups(self) -> Indices:
         """A number for each row, shared by those that stay together, as an image's captions do."""
-        _, repeats = most_repeated(self.views, self.labels.shape[1])
-        return joined(self.items, repeats)
+        return joined(self.items, same_items(self.views, self.labels.shape[1]))
 
     def side(self, view: str) -> "Split":
         """Return one view's rows as queries or gallery: each once, however often it is paired.
@@ -85,6 +86,14 @@ class Split:
         if view not in self.view_rows:
             return np.arange(len(self))
         return np.unique(self.view_rows[view], return_index=True)[1]
+
+    def side_ids(self, view: str) -> Array:
+        """Return an id for each row of `side(view)`. An item's rows end in `#0`, `#1`, ..."""
+        ids = self.ids[self.side_pairs(view)]
+        occurrences = occurrence_numbers(ids)
+        if not occurrences.any():
+            return ids
+        return np.strings.add(ids.astype(str), np.strings.mod("#%d", occurrences))
 
     @cached_property
     def _sides(self) -> dict[str, "Split"]:
@@ -138,6 +147,22 @@ def _stacked_view_rows(splits: Sequence[Split], view: str) -> Indices:
     return np.concatenate(parts)
 
 
+def rows_of_unknown_labels(labels: Labels, others: Labels) -> int:
+    """Count the rows that have only labels which none of the other rows has."""
+    return int(np.count_nonzero(~labels[:, others.any(axis=0)].any(axis=1)))
+
+
+def labels_apart(labels: Labels, others: Labels) -> Indices:
+    """Return the labels that the other rows lack, but no rare one that they may lack by chance."""
+    counts = labels.sum(axis=0) * ~others.any(axis=0)
+    share = len(labels) / (len(labels) + len(others))
+    is_improbable = share**counts < IMPROBABLE  # that a random split puts them all on this side
+    # Classes of a few items each prove nothing alone, but do if most rows belong to them.
+    unknown = rows_of_unknown_labels(labels, others)
+    are_most = 2 * unknown > len(labels) and share**unknown < IMPROBABLE
+    return np.flatnonzero(counts if are_most else is_improbable)
+
+
 def pair_keys(split: Split) -> Array:
     """Return a hash of each pair's features and labels."""
     return joint_keys([row_keys(rows) for rows in (*split.views.values(), split.labels)])
@@ -163,7 +188,8 @@ def _agree_in_a_view(split: Split, rows: Indices, other: Split, other_rows: Indi
     spread = np.linspace(0, len(rows) - 1, min(len(rows), IDS_COMPARED), dtype=int)
     for view in split.views:
         here = take(split.views[view], rows[spread])
-        if here.any() and np.array_equal(here, take(other.views[view], other_rows[spread])):
+        is_blank = not here.any() or (len(here) == IDS_COMPARED and (here == here[0]).all())
+        if not is_blank and np.array_equal(here, take(other.views[view], other_rows[spread])):
             return True
     return False
 

@@ -22,7 +22,6 @@ from scsl_cli.common.arrays import (
 from scsl_cli.common.errors import InputError, about
 from scsl_cli.common.feedback import track
 from scsl_cli.common.hdf5 import NewFile, member_name, write_array, write_json, write_stored
-from scsl_cli.datasets.caveats import find_caveats
 from scsl_cli.datasets.collection import Collection, Pool, Stream
 from scsl_cli.datasets.dataset import fingerprint_of
 from scsl_cli.datasets.duplicates import row_keys
@@ -32,7 +31,7 @@ CHUNK_BYTES = 1 << 20
 
 
 def write_dataset(path: Path, collection: Collection, provenance: dict[str, Any]) -> list[str]:
-    """Write a dataset at a temporary path, and return the caveats that its rows call for.
+    """Write a dataset at a temporary path, and return the caveats of its source.
 
     `provenance` is stored beside what the collection says of itself.
     """
@@ -45,19 +44,19 @@ def write_dataset(path: Path, collection: Collection, provenance: dict[str, Any]
             with about(", ".join(pool.rows)) if len(collection.pools) > 1 else nullcontext():
                 for view in pool.views:
                     _write_view(file, pool, view)
-        found_caveats = _write_derived(file, views, collection.label_names)
+        _write_derived(file, views, collection.label_names)
         encoders = collection.encoders
         of_collection = {
             "origin": collection.origin,
-            "caveats": [*collection.caveats, *found_caveats],
+            "caveats": collection.caveats,
             "encoders": {view: encoders[view].model_dump(mode="json") for view in encoders},
         }
         write_json(file, "provenance", of_collection | provenance)
-    return found_caveats
+    return list(collection.caveats)
 
 
-def _write_derived(file: h5py.File, views: list[str], label_names: list[str]) -> list[str]:
-    """Store the fingerprint and row keys, and return the caveats. Each reads all the features."""
+def _write_derived(file: h5py.File, views: list[str], label_names: list[str]) -> None:
+    """Store the fingerprint and the row keys, each of which reads all the features."""
     members = {view: member_name(view) for view in views}
     splits = read_splits(file, members, lambda: nullcontext(file), with_keys=False)
     file.attrs["fingerprint"] = fingerprint_of(splits, label_names)
@@ -65,7 +64,6 @@ def _write_derived(file: h5py.File, views: list[str], label_names: list[str]) ->
         keys = file[name].create_group("keys")
         for view, member in members.items():
             keys[member] = row_keys(splits[name].side(view).views[view])
-    return find_caveats(splits, label_names)
 
 
 def _write_pairs(file: h5py.File, pool: Pool) -> None:

@@ -6,10 +6,12 @@ from functools import cached_property
 from pathlib import Path
 
 from scsl_cli.common.errors import InputError, MissingFilesError
+from scsl_cli.common.feedback import Note
 from scsl_cli.config.choosing import with_methods, with_tuning
 from scsl_cli.config.loading import ConfigFile, Keys, Override
 from scsl_cli.config.schema import Config, default_dataset_path, default_run_path
 from scsl_cli.datasets.dataset import Dataset, DatasetHandle
+from scsl_cli.datasets.leaks import Leak, find_ranking_leaks
 from scsl_cli.datasets.preparing import open_dataset, shape_of
 from scsl_cli.datasets.sources.synthetic import SyntheticSource
 from scsl_cli.experiments.plan import EvaluationPlan
@@ -141,15 +143,38 @@ class Job:
     def plan(self) -> EvaluationPlan:
         return EvaluationPlan.from_settings(self.config.evaluation, self.dataset)
 
+    @cached_property
+    def leaks(self) -> list[Leak]:
+        """The dataset's leaks under this protocol. Generated data, which scsl made, has none."""
+        dataset, plan = self.dataset, self.plan
+        if dataset.generated:
+            return []
+        gallery, relevance = dataset.splits[plan.gallery], plan.measurement.relevance
+        in_ranking = find_ranking_leaks(dataset.test, gallery, dataset.label_names, relevance)
+        return [*dataset.leaks, *in_ranking]
+
+    @property
+    def refusal(self) -> str | None:
+        """Why the dataset may give no figures: its leaks that `dataset.allow` does not name."""
+        refused = [leak for leak in self.leaks if leak.kind not in self.config.dataset.allow]
+        if not refused:
+            return None
+        found = " ".join(f"{leak.finding} {leak.remedy}" for leak in refused)
+        kinds = dict.fromkeys([*self.config.dataset.allow, *(leak.kind for leak in refused)])
+        return (
+            f"{self.config.name}: {found} To go on regardless, and have every table say so, set "
+            f"dataset.allow: [{', '.join(kinds)}]"
+        )
+
     @property
     def caveats(self) -> list[str]:
         """What a table should say of the dataset."""
-        return list(self.dataset.provenance.get("caveats", []))
+        return [*(Note(leak.finding, "leak") for leak in self.leaks), *self.dataset.caveats]
 
     @property
     def allowed_leaks(self) -> list[str]:
         """The kinds of leak that the dataset has, and that `dataset.allow` names."""
-        return []
+        return sorted({leak.kind for leak in self.leaks})
 
     def seed_of(self, repeat: int) -> int:
         return (self.config.seed + repeat) % 2**31
@@ -178,6 +203,14 @@ def open_jobs(requests: Sequence[Request]) -> list[Job]:
 
 
 def open_job(request: Request, config: Config, force: bool = False) -> Job:
+    """Return a job whose dataset is open, and has no leak that its config does not allow."""
+    job = prepare_job(request, config, force)
+    if job.refusal:
+        raise InputError(job.refusal)
+    return job
+
+
+def prepare_job(request: Request, config: Config, force: bool = False) -> Job:
     """Open a config's dataset, downloading and building it as needed. `force` builds it anew."""
     settings, path = config.dataset, config.dataset_path
     if request.download and not request.synthetic:
