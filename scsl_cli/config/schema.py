@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -13,6 +13,7 @@ from pydantic import (
     TypeAdapter,
     ValidationError,
     ValidationInfo,
+    model_validator,
 )
 
 from scsl_cli.common.errors import InputError
@@ -21,6 +22,7 @@ from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import (
     AnyCase,
     Count,
+    KeyedError,
     Seed,
     Settings,
     UserPath,
@@ -110,9 +112,10 @@ def _parse_rows(given: Any, info: ValidationInfo) -> dict[str, MethodRow]:
         raise InputError("name at least one method.")
     if len(named) > MOST_ROWS:
         raise InputError(f"there are {len(named):,} rows, and the limit is {MOST_ROWS:,}.")
+    spelt = [str(name).lower() for name in named]
+    if twice := [name for name in spelt if spelt.count(name) > 1]:
+        raise InputError(f"two rows are called {twice[0]}, whatever the letter case. Rename one.")
     named = {str(name): keys for name, keys in named.items()}
-    if len({name.lower() for name in named}) < len(named):
-        raise InputError("two rows differ only in letter case. Rename one.")
     allow_code = (info.context or {}).get("allow_code", False)
     rows = {}
     for name, keys in named.items():
@@ -164,6 +167,15 @@ class Evaluation(Settings):
     directions: Annotated[tuple[Direction, ...], BeforeValidator(as_list)] = ()
     gallery: Annotated[Literal["test", "train", "gallery"] | None, AnyCase] = None
 
+    @model_validator(mode="after")
+    def _divisor_has_a_metric(self) -> Self:
+        # The value is compared, since a config as run spells out every default.
+        if self.divisor != "hits" and not any(str(m).startswith("map@") for m in self.metrics):
+            raise KeyedError(
+                "divisor", " is for map@K, which evaluation.metrics lacks. Add one, or remove it."
+            )
+        return self
+
 
 class Repeats(Settings):
     count: Annotated[Count, Field(le=MOST_REPEATS)] = 1
@@ -172,6 +184,12 @@ class Repeats(Settings):
     @classmethod
     def _expand(cls, given: Any) -> Any:
         return {"count": given} if isinstance(given, str | int) else given
+
+    @model_validator(mode="after")
+    def _vary_has_a_count(self) -> Self:
+        if self.model_fields_set == {"vary"}:
+            raise KeyedError("vary", " has no effect on one repeat. Give repeats.count too.")
+        return self
 
     @property
     def redraws(self) -> bool:

@@ -112,6 +112,11 @@ class Dataset:
         """The leaks in these rows. They are never stored, so no file has those of other checks."""
         return find_leaks(self.splits, drawing.was_drawn(self.provenance))
 
+    @property
+    def findings(self) -> list[str]:
+        """Its leaks and its caveats, in words."""
+        return [*(leak.finding for leak in self.leaks), *self.caveats]
+
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the features, labels and ids of these splits."""

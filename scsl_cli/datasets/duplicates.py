@@ -23,8 +23,11 @@ from scsl_cli.common.threads import map_blocks
 
 # Real collections hold a few copies by accident. Below this share, rows are drawn one by one.
 NOTABLE_REPEATS = 0.02
+NEVER_BY_ACCIDENT = 0.99
 # A row that is commoner than this is a placeholder, not an image with its captions.
 MOST_ROWS_AN_ITEM = 50
+# With this many rows for each different one, a view repeats its items by design.
+ROWS_AN_ITEM_BY_DESIGN = 1.5
 # Measurements, unlike tags, fill at least this share of a row, with this many different values.
 LEAST_FILLED = 0.1
 LEAST_VALUES = 5
@@ -78,6 +81,13 @@ def _mixed_bits(values: Array) -> Array:
     return bits
 
 
+def share_by_accident(keys: Array) -> float:
+    """Estimate the share of rows that match another split's by chance, as rows of a few tags do."""
+    _, counts = np.unique(keys, return_counts=True)
+    with_a_copy = counts[counts > 1].sum() / len(keys)
+    return min(NOTABLE_REPEATS + 2 * with_a_copy, NEVER_BY_ACCIDENT)
+
+
 def joint_keys(keys: list[Array]) -> Array:
     """Return one key for each row, shared by the rows that agree in all the given keys."""
     return row_keys(np.column_stack(keys).view(np.uint32))
@@ -123,7 +133,10 @@ def same_items(views: Mapping[str, Rows], label_count: int) -> Indices:
     every = list(views.values())
     keys = joint_keys([row_keys(rows) for rows in every])
     in_all = _numbered_repeats(keys, label_count, partial(pairs_name_their_item, every))
-    return reduce(joined, [repeated_items(rows, label_count) for rows in every], in_all)
+    by_view = [repeated_items(rows, label_count) for rows in every]
+    # Where images repeat for their captions, a caption that two share would chain them together.
+    by_design = [n for n in by_view if len(n) >= ROWS_AN_ITEM_BY_DESIGN * (n.max(initial=0) + 1)]
+    return reduce(joined, by_design or by_view, in_all)
 
 
 def _numbered_repeats(

@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 
-from scsl_cli.common.arrays import Indices, Rows, numbered
+from scsl_cli.common.arrays import Array, Indices, Rows, numbered
 from scsl_cli.common.labels import LabelSets, Relevance
 from scsl_cli.datasets.caveats import repeated_test_rows
 from scsl_cli.datasets.duplicates import (
@@ -21,9 +21,10 @@ from scsl_cli.datasets.duplicates import (
     names_its_item,
     pairs_name_their_item,
     row_keys,
+    share_by_accident,
 )
 from scsl_cli.datasets.leaking_columns import EXAMINED_ROWS, FEWEST_ROWS, ColumnSample
-from scsl_cli.datasets.split import Split, labels_apart, same_pairs
+from scsl_cli.datasets.split import MANY_ROWS, Split, labels_apart, same_pairs
 
 LeakKind = Literal[
     "shared-items",
@@ -36,7 +37,8 @@ LeakKind = Literal[
     "unmatched-labels",
 ]
 
-CHANCE_COPIES = 2  # however small the test split
+CHANCE_COPIES = 3  # however small the test split
+REPEATED_BY_DESIGN = 0.7  # this share of the rows has a copy
 MOST_NAMED = 3
 
 
@@ -113,7 +115,8 @@ def _copies_of_training_rows(train: Split, test: Split) -> Indices:
     copies = []
     for view, rows in test.views.items():
         seen = _seen_in_training([rows], [train.views[view]], label_count)
-        copies.append(seen if names_its_item(rows, seen) else seen[:0])
+        is_notable = len(seen) > _share_of_common_rows(train, view) * len(test)
+        copies.append(seen if is_notable and names_its_item(rows, seen) else seen[:0])
     views = list(test.views.values())
     seen = _seen_in_training(views, list(train.views.values()), label_count)
     if pairs_name_their_item(views, seen):
@@ -121,6 +124,23 @@ def _copies_of_training_rows(train: Split, test: Split) -> Indices:
     if (matches := same_pairs(train, test)) is not None:
         copies.append(np.flatnonzero(matches >= 0))
     return np.unique(np.concatenate(copies))
+
+
+def _share_of_common_rows(train: Split, view: str) -> float:
+    """Estimate the share of a view's rows that different items have alike, as stock captions are.
+
+    That is never so of images, or of a view that repeats most rows because its items have several.
+    """
+    keys = row_keys(train.side(view).views[view])
+    if view == "image" or _is_repeated_by_design(keys):
+        return 0
+    return max(MANY_ROWS, share_by_accident(keys))
+
+
+def _is_repeated_by_design(keys: Array) -> bool:
+    _, counts = np.unique(keys, return_counts=True)
+    of_items = counts[(counts > 1) & (counts <= MOST_ROWS_AN_ITEM)]
+    return bool(of_items.sum() >= REPEATED_BY_DESIGN * len(keys))
 
 
 def _seen_in_training(views: list[Rows], training_views: list[Rows], label_count: int) -> Indices:
@@ -158,19 +178,19 @@ def _leaking_features(side: Split, view: str) -> Iterator[Leak]:
     if len(side) < FEWEST_ROWS:
         return
     sample = ColumnSample.from_rows(side.views[view], side.labels)
-    remedy = "Leave it out, as in {{file: FILE, drop: {}}}."
+    remedy = "Leave it out of the view, as with {file: FILE, drop: COLUMN}."
     if len(counters := sample.row_numbers()):
         yield Leak(
             "row-numbers",
             f"In view {view}, {_columns(counters)} looks like a row number or an id, which can "
             "give away labels and pairs.",
-            remedy.format(_as_setting(counters)),
+            remedy,
         )
     if len(copies := np.setdiff1d(sample.label_copies(), counters)):
         yield Leak(
             "labels-in-view",
             f"In view {view}, {_columns(copies)} gives away the labels.",
-            remedy.format(_as_setting(copies)),
+            remedy,
         )
     elif _has_a_row_for_each_class(side, view):
         yield Leak(
@@ -193,12 +213,6 @@ def _columns(columns: Indices) -> str:
         return f"column {listed} (counting from 1)"
     more = f" and {len(columns) - MOST_NAMED:,} more" if len(columns) > MOST_NAMED else ""
     return f"each of columns {listed}{more} (counting from 1)"
-
-
-def _as_setting(columns: Indices) -> str:
-    """Return ascending columns as `drop` takes them, such as `[1, 9..12]`."""
-    runs = np.split(columns + 1, np.flatnonzero(np.diff(columns) > 1) + 1)
-    return f"[{', '.join(f'{r[0]}..{r[-1]}' if len(r) > 1 else str(r[0]) for r in runs)}]"
 
 
 def _common_label(

@@ -23,16 +23,15 @@ from scsl_cli.common.arrays import (
     take,
 )
 from scsl_cli.datasets.duplicates import (
-    NOTABLE_REPEATS,
     indices_of_ids,
     joined,
     joint_keys,
     row_keys,
     same_items,
+    share_by_accident,
 )
 
 IDS_COMPARED = 32
-NEVER_BY_ACCIDENT = 0.99
 MANY_ROWS = 0.1
 IMPROBABLE = 1e-3
 
@@ -224,14 +223,7 @@ def same_pairs(known: Split, wanted: Split) -> Indices | None:
         return indices
     indices = _matched(known_keys, wanted_keys)
     matched_share = np.count_nonzero(indices >= 0) / len(smaller)
-    return indices if matched_share > _share_by_accident(larger) else None
-
-
-def _share_by_accident(keys: Array) -> float:
-    """Estimate the share of rows that match another split's by chance, as rows of a few tags do."""
-    _, counts = np.unique(keys, return_counts=True)
-    with_a_copy = counts[counts > 1].sum() / len(keys)
-    return min(NOTABLE_REPEATS + 2 * with_a_copy, NEVER_BY_ACCIDENT)
+    return indices if matched_share > share_by_accident(larger) else None
 
 
 def _with_items(keys: Array, split: Split) -> Array:

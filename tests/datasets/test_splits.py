@@ -128,6 +128,48 @@ def test_no_draw_parts_an_item(kind):
     assert len(first.resplit(1).test.side("image")) == (10 if kind == "ids by view" else 50)
 
 
+@pytest.mark.parametrize("kind", ["in either view", "sparse"])
+def test_copies_stay_on_one_side_whichever_views_show_them(kind):
+    block, random, rows = labelled(200), np.random.default_rng(0), np.arange(200)
+    if kind == "sparse":
+        block |= {view: random.random((200, 400)) < 0.04 for view in ("image", "text")}
+        block = part(block, rows // 2 * 2)
+    else:
+        block["image"][1:120:2], block["text"][121::2] = (
+            block["image"][:120:2],
+            block["text"][120::2],
+        )
+    first = build(all=block)
+    for data in (first, first.resplit(1)):
+        assert not np.isin(data.test.ids // 2, data.train.ids // 2).any()
+        for held in folds(data.train, 3, 0):
+            assert 2 * len(set(data.train.ids[held] // 2)) == len(held)
+
+
+@pytest.mark.parametrize(
+    ("classes", "in_training", "in_test"),
+    [
+        (4, [0, 1], [2, 3]),
+        (4, [0, 1, 2], [0, 1, 2, 3]),
+        (4, [0, 1, 2, 3], [0, 1]),
+        (60, None, None),
+    ],
+)
+def test_splits_with_classes_of_their_own_are_not_pooled(classes, in_training, in_test):
+    blocks = {"train": labelled(classes=classes), "test": labelled(seed=1, classes=classes)}
+    kept = {"train": in_training or range(30), "test": in_test or range(30, 60)}
+    data = build(**{s: part(b, b["labels"][:, kept[s]].any(axis=1)) for s, b in blocks.items()})
+    with pytest.raises(InputError, match="vary: split would pool splits that do not share"):
+        data.resplit(1)
+
+
+def test_a_rare_label_that_one_split_lacks_does_not_stop_a_redraw():
+    block = labelled()
+    block["labels"] = np.c_[block["labels"], np.arange(120) >= 118].astype(np.uint8)
+    data = build(train=part(block, slice(80)), test=part(block, slice(80, None)))
+    assert sizes(data.resplit(1)) == {"train": 80, "test": 40}
+
+
 def test_a_redraw_mends_a_given_split_that_shares_items():
     block = repeated_images()
     is_test = np.arange(200) % 5 == 0
