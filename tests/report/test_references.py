@@ -4,7 +4,8 @@ from pathlib import Path
 
 import scsl_cli
 from scsl_cli.methods.registry import METHOD_NAMES, method_class
-from scsl_cli.report.protocol import bibtex_entries, cite
+from scsl_cli.report.references import SOFTWARE, bibliography, bibtex_entries, cite
+from scsl_cli.report.text import phrase
 
 PACKAGE = Path(scsl_cli.__file__).parent
 KEY = re.compile(r"[a-z]+(19|20)\d\d[a-z]+")
@@ -21,7 +22,7 @@ def test_every_key_in_the_source_has_an_entry():
 
 def test_every_entry_is_read_whole_and_has_an_author_a_title_a_venue_and_a_year():
     text = "".join(path.read_text("utf-8") for path in PACKAGE.rglob("references.bib"))
-    assert set(re.findall(r"@\w+\{([^,]+),", text)) == bibtex_entries().keys()
+    assert sorted(re.findall(r"@\w+\{([^,]+),", text)) == sorted(bibtex_entries())
     for key, entry in bibtex_entries().items():
         fields = set(re.findall(r"^\s*(\w+)\s*=", entry, re.MULTILINE))
         assert {"author", "title", "year"} <= fields, key
@@ -32,3 +33,16 @@ def test_every_entry_is_read_whole_and_has_an_author_a_title_a_venue_and_a_year(
 def test_a_key_without_an_entry_is_not_cited(caplog):
     assert cite(["holm1979simple", "mine"]).keys == ("holm1979simple",)
     assert "no BibTeX entry for mine" in caplog.text
+
+
+def test_an_entry_names_its_authors_or_says_in_print_that_it_does_not(caplog):
+    assert not [key for key, entry in bibtex_entries().items() if "and others" in entry]
+    text = bibliography(phrase(cite(["wang2020batch", "holm1979simple"])))
+    assert "{Wang and {[author list incomplete]}}" in text
+    (message,) = caplog.messages
+    assert "wang2020batch names only its first author" in message
+
+
+def test_this_projects_methods_cite_the_software_at_its_version():
+    assert method_class("ppr").cites == method_class("ppr-hash").cites == (SOFTWARE,)
+    assert f"version {scsl_cli.__version__}" in bibtex_entries()[SOFTWARE]

@@ -1,0 +1,45 @@
+"""Citations, and the BibTeX behind them. Each `references.bib` lies beside the code that cites it.
+
+An entry whose authors could not be confirmed says so in its author field, where BibTeX prints it.
+"""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from scsl_cli.common.feedback import note
+from scsl_cli.common.version import __version__
+from scsl_cli.report.text import Citation, Phrase
+
+SOFTWARE = "scsl-software"
+INCOMPLETE = "[author list incomplete]"
+_ENTRY = re.compile(r"^@\w+\{([^,]+),.*?^\}", re.MULTILINE | re.DOTALL)
+
+
+def cite(keys: Iterable[str]) -> Citation:
+    """Return a citation of the keys that have a BibTeX entry, with a note on any other."""
+    known = []
+    for key in dict.fromkeys(keys):
+        if key in bibtex_entries():
+            known.append(key)
+        else:
+            note(f"there is no BibTeX entry for {key}, so the report does not cite it")
+    return Citation(tuple(known))
+
+
+def bibliography(paragraph: Phrase) -> str:
+    """Return the BibTeX of all that a paragraph cites, with a note on each incomplete entry."""
+    keys = [key for part in paragraph.parts if isinstance(part, Citation) for key in part.keys]
+    entries = {key: bibtex_entries()[key] for key in keys}
+    for key in (key for key, entry in entries.items() if INCOMPLETE in entry):
+        note(f"references.bib: {key} names only its first author. Add the others from its DOI.")
+    return "\n".join(f"{entry}\n" for entry in entries.values())
+
+
+@cache
+def bibtex_entries() -> dict[str, str]:
+    """Return the package's BibTeX entries by key."""
+    paths = sorted(Path(__file__).parents[1].rglob("references.bib"))
+    text = "".join(path.read_text("utf-8") for path in paths).replace("<version>", __version__)
+    return {entry[1]: entry[0] for entry in _ENTRY.finditer(text)}
