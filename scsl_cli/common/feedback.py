@@ -12,7 +12,8 @@ logger = logging.getLogger("scsl")
 _display: ProgressDisplay | None = None
 
 
-NoteKind = Literal["capped", "grid", "repeats", "published", "leak", "other"]
+# A row's "protocol" note is a fact that a paper must print. Its "other" notes are diagnostics.
+NoteKind = Literal["capped", "grid", "repeats", "published", "leak", "protocol", "other"]
 
 
 class Note(str):

@@ -12,6 +12,7 @@ from scsl_cli.report.text import one_line
 from scsl_cli.results.schema import Results, Row
 
 CsvRow = dict[str, str | float]
+LEAKS = "allowed leaks"  # a column only where some dataset has one
 
 
 def csv_text(rows: Sequence[CsvRow], last: Sequence[str] = ()) -> str:
@@ -69,6 +70,8 @@ def protocol_columns(run: Results, metric: str) -> dict[str, str]:
         "dataset": run.dataset.name,
         "data": "generated" if run.dataset.generated else "real",
     }
+    if run.dataset.leaks:
+        columns[LEAKS] = " ".join(run.dataset.leaks)
     if run.gallery != ("gallery" if run.dataset.gallery else "test"):
         columns["gallery"] = str(run.gallery)
     return columns | {key: value_text(share) for key, share in (run.training or {}).items()}
@@ -80,7 +83,7 @@ def _scalar_row(run: Results, row: Row, metric: str) -> CsvRow:
         columns[direction] = row.values(metric).get(direction, FAILED)
         statistics = _statistics(run, row, metric, direction)
         columns |= {f"{direction} {name}": value for name, value in statistics}
-    if run.sweep:
+    if run.sweep and run.sweep.best:
         columns["best"] = "best" if run.sweep.best.get(row.label) == row.point else ""
     return columns
 

@@ -11,8 +11,6 @@ from scsl_cli.report.text import Phrase, Words, joined, listed, phrase, with_mat
 from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import Metric
 
-GENERATED = " (generated data)"
-
 
 class Names:
     """Spells names for print: as `table.names` gives them, or else as the methods' papers do."""
@@ -36,6 +34,17 @@ class Names:
         spelt = phrase(self.spell(name, title), " (", self.settings(variant), ")")
         return Phrase(label, spelt.parts)
 
+    def labelled(self, label: str, run: Results) -> Phrase:
+        """Return the name of the row of a run that has this label."""
+        return next(self.row(row.name, row.variant) for row in run.results if row.label == label)
+
+    def rows(self, rows: Sequence[Row], run: Results) -> list[Phrase]:
+        """Name some of a run's rows, with a row's bare name where all its variants are there."""
+        labels = {row.label for row in rows}
+        partly = {row.name for row in run.finished if row.label not in labels}
+        named = (self.row(row.name, row.variant if row.name in partly else None) for row in rows)
+        return list(dict.fromkeys(named))
+
     def parameter(self, key: str) -> Phrase:
         return self.spell(key, key.replace("_", " "))
 
@@ -56,16 +65,28 @@ class Names:
         return self.spell(run.dataset.name)
 
     def datasets(self, runs: Sequence[Results]) -> Words:
-        """List the runs' datasets for a title, and say which of them are generated."""
-        if all(run.dataset.generated for run in runs):
-            return phrase(listed(map(self.dataset, runs)), GENERATED)
-        marks = [GENERATED if run.dataset.generated else "" for run in runs]
-        return listed(map(phrase, map(self.dataset, runs), marks))
+        """List the runs' datasets for a title, and say which of them are generated or leak."""
+        if all(run.dataset.generated and not run.dataset.leaks for run in runs):
+            return phrase(listed(map(self.dataset, runs)), data_mark(runs))
+        return listed(phrase(self.dataset(run), data_mark([run])) for run in runs)
 
     def _setting(self, key: str, value: Any) -> Phrase:
         if key == BITS:
             return phrase(f"{value_text(value)} bits")
         return phrase(self.parameter(key), " = ", value_text(value))
+
+
+def data_warnings(runs: Sequence[Results]) -> str:
+    """Say why the runs' figures are no fair measurement: generated data, or a leak. Or nothing."""
+    warnings = ["generated data"] if any(run.dataset.generated for run in runs) else []
+    if leaks := dict.fromkeys(kind for run in runs for kind in run.dataset.leaks or ()):
+        warnings.append(f"leak allowed: {', '.join(leaks)}")
+    return "; ".join(warnings)
+
+
+def data_mark(runs: Sequence[Results]) -> str:
+    """Return the runs' `data_warnings` as they follow a name or a caption, in brackets."""
+    return f" ({warnings})" if (warnings := data_warnings(runs)) else ""
 
 
 def _method_title(row: Row) -> str:

@@ -21,6 +21,11 @@ def matches_pairs(run: Results) -> bool:
     return not Relevance.parse(run.relevance).needs_labels
 
 
+def has_codes(row: Row) -> bool:
+    """Return whether a row is ranked by Hamming distance, on packed codes or not."""
+    return str(row.similarity).endswith("hamming")
+
+
 def shown_metrics(run: Results) -> list[str]:
     """Return the metrics that the tables show, in order.
 

@@ -64,6 +64,10 @@ class Phrase:
         return self.typed
 
 
+class Diagnostic(Phrase):
+    """A note for whoever runs the job. The terminal and HTML show it; a paper does not print it."""
+
+
 Words = str | Phrase
 
 
@@ -75,6 +79,12 @@ def phrase(*pieces: Words | Part) -> Phrase:
     """Concatenate pieces of text, in both spellings."""
     parts = tuple(part for piece in pieces for part in parts_of(piece))
     return Phrase("".join(map(str, pieces)), parts)
+
+
+def diagnostic(*pieces: Words | Part) -> Diagnostic:
+    """Concatenate pieces of text into a note that a paper does not print."""
+    whole = phrase(*pieces)
+    return Diagnostic(whole.typed, whole.parts)
 
 
 def joined(separator: str, pieces: Iterable[Words]) -> Phrase:
@@ -104,11 +114,17 @@ def merge_notes(by_owner: Sequence[tuple[Words, Iterable[Words]]]) -> list[Words
     for owner, lines in by_owner:
         for line in lines:
             owners_of.setdefault(line, {})[owner] = None
-    lines_of: dict[tuple[Words, ...], list[Words]] = {}
+    common: list[Words] = []
+    lines_of: dict[tuple[tuple[Words, ...], bool], list[Words]] = {}
     for line, owners in owners_of.items():
-        lines_of.setdefault(tuple(owners), []).append(line)
-    common = lines_of.pop(tuple(owner for owner, _ in by_owner), [])
-    own = [phrase(listed(owners), ": ", joined(" ", lines)) for owners, lines in lines_of.items()]
+        if len(owners) == len(by_owner):
+            common.append(line)
+        else:
+            lines_of.setdefault((tuple(owners), isinstance(line, Diagnostic)), []).append(line)
+    own = [
+        (diagnostic if is_diagnostic else phrase)(listed(owners), ": ", joined(" ", lines))
+        for (owners, is_diagnostic), lines in lines_of.items()
+    ]
     return [*own, *common]
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from scsl_cli.config.presentation import FigureSettings
-from scsl_cli.report.figures.canvas import COLUMN_INCHES, PAGE_INCHES, Canvas
+from scsl_cli.report.figures.canvas import COLUMN_INCHES, OURS, PAGE_INCHES, Canvas
 from scsl_cli.report.figures.chart import Chart, Panel, Series, draw_chart
 from scsl_cli.report.figures.plots import draw_times
 from scsl_cli.report.figures.sweep import sweep_illustration
@@ -31,7 +31,7 @@ def test_a_chart_has_its_width_its_bars_truetype_and_no_title():
     )
     with (narrow := canvas()).in_use():
         figure = draw_chart(narrow, chart)
-        pdf = narrow.files(figure, generated=False)["pdf"]
+        pdf = narrow.files(figure)["pdf"]
     left, right = (axes.get_position() for axes in figure.axes)
     assert figure.get_figwidth() == COLUMN_INCHES and left.x1 < right.x0 and left.y0 == right.y0
     assert b"/FontFile2" in pdf and b"/Type3" not in pdf and not figure.get_suptitle()
@@ -48,7 +48,7 @@ def test_a_row_that_trains_nothing_has_no_training_time():
 def pdf_with_legend(text, **settings):
     chart = Chart("c", "caption", [Panel("", "x", "y", [Series("a", text, [1, 2], [3, 4])])])
     with (used := canvas(**settings)).in_use():
-        return used.files(draw_chart(used, chart), generated=False)["pdf"]
+        return used.files(draw_chart(used, chart))["pdf"]
 
 
 def test_a_letter_that_the_font_lacks_comes_from_the_fallback(caplog):
@@ -56,14 +56,21 @@ def test_a_letter_that_the_font_lacks_comes_from_the_fallback(caplog):
     assert b"STIXGeneral" in pdf and b"DejaVuSans" in pdf and not caplog.text
 
 
-@pytest.mark.parametrize(
-    ("text", "font", "cause"),
-    [("aԱ猫", "STIXGeneral", "boxes for 猫,"), ("a", "No Such", "does not know No Such")],
-)
-def test_what_cannot_be_drawn_brings_one_note_that_names_the_key(text, font, cause, caplog):
-    pdf_with_legend(text, font=font)
+def test_a_letter_that_no_font_has_brings_one_note_that_names_the_key(caplog):
+    pdf_with_legend("aԱ猫")
     (message,) = caplog.messages
-    assert cause in message and "figures.font" in message
+    assert "boxes for 猫," in message and "figures.font" in message
+
+
+def test_an_unknown_font_is_refused():
+    with pytest.raises(ValueError, match=r"figures.font: .* Did you mean DejaVu Serif\?"):
+        pdf_with_legend("a", font="DejaVu Serf")
+
+
+def test_the_variants_of_ours_share_its_colour_and_differ_in_their_markers():
+    one, two, other = map(canvas(ours="a").style, ["a@x=1", "a@x=2", "ab@x=1"])
+    assert one["color"] == two["color"] == OURS["color"] != other["color"]
+    assert one["marker"] != two["marker"]
 
 
 def swept(values, points, best):

@@ -17,6 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.mathtext import MathTextParser
 from matplotlib.text import Text
 
+from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.feedback import note
 from scsl_cli.config.presentation import FigureSettings
 from scsl_cli.report.text import Math, Words, ems, parts_of, printed
@@ -75,11 +76,14 @@ class Canvas:
         """Return the colour, marker and line of a row, as keywords for `plot`."""
         if key == CHANCE_KEY:
             return dict(CHANCE)
-        if key.lower() == (self.settings.ours or "").lower():
+        ours = (self.settings.ours or "").lower()
+        if key.lower() == ours:
             return dict(OURS)
         if key not in self.keys:
             self.keys.append(key)
         index = self.keys.index(key)
+        if ours and key.lower().startswith(f"{ours}@"):  # its variants differ in their markers
+            return OURS | {"marker": MARKERS[index % len(MARKERS)], "markersize": 4}
         cycle = index // len(COLOURS)
         return {
             "color": COLOURS[index % len(COLOURS)],
@@ -132,11 +136,11 @@ class Canvas:
         columns = ceil(len(styles) / lines)
         figure.legend(handles, labels, loc="outside lower center", ncols=columns)
 
-    def files(self, figure: Figure, generated: bool) -> dict[str, bytes]:
-        """Return a figure as PDF and PNG, by suffix. One of generated data is marked as such."""
-        if generated:
+    def files(self, figure: Figure, stamp: str = "") -> dict[str, bytes]:
+        """Return a figure as PDF and PNG, by suffix, with any stamp in its top right corner."""
+        if stamp:
             figure.set_figheight(figure.get_figheight() + 0.1)
-            figure.suptitle("generated data", x=0.995, ha="right", fontsize=5.5, color="#666666")
+            figure.suptitle(stamp, x=0.995, ha="right", fontsize=5.5, color="#666666")
         texts = figure.findobj(Text)
         _note_missing_characters("".join(text.get_text() for text in texts))
         for text in texts:
@@ -190,11 +194,11 @@ def _font_families(wanted: str) -> list[str]:
     """Return `font.family`: the wanted font, and a fallback for the characters that it lacks."""
     if wanted in font_manager.get_font_names():
         return [wanted, FALLBACK_FONT]
-    note(
-        f"figures.font: matplotlib does not know {wanted}, so the figures use {FALLBACK_FONT}. "
+    hint = suggestion(wanted, sorted(font_manager.get_font_names()))
+    raise InputError(
+        f"figures.font: matplotlib does not know {wanted}. {hint} "
         f"If the font is newly installed, delete fontlist*.json in {matplotlib.get_cachedir()}."
     )
-    return [FALLBACK_FONT]
 
 
 def _note_missing_characters(text: str) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
 
-from scsl_cli.report.csv_rows import CsvRow, csv_text
+from scsl_cli.report.csv_rows import LEAKS, CsvRow, csv_text
 from scsl_cli.report.tables.latex import to_latex
 from scsl_cli.report.tables.table import (
     Cell,
@@ -16,7 +16,16 @@ from scsl_cli.report.tables.table import (
 )
 from scsl_cli.report.text import Words, joined, printed
 
-CONTEXT_COLUMNS = ("direction", "metric", "variant", "relevance", "scored on", "dataset", "data")
+CONTEXT_COLUMNS = (
+    "direction",
+    "metric",
+    "variant",
+    "relevance",
+    "scored on",
+    "dataset",
+    "data",
+    LEAKS,
+)
 
 
 def to_csv(tables: Sequence[Table]) -> str:
@@ -36,9 +45,9 @@ def _csv_rows(table: Table) -> Iterator[CsvRow]:
 
 
 def to_markdown(tables: Sequence[Table]) -> str:
-    """Return the tables in GitHub's Markdown."""
+    """Return the tables in GitHub's Markdown, without their diagnostics."""
     blocks = []
-    for table in without_repeated_notes(tables):
+    for table in without_repeated_notes([table.for_paper() for table in tables]):
         grid = "\n".join(f"| {' | '.join(cells)} |" for cells in _markdown_rows(table))
         blocks += [f"**{_markdown(table.title)}**", grid, *map(_markdown, table.notes)]
     return "\n\n".join(blocks) + "\n"

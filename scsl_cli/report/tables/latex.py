@@ -57,8 +57,8 @@ _LAYOUTS = {
 
 
 def to_latex(tables: Sequence[Table]) -> str:
-    """Return the tables as LaTeX floats."""
-    return "\n".join(text for table in tables for text in _floats(table))
+    """Return the tables as LaTeX floats, without their diagnostics."""
+    return "\n".join(text for table in tables for text in _floats(table.for_paper()))
 
 
 def _floats(table: Table) -> Iterator[str]:

@@ -1,4 +1,7 @@
-"""The notes below a table: what was measured on what, and what its marks mean."""
+"""The notes below a table: what was measured on what, and what its marks mean.
+
+A note that advises or warns whoever runs the job is a `Diagnostic`, which a paper leaves out.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -8,10 +11,19 @@ from scsl_cli.common.feedback import kind_of
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import settings_text
 from scsl_cli.report.naming import Names, metric_title, scored_on
-from scsl_cli.report.reading import capped_values, conditions_of, matches_pairs
+from scsl_cli.report.reading import capped_values, conditions_of, has_codes, matches_pairs
 from scsl_cli.report.tables.pivot import NO_VALUE, Pivot
 from scsl_cli.report.tables.table import CAPPED, DAGGER, Number, Table
-from scsl_cli.report.text import PathText, Words, joined, listed, merge_notes, phrase
+from scsl_cli.report.text import (
+    PathText,
+    Phrase,
+    Words,
+    diagnostic,
+    joined,
+    listed,
+    merge_notes,
+    phrase,
+)
 from scsl_cli.results.schema import SIGNIFICANCE, Results, Row
 from scsl_cli.retrieval.metrics import Metric
 
@@ -22,7 +34,7 @@ _DIVISORS = {
     "relevant": "R, all relevant items",
 }
 _GALLERIES = {"train": "the training items", "gallery": "the gallery", "test": "the test items"}
-_MODES = {
+DATABASE_MODES = {
     "view": "each item is encoded from the view that is searched",
     "fused": "each item is encoded from all its views",
     "learnt": "training items keep the codes learnt for them",
@@ -44,7 +56,8 @@ def table_notes(pivot: Pivot, grid: Table) -> list[Words]:
         yield from _metric_notes(run, pivot.metrics, runs)
         if {"published", "difference"} & set(pivot.extras) and run.published_source:
             yield f"Published: {run.published_source}."
-        yield from (line for line in run.notes if pivot.settings.std or kind_of(line) != "repeats")
+        elsewhere = ("leak",) if pivot.settings.std else ("leak", "repeats")
+        yield from (line for line in run.notes if kind_of(line) not in elsewhere)
         if not pivot.settings.std and run.repeats > 1:
             yield f"Means of {run.repeats} repeats, each with another {run.vary}."
         yield from _capped_notes(run, names)
@@ -52,7 +65,7 @@ def table_notes(pivot: Pivot, grid: Table) -> list[Words]:
         for row in (row for row in run.results if row.error):
             error = shorten(row.error or "", LONGEST_ERROR, placeholder="...")
             point = f" at {settings_text(row.point)}" if row.point else ""
-            yield phrase(names.row(row.name, row.variant), f"{point} failed: {error}")
+            yield diagnostic(names.row(row.name, row.variant), f"{point} failed: {error}")
 
     return [*by_dataset(runs, names, run_notes), *_legend(pivot, grid)]
 
@@ -65,7 +78,8 @@ def by_dataset(
 
 
 def origin_notes(run: Results, names: Names) -> Iterator[Words]:
-    """Yield the notes that every table of a run needs: the user's data file, and reused fits."""
+    """Yield the notes that every table of a run needs: leaks, the user's file, and reused fits."""
+    yield from leak_notes(run)
     if run.dataset.file is not None:
         yield phrase("The features are read from ", PathText(run.dataset.file), ".")
     tags = {row.name: row.reuse for row in run.finished if row.reuse is not None}
@@ -74,10 +88,26 @@ def origin_notes(run: Results, names: Names) -> Iterator[Words]:
         yield phrase(names.row(name), reused)
 
 
+def leak_notes(run: Results) -> list[str]:
+    """Return a sentence on the leaks that a run's config allows, and then what was found of each.
+
+    The first rests on `dataset.leaks` alone, since notes lose their kinds in JSON.
+    """
+    if not run.dataset.leaks:
+        return []
+    found = [line for line in run.notes if kind_of(line) == "leak"]
+    kinds = listed(run.dataset.leaks)
+    return [
+        f"The data has a leak, which was allowed and may distort every figure: {kinds}.",
+        *found,
+    ]
+
+
 def row_notes(run: Results, names: Names, about_tuning: bool) -> Iterator[Words]:
     """Yield the rows' own notes on their tuning grids, or else all their others.
 
-    Each names the rows that have it. A capped variant has a mark in place of its note.
+    Each names the rows that have it. A capped variant has a mark in place of its note. A paper
+    prints only those on the protocol, and on codes that are shorter than was asked.
     """
     rows_of: dict[str, list[Row]] = {}
     for row in run.finished:
@@ -86,17 +116,12 @@ def row_notes(run: Results, names: Names, about_tuning: bool) -> Iterator[Words]
             if not is_marked and about_tuning == (kind_of(message) == "grid"):
                 rows_of.setdefault(message, []).append(row)
     for message, rows in rows_of.items():
-        yield phrase(joined(", ", _fewest_names(rows, run, names)), f": {message.rstrip('.')}.")
+        caps_codes = kind_of(message) == "capped" and any(map(has_codes, rows))
+        line = phrase if caps_codes or kind_of(message) == "protocol" else diagnostic
+        yield line(joined(", ", names.rows(rows, run)), f": {message.rstrip('.')}.")
 
 
-def _fewest_names(rows: list[Row], run: Results, names: Names) -> Iterable[Words]:
-    """Name these rows, with a row's bare name where all its variants are among them."""
-    labels = {row.label for row in rows}
-    partly = {row.name for row in run.finished if row.label not in labels}
-    return dict.fromkeys(names.row(r.name, r.variant if r.name in partly else None) for r in rows)
-
-
-def _data_notes(run: Results) -> Iterator[str]:
+def _data_notes(run: Results) -> Iterator[Words]:
     yield f"{sizes_text(run)}."
     if run.sweep and run.sweep.on == "folds":
         yield f"Scored on {scored_on(run)} of the training split; the test split is unused."
@@ -104,7 +129,8 @@ def _data_notes(run: Results) -> Iterator[str]:
         yield f"{search_text(run)}."
     yield f"{relevance_text(run)}."
     if run.sweep and run.sweep.on == "test":
-        yield "Scored on the test split, as in the paper. To choose a value, use --on folds."
+        advice = "Scored on the test split, as in the paper. To choose a value, use --on folds."
+        yield Phrase(advice, ("Scored on the test split.",))
     if run.training:
         yield f"{training_text(run)}."
     if run.skipped_queries:
@@ -142,10 +168,12 @@ def _legend(pivot: Pivot, grid: Table) -> Iterator[Words]:
     lower = [Metric.parse(m).title for m in pivot.metrics if Metric.parse(m).lower_is_better]
     if "difference" in pivot.extras:
         yield "diff. is measured minus published."
-    if modes := database_text(pivot.runs):
-        yield f"Database: {modes}."
-    if len({row.database for run in pivot.runs for row in run.finished} - {None}) > 1:
-        yield "Database modes differ, and a mode can move MAP more than a method does."
+    used = {row.database for run in pivot.runs for row in run.finished}
+    if modes := [f"{mode}, {text}" for mode, text in DATABASE_MODES.items() if mode in used]:
+        yield f"Database: {'; '.join(modes)}."
+    if len({mode or "view" for mode in used}) > 1:
+        real_valued = " Real-valued rows count as view." if None in used else ""
+        yield f"Rows are compared only under one database mode.{real_valued}"
     if NO_VALUE in grid.headers and pivot.across:
         yield phrase(
             f"{NO_VALUE}: rows that do not vary ", pivot.names.parameter(pivot.across), "."
@@ -190,7 +218,8 @@ def _rank_note(pivot: Pivot) -> str:
 def sizes_text(run: Results) -> str:
     """Say how many items each split has, and how many labels there are."""
     data = run.dataset
-    text = f"{data.train:,} training and {data.test:,} test items"
+    training = f"{data.train:,} training and " if data.train else ""
+    text = f"{training}{data.test:,} test items"
     if data.test_rows:
         counts = " and ".join(f"{count:,} {view} rows" for view, count in data.test_rows.items())
         text += f" ({counts})"
@@ -218,9 +247,3 @@ def training_text(run: Results) -> str:
     shares = (run.training or {}).items()
     text = "; ".join(_TRAINING[key].format(f"{share * 100:g}%") for key, share in shares)
     return text[:1].upper() + text[1:]
-
-
-def database_text(runs: Sequence[Results]) -> str:
-    """Explain each database mode that a row uses. It is empty if none has one."""
-    used = {row.database for run in runs for row in run.finished}
-    return "; ".join(f"{mode}, {meaning}" for mode, meaning in _MODES.items() if mode in used)

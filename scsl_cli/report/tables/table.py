@@ -13,7 +13,7 @@ from rich.text import Text
 
 from scsl_cli.report.csv_rows import CsvRow
 from scsl_cli.report.reading import Unit
-from scsl_cli.report.text import Words, one_line
+from scsl_cli.report.text import Diagnostic, Words, one_line
 
 DAGGER = "†"
 CAPPED = "*"
@@ -131,6 +131,10 @@ class Table:
         for index, row in enumerate(self.rows):
             yield from self.headings.get(index, ())
             yield row
+
+    def for_paper(self) -> "Table":
+        """Return the table without its diagnostics."""
+        return replace(self, notes=[n for n in self.notes if not isinstance(n, Diagnostic)])
 
     def with_columns(self, indices: Sequence[int]) -> "Table":
         rows = [[row[index] for index in indices] for row in self.rows]
