@@ -1,6 +1,6 @@
 """Everything that a report shows of one run besides its table, computing what the store lacks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,6 +24,10 @@ from scsl_cli.experiments.summary import empty_results, rows_of
 from scsl_cli.experiments.sweep import sweep, sweeps_folder
 from scsl_cli.experiments.trials import Trial
 from scsl_cli.experiments.workers import Workers
+from scsl_cli.methods.base import Diagnostics
+from scsl_cli.report.figure_request import FigureRequest
+from scsl_cli.report.reading import has_codes
+from scsl_cli.report.run_setup import RunSetup
 from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import CURVE, PER_LABEL, RADIUS_CURVE, Metric
 
@@ -67,34 +71,35 @@ class History:
 class ReportMaterial:
     """What the figures of one run are drawn from. Rows go by their labels.
 
-    What the `kinds` of figure do not need, or what would take a fit under --run, is left empty.
+    What the requested figures do not need, or what would take a fit under --run, is left empty.
 
     Attributes:
         curves: `results` again, with the metrics and directions that the figures need. Of a study
             under `training`, it has only the first variant.
         seconds: By stage. `fit` is one fit alone; a row that trains nothing has none.
-        label_correlation: That of the first model which has one.
-        dataset_cites: The keys of the dataset's references.
-        row_cites: Those of each row's, by its name.
+        label_correlation: A row's label, and the matrix that its fit used.
     """
 
     results: Results
-    kinds: tuple[str, ...]
+    setup: RunSetup
+    request: FigureRequest
     curves: Results
     seconds: dict[str, dict[str, float]]
     sweeps: list[Results]
     histories: list[History]
     label_names: list[str]
-    label_correlation: Matrix | None
+    label_correlation: tuple[str, Matrix] | None
     example_row: str
     examples: list[Example]
-    dataset_cites: tuple[str, ...]
-    row_cites: dict[str, tuple[str, ...]]
 
 
-def gather(run: Run, workers: Workers) -> ReportMaterial:
-    """Gather the material of a run that has a finished row. It fits only if the run's store may."""
-    job, kinds = run.job, run.job.config.figures.draw
+def gather(run: Run, workers: Workers, ours: str | None) -> ReportMaterial:
+    """Gather the material of a run that has a finished row. It fits only if the run's store may.
+
+    `ours` is the report's `figures.ours`, which with several configs is the first one's.
+    """
+    job, request = run.job, FigureRequest.from_run(run, ours)
+    kinds = request.settings.draw
     rows = _at_first_study(run.results.finished)
     labels = {row.label for row in rows}
     saved = [
@@ -104,37 +109,52 @@ def gather(run: Run, workers: Workers) -> ReportMaterial:
     models = {
         label: run.store.get_or_fit(trial, job.plan, workers) for label, trial in trials.items()
     }
-    last_variants = {row.name: row.label for row in rows}.values()
-    best = _best(rows, job.plan).label
+    setup = RunSetup.from_job(job, rows, {label: one.model for label, one in models.items()})
+    diagnostics = {label: fitted.model.diagnostics() for label, fitted in models.items()}
+    featured = _featured_rows(request, setup, rows)
+    best = _best(request.ours_among(rows) or rows, job.plan).label
 
-    seconds, histories, examples = {}, [], []
+    def subjects(has_it: Callable[[Diagnostics], bool]) -> list[Row]:
+        """Return the featured rows that have a diagnostic. Others stand in if it is asked for."""
+        able = [row for row in rows if has_it(diagnostics[row.label])]
+        if request.names_kinds:
+            return request.ours_among(able) or able
+        return [row for row in able if row in featured]
+
+    seconds, histories, examples, correlation = {}, [], [], None
     if "times" in kinds:
         try:
             seconds = {
                 r.label: _seconds(run, r, trials[r.label], models[r.label], workers) for r in rows
             }
         except NotStoredError:
-            note("the times are left out: each row must be fitted alone, and --run never fits")
+            if not request.names_kinds:
+                note("the times are left out: each row must be fitted alone, and --run never fits")
     if "objective" in kinds:
+        iterating = subjects(lambda found: len(found.objective) > 0)
+        last_variants = {row.name: row.label for row in iterating}.values()
         histories = [
             _history(run, trials[label], models[label], workers) for label in last_variants
         ]
     if "examples" in kinds:
         examples = list(_examples(job, Embedder(trials[best], models[best], job.plan)))
-    correlations = [fitted.model.diagnostics().label_correlation for fitted in models.values()]
+    if "label-correlation" in kinds:
+        for row in subjects(lambda found: found.label_correlation is not None)[:1]:
+            correlation = row.label, np.asarray(diagnostics[row.label].label_correlation)
+    # Retrieval within one view is a figure of the SCSL paper, and of few others.
+    within = request.names_kinds or any(row.method == DEFAULT_METHOD for row in featured)
     return ReportMaterial(
         results=run.results,
-        kinds=kinds,
-        curves=_curves(run, saved, any(row.similarity == "hamming" for row in rows), workers),
+        setup=setup,
+        request=request,
+        curves=_curves(run, request, saved, within, workers),
         seconds=seconds,
         sweeps=list(_sweeps(run, workers)) if "sweep" in kinds else [],
-        histories=[history for history in histories if history],
+        histories=histories,
         label_names=job.dataset.label_names,
-        label_correlation=next((matrix for matrix in correlations if matrix is not None), None),
+        label_correlation=correlation,
         example_row=best,
         examples=examples,
-        dataset_cites=tuple(job.dataset.provenance.get("cites", ())),
-        row_cites={row.name: tuple(models[row.label].model.cites) for row in rows},
     )
 
 
@@ -154,6 +174,19 @@ def _at_first_study(rows: list[Row]) -> list[Row]:
 
     first: dict[str, list[Any]] = {}
     return [row for row in rows if first.setdefault(row.name, study(row)) == study(row)]
+
+
+def _featured_rows(request: FigureRequest, setup: RunSetup, rows: list[Row]) -> list[Row]:
+    """Return the rows that the paper is about: `figures.ours`, or else the user's own, or SCSL.
+
+    Only they get figures of their inner workings unasked. A lone row is featured too.
+    """
+    if len(setup.rows) == 1:
+        return rows
+    if request.settings.ours:
+        return request.ours_among(rows)
+    own = [row for row in rows if setup.rows[row.name].origin != "built-in"]
+    return own or [row for row in rows if row.method == DEFAULT_METHOD]
 
 
 def _best(rows: list[Row], plan: EvaluationPlan) -> Row:
@@ -183,11 +216,10 @@ def _seconds_alone(trial: Trial, plan: EvaluationPlan) -> float:
     return timed_fit(trial, plan, alone=True).seconds
 
 
-def _history(run: Run, trial: Trial, fitted: Fitted, workers: Workers) -> History | None:
+def _history(run: Run, trial: Trial, fitted: Fitted, workers: Workers) -> History:
     """Return a fit's objective and, if it has a closed form, that of a setting which iterates."""
     found = fitted.model.diagnostics()
-    if not (values := np.asarray(found.objective).tolist()):
-        return None
+    values = np.asarray(found.objective).tolist()
     history = History(trial.label, found.step, found.first_step, values, {}, [])
     if changed := dict(found.iterative_params):
         iterating = trial.with_params(fitted.provenance.get("tuned", {}) | changed)
@@ -202,12 +234,17 @@ def _history(run: Run, trial: Trial, fitted: Fitted, workers: Workers) -> Histor
 # Curves
 
 
-def _curves(run: Run, saved: Sequence[Trial], has_codes: bool, workers: Workers) -> Results:
-    """Score the run's models again, with the metrics and directions that the curves need."""
-    if not (metrics := _curve_metrics(run.job, has_codes)):
+def _curves(
+    run: Run, request: FigureRequest, saved: Sequence[Trial], within: bool, workers: Workers
+) -> Results:
+    """Score the run's models again, with the metrics and directions that the curves need.
+
+    `within` adds retrieval within one view to the precision of the top N.
+    """
+    if not (metrics := _curve_metrics(run, request)):
         return run.results.model_copy(update={"results": [], "metrics": []})
     directions = [str(direction) for direction in run.job.plan.directions]
-    if "precision-scope" in run.job.config.figures.draw and _has_relevant_others(run.job):
+    if within and "precision-scope" in request.settings.draw and _has_relevant_others(run.job):
         view = _picture_view(run.job)
         directions.append(f"{view}->{view}")
     changes = {"metrics": metrics, "directions": directions}
@@ -222,14 +259,16 @@ def _curves(run: Run, saved: Sequence[Trial], has_codes: bool, workers: Workers)
     return curves
 
 
-def _curve_metrics(job: Job, has_codes: bool) -> list[Metric]:
-    look, plan = job.config.figures, job.plan
-    gallery = job.dataset.splits[plan.gallery]
+def _curve_metrics(run: Run, request: FigureRequest) -> list[Metric]:
+    look, plan = request.settings, run.job.plan
+    gallery = run.job.dataset.splits[plan.gallery]
     size = min(len(gallery.side(direction.gallery)) for direction in plan.directions)
 
+    if beyond := [str(depth) for depth in look.top_n if depth > size]:
+        problem = f"the gallery has {size:,} items, too few for {', '.join(beyond)}"
+        request.refuse("top_n", problem, f"Give values up to {size}.")
+
     def at_depths(kind: str, usual: Sequence[int]) -> list[Metric]:
-        if beyond := [str(depth) for depth in look.top_n if depth > size]:
-            note(f"figures.top_n: {', '.join(beyond)} left out, as the gallery has {size:,} items")
         depths = sorted({depth for depth in look.top_n or usual if depth <= size})
         return [Metric(kind, depth) for depth in depths or [1]]
 
@@ -240,7 +279,7 @@ def _curve_metrics(job: Job, has_codes: bool) -> list[Metric]:
         by_kind["per-label"] = [Metric(PER_LABEL)]
     else:
         by_kind["recall-at-k"] = at_depths("hit", HIT_DEPTHS)
-    if has_codes:
+    if any(map(has_codes, run.results.finished)):
         by_kind["radius-curve"] = [Metric(RADIUS_CURVE), Metric("radius-precision", USUAL_RADIUS)]
     return [metric for kind in by_kind if kind in look.draw for metric in by_kind[kind]]
 

@@ -22,7 +22,9 @@ from scsl_cli.report.figures.illustration import Illustration
 from scsl_cli.report.figures.run_figures import illustrations
 from scsl_cli.report.material import ReportMaterial
 from scsl_cli.report.naming import Names
-from scsl_cli.report.protocol import bibliography, protocol_paragraph
+from scsl_cli.report.protocol import protocol_paragraph
+from scsl_cli.report.protocol_rows import Described
+from scsl_cli.report.references import bibliography
 from scsl_cli.report.tables.formats import to_csv, to_html
 from scsl_cli.report.tables.latex import to_latex
 from scsl_cli.report.tables.run_results import report_name, result_tables, with_settings
@@ -54,7 +56,8 @@ def write_report(
     runs = [material.results for material in materials]
     names = Names(runs, table.names)
     tables = _tables(materials, table, names)
-    paragraph = protocol_paragraph(materials, names, tables[0])
+    described = [Described(material.results, material.setup, names) for material in materials]
+    paragraph = protocol_paragraph(described, tables[0])
     references = bibliography(paragraph)
     texts = {f"{file_name(f'table-{one.name}')}.tex": to_latex([one]) for one in tables}
     texts["results.csv"] = to_csv(tables)
@@ -106,7 +109,7 @@ def _figure_files(drawn: Illustration, canvas: Canvas, report: str) -> Files:
     """Return a figure's PDF, PNG, CSV and LaTeX float, by file name."""
     stem = file_name(drawn.name)
     files = {
-        f"{stem}.{kind}": data for kind, data in canvas.files(drawn.figure, drawn.generated).items()
+        f"{stem}.{kind}": data for kind, data in canvas.files(drawn.figure, drawn.stamp).items()
     }
     if drawn.csv_rows:
         files[f"{stem}.csv"] = csv_text(drawn.csv_rows).encode()

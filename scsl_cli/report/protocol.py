@@ -1,25 +1,19 @@
-"""A paragraph that states how the results were measured, and the BibTeX for its citations."""
+"""A paragraph that states how the results were measured, with its citations."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import PurePath
+from typing import Any
 
-from scsl_cli.common.feedback import note
-from scsl_cli.common.settings import value_text
 from scsl_cli.config.schema import STUDIES
-from scsl_cli.report.material import ReportMaterial
+from scsl_cli.report import protocol_rows
 from scsl_cli.report.naming import Names
-from scsl_cli.report.reading import (
-    BITS,
-    rows_by_tuning,
-    shown_metrics,
-    variant_keys,
-    variant_values,
-)
+from scsl_cli.report.protocol_rows import Described
+from scsl_cli.report.reading import shown_metrics, single_directions, variant_keys, variant_values
+from scsl_cli.report.references import cite
+from scsl_cli.report.run_setup import RowSetup
 from scsl_cli.report.tables.notes import (
-    database_text,
     divisor_text,
+    leak_notes,
     relevance_text,
     search_text,
     sizes_text,
@@ -27,15 +21,15 @@ from scsl_cli.report.tables.notes import (
 )
 from scsl_cli.report.tables.pivot import EXTRAS, MEAN_RANK
 from scsl_cli.report.tables.table import Table
-from scsl_cli.report.text import Citation, PathText, Phrase, Words, joined, listed, phrase
+from scsl_cli.report.text import PathText, Phrase, Words, joined, listed, phrase
 from scsl_cli.results.schema import LEVEL, SIGNIFICANCE, Results
 from scsl_cli.retrieval.metrics import Metric
 
 # Yields a run's sentences on one subject, without their full stops.
-Topic = Callable[[Results, Names], Iterator[Words]]
+Topic = Callable[[Described], Iterator[Words]]
 
-_SIMILARITIES = {"cosine": "the cosine", "dot": "the dot product", "hamming": "Hamming distance"}
-_BIBTEX_ENTRY = re.compile(r"^@\w+\{([^,]+),.*?^\}", re.MULTILINE | re.DOTALL)
+_SUBSETS = {"multi-label": "several labels", "single-label": "exactly one label"}
+_WEIGHTINGS = {"counts": "counts", "tfidf": "TF-IDF weights", "ranks": "ranks"}
 _STUDIES = {
     "label_noise": "training rows that get another row's labels",
     "label_share": "training rows that keep their labels",
@@ -43,85 +37,162 @@ _STUDIES = {
 }
 
 
-def protocol_paragraph(materials: Sequence[ReportMaterial], names: Names, main: Table) -> Phrase:
+def protocol_paragraph(runs: Sequence[Described], main: Table) -> Phrase:
     """Return a paragraph on the datasets, methods, metrics and tests, with citations.
 
     It speaks of intervals and mean ranks only if the `main` table shows them.
     """
-    headers = list(map(str, main.headers))
-    runs = [material.results for material in materials]
-    sentences = [_dataset_sentence(material, names) for material in materials]
-    sentences.append(_methods_sentence(materials, names))
+    sentences = [phrase(sentence, ".") for run in runs for sentence in _dataset_sentences(run)]
+    sentences.append(_methods_sentence(runs))
     for topic in (
-        _retrieval_sentences,
+        _failure_sentences,
+        protocol_rows.origin_sentences,
+        protocol_rows.preprocessing_sentences,
+        _study_sentences,
+        protocol_rows.parameter_sentences,
+        _query_sentences,
+        protocol_rows.ranking_sentences,
         _metric_sentences,
-        _training_sentences,
+        _repeat_sentences,
         _significance_sentences,
     ):
-        sentences += _merged_sentences(runs, names, topic)
-    if EXTRAS["interval"] in headers:
-        text = f"The {LEVEL:.0%} intervals come from a bootstrap over the queries"
+        sentences += _merged_sentences(runs, topic)
+    headings = [*map(str, main.headers), *(str(line[0]).strip(" ()") for line in main.rows)]
+    if EXTRAS["interval"] in headings:
+        text = f"The {LEVEL:.0%} intervals come from a bootstrap over the test items"
         sentences.append(phrase(text, cite(["efron1979bootstrap"]), "."))
-    if MEAN_RANK in headers:
+    if MEAN_RANK in headings:
         sentences.append(
             phrase("Over the datasets we give mean ranks", cite(["demsar2006statistical"]), ".")
         )
     return joined(" ", sentences)
 
 
-def _merged_sentences(runs: Sequence[Results], names: Names, topic: Topic) -> Iterator[Words]:
+def _merged_sentences(runs: Sequence[Described], topic: Topic) -> Iterator[Phrase]:
     """Yield a topic's sentences, each once. One that holds only for some datasets names them."""
     holders: dict[Words, list[Words]] = {}
     for run in runs:
-        for sentence in topic(run, names):
-            holders.setdefault(sentence, []).append(names.dataset(run))
+        for sentence in topic(run):
+            holders.setdefault(sentence, []).append(run.names.dataset(run.results))
     for sentence, found in holders.items():
         where = phrase(" (", joined(", ", found), ")") if len(found) < len(runs) else ""
         yield phrase(sentence, where, ".")
 
 
-def _dataset_sentence(material: ReportMaterial, names: Names) -> Words:
-    run = material.results
-    widths = listed(f"{width:,} {view}" for view, width in run.dataset.views.items())
-    kind = " is generated data, with " if run.dataset.generated else " has "
-    name = phrase(names.dataset(run), cite(material.dataset_cites))
-    origin = "" if run.dataset.file is None else phrase(", read from ", PathText(run.dataset.file))
-    return phrase(name, kind, sizes_text(run), ", and ", widths, " features", origin, ".")
+# The data
 
 
-def _methods_sentence(materials: Sequence[ReportMaterial], names: Names) -> Words:
-    keys_of: dict[str, list[str]] = {}
-    for material in materials:
-        for name, keys in material.row_cites.items():
-            keys_of.setdefault(name, []).extend(keys)
-    cited = [phrase(names.row(name), cite(keys)) for name, keys in keys_of.items()]
+def _dataset_sentences(run: Described) -> Iterator[Words]:
+    results, setup, data = run.results, run.setup, run.results.dataset
+    widths = listed(f"{width:,} {view}" for view, width in data.views.items())
+    kind = " is generated data, with " if data.generated else " has "
+    name = phrase(run.names.dataset(results), cite(setup.cites))
+    origin = "" if data.file is None else phrase(", read from ", PathText(data.file))
+    yield phrase(name, kind, sizes_text(results), ", and ", widths, " features", origin)
+    if setup.source.get("kind") == "nuswide":
+        tagged = ", and only the images with a tag" if setup.source.get("require_tags") else ""
+        yield f"We use its {data.labels} commonest labels{tagged}"
+    if setup.subset in _SUBSETS:
+        yield f"These are its {setup.subset} items: those with {_SUBSETS[setup.subset]}"
+    if data.train:
+        yield from _split_sentences(setup.source)
+    for view, encoder in setup.encoders.items():
+        if made_by := _encoder_text(encoder, setup.source.get(view)):
+            yield phrase(f"Its {view} features are ", made_by)
+    yield from (text.rstrip(".") for text in leak_notes(results))
+
+
+def _split_sentences(source: Mapping[str, Any]) -> Iterator[str]:
+    """Say that the split is drawn at random, if the source's settings show that it is."""
+    is_drawn_by_default = "all" in source or source.get("kind") == "nuswide"
+    rule = source.get("split", {} if is_drawn_by_default else None)
+    if isinstance(rule, dict):
+        count = rule.get("train_per_class")
+        by_class = f", with {count:,} training items from each class" if count else ""
+        yield f"Its split is drawn at random{by_class}"
+
+
+def _encoder_text(encoder: Mapping[str, Any], view_settings: Any) -> Words | None:
+    """Say how an encoder made a view's features, from its record and the source's settings."""
+    if "model" in encoder:
+        return phrase("those of the pretrained model ", _model_name(encoder["model"]))
+    if "vocabulary" not in encoder:
+        return None
+    weights = _WEIGHTINGS[encoder.get("weighting", "counts")]
+    words = f"{weights} of {len(encoder['vocabulary']):,} words"
+    if isinstance(view_settings, dict) and (detector := view_settings.get("detector")):
+        return phrase(f"{words}, model-labelled by ", _model_name(detector))
+    return words
+
+
+def _model_name(model: str) -> PathText:
+    """Return a model's name, without the folders above a local one."""
+    path = PurePath(model)
+    return PathText(path.name if path.is_absolute() else model)
+
+
+# The rows
+
+
+def _methods_sentence(runs: Sequence[Described]) -> Phrase:
+    cited = dict.fromkeys(
+        _cited_row(run.names, name, setup) for run in runs for name, setup in run.setup.rows.items()
+    )
     return phrase("We compare " if len(cited) > 1 else "We run ", listed(cited), ".")
 
 
-def _retrieval_sentences(run: Results, names: Names) -> Iterator[Words]:
-    yield search_text(run)
-    yield relevance_text(run)
-    used = {row.similarity for row in run.finished}
-    ways = [text for similarity, text in _SIMILARITIES.items() if similarity in used]
-    if len(ways) == 1:
-        yield f"Items are ranked by {ways[0]}"
-    elif ways:
-        yield f"Items are ranked by {' or '.join(ways)}, as each method prescribes"
-    if modes := database_text([run]):
-        yield f"The tables say how the database is encoded: {modes}"
-    if lengths := variant_values(run.finished, BITS):
-        yield phrase("Codes have ", listed(map(value_text, lengths)), " bits")
-    if run.skipped_queries:
-        yield f"The {run.skipped_queries:,} queries with no relevant item are left out"
+def _cited_row(names: Names, name: str, setup: RowSetup) -> Phrase:
+    """Return a row's name with its citation, and with its method's where the two differ."""
+    if setup.title and name not in names.titles:
+        return phrase(names.row(name), f" ({setup.title}", cite(setup.cites), ")")
+    return phrase(names.row(name), cite(setup.cites))
 
 
-def _metric_sentences(run: Results, names: Names) -> Iterator[Words]:
-    metrics = [Metric.parse(metric) for metric in shown_metrics(run)]
-    titles = [_metric_in_a_sentence(metric, run) for metric in metrics] or ["MAP"]
+def _failure_sentences(run: Described) -> Iterator[Words]:
+    if failed := [run.names.row(row.name, row.variant) for row in run.results.results if row.error]:
+        yield phrase("There are no results for ", listed(failed), ", which failed")
+
+
+def _study_sentences(run: Described) -> Iterator[Words]:
+    results = run.results
+    varied = [key for key in variant_keys([results]) if key in STUDIES]
+    if results.training:
+        yield training_text(results)
+    for key in varied:
+        shares = listed(f"{share * 100:g}%" for share in variant_values(results.results, key))
+        yield phrase(f"The share of {_STUDIES[key]} is ", shares, " in turn")
+    studied = [*(results.training or ()), *varied]
+    if "label_share" in studied:
+        yield "Supervised methods learn from the labelled rows alone"
+    if studied:
+        yield "Queries and galleries keep every item and its true labels"
+
+
+# The scores
+
+
+def _query_sentences(run: Described) -> Iterator[Words]:
+    results = run.results
+    overlaps = results.gallery == "gallery" and run.setup.gallery_has_training_items
+    yield search_text(results) + (", which holds training items" if overlaps else "")
+    directions = single_directions(results)
+    text = phrase("We score ", listed(map(run.names.direction, directions)))
+    has_unaveraged = len(directions) > len(run.setup.averaged) > 0
+    yield phrase(text, ", and average only across the views") if has_unaveraged else text
+    yield relevance_text(results)
+    if results.skipped_queries:
+        count = "" if results.vary == "split" else f"{results.skipped_queries:,} "
+        yield f"The {count}queries with no relevant item are left out"
+
+
+def _metric_sentences(run: Described) -> Iterator[Words]:
+    results = run.results
+    metrics = [Metric.parse(metric) for metric in shown_metrics(results)]
+    titles = [_metric_in_a_sentence(metric, results) for metric in metrics] or ["MAP"]
     citation = cite(key for metric in metrics for key in metric.cites)
     yield phrase("We report ", listed(titles), citation)
-    if run.divisor:
-        yield divisor_text(run.divisor)
+    if results.divisor:
+        yield divisor_text(results.divisor)
     yield "Where scores tie, a query's figure is its mean over all orders of the tied items"
 
 
@@ -132,55 +203,18 @@ def _metric_in_a_sentence(metric: Metric, run: Results) -> str:
     return title[0].lower() + title[1:] if title[1].islower() else title
 
 
-def _training_sentences(run: Results, names: Names) -> Iterator[Words]:
-    tuned = rows_by_tuning(run)
-    for tuning, rows in tuned.items():
-        how = f" are chosen on the training split, by {tuning}"
-        yield phrase("Parameters of ", listed(map(names.row, rows)), how)
-    if not tuned:
-        yield "Parameters are fixed, not tuned"
-    elif not all(row.tuned for row in run.finished):
-        yield "Those of the other methods are fixed"
-    if run.training:
-        yield training_text(run)
-    for key in (key for key in variant_keys([run]) if key in STUDIES):
-        shares = listed(f"{share * 100:g}%" for share in variant_values(run.results, key))
-        yield phrase(f"The share of {_STUDIES[key]} is ", shares, " in turn")
-    if run.repeats > 1:
-        draw = "splits, the dataset's own and random ones" if run.vary == "split" else "seeds"
-        yield f"Figures are means over {run.repeats} {draw}"
+def _repeat_sentences(run: Described) -> Iterator[Words]:
+    count, seed = run.results.repeats, run.results.seed or 0
+    if count == 1:
+        yield f"Results are from one run, with seed {seed}"
+    elif run.results.vary == "split":
+        yield f"Results are means over {count} splits, all but the first redrawn (seed {seed})"
+    else:
+        yield f"Results are means over {count} seeds, from {seed} up, on one split"
 
 
-def _significance_sentences(run: Results, names: Names) -> Iterator[Words]:
-    if run.significance:
-        test = "nadeau2003inference" if run.vary == "split" else "smucker2007comparison"
+def _significance_sentences(run: Described) -> Iterator[Words]:
+    if how := run.results.significance:
+        test = "nadeau2003inference" if run.results.vary == "split" else "smucker2007comparison"
         text = f"Differences from the best are tested at the {SIGNIFICANCE:.0%} level"
-        yield phrase(f"{text}: {run.significance}", cite([test, "holm1979simple"]))
-
-
-# References.
-
-
-def cite(keys: Iterable[str]) -> Citation:
-    """Return a citation of the keys that have a BibTeX entry, with a note on any other."""
-    known = []
-    for key in dict.fromkeys(keys):
-        if key in bibtex_entries():
-            known.append(key)
-        else:
-            note(f"there is no BibTeX entry for {key}, so the report does not cite it")
-    return Citation(tuple(known))
-
-
-def bibliography(paragraph: Phrase) -> str:
-    """Return the BibTeX of all that a paragraph cites."""
-    keys = [key for part in paragraph.parts if isinstance(part, Citation) for key in part.keys]
-    return "\n".join(f"{bibtex_entries()[key]}\n" for key in dict.fromkeys(keys))
-
-
-@cache
-def bibtex_entries() -> dict[str, str]:
-    """Return the package's BibTeX entries by key. Each lies beside the code that cites it."""
-    paths = sorted(Path(__file__).parents[1].rglob("references.bib"))
-    found = (entry for path in paths for entry in _BIBTEX_ENTRY.finditer(path.read_text("utf-8")))
-    return {entry[1]: entry[0] for entry in found}
+        yield phrase(f"{text}: {how}", cite([test, "holm1979simple"]))

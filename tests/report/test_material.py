@@ -1,13 +1,14 @@
 """A report draws only what belongs to its table, and under --run it never fits."""
 
 import csv
+import re
 from pathlib import Path
 
 import pytest
 
 from scsl_cli import SCSL
 from scsl_cli.report.figures import canvas
-from tests.support.projects import load_config, write_project
+from tests.support.projects import load_config, write_config, write_project
 
 SWEEP = "sweep alpha -c run.yaml --values 1,100"
 FIGURE = Path("runs/run/report/sweep-scsl-alpha-test.csv")
@@ -72,3 +73,52 @@ def test_a_report_of_a_run_never_fits(scsl, monkeypatch):
     scsl("report -c run.yaml --run latest")
     assert times.read_text() == measured
     assert "never fits" in scsl.error("report -c run.yaml --run latest --tune")
+
+
+def figures(folder="run"):
+    return {path.stem for path in Path("runs", folder, "report").glob("*.pdf")}
+
+
+def test_only_the_featured_row_gets_figures_of_its_own(scsl):
+    rows = {"scsl": {"dim": 2}, "cmfh": {"bits": {"each": [4, 8]}}}
+    write_project(methods=rows, figures={"ours": "cmfh"})
+    scsl("report -c run.yaml")
+    curves = {"precision-recall", "precision-scope"}
+    at_longest = {f"{name}-bits-8" for name in (*curves, "radius-curve", "objective-cmfh")}
+    by_bits = {"map-by-bits", "radius-precision-2-by-bits"}
+    assert figures() == curves | at_longest | by_bits | {"per-label", "times"}
+    per_label = FIGURE.with_name("per-label.csv").read_text("utf-8")
+    assert ",scsl," in per_label and ",cmfh@bits=8," in per_label
+    scsl("report -c run.yaml --set figures.draw=label-correlation,radius-curve")
+    assert figures() == {"label-correlation", "radius-curve-bits-4", "radius-curve-bits-8"}
+
+
+def test_the_first_configs_ours_holds_for_every_dataset(scsl):
+    source = {"kind": "synthetic", "train": 40, "test": 20, "labels": 3}
+    keys = {"methods": {"scsl": {"dim": 2}, "cmfh": {"bits": 4}}}
+    write_config(source, "a.yaml", name="a", figures={"ours": "cmfh", "draw": []}, **keys)
+    write_config(source, "b.yaml", name="b", figures={"draw": "objective"}, **keys)
+    scsl("report -c a.yaml -c b.yaml")
+    assert figures("a+b") == {"objective-cmfh"}
+
+
+@pytest.mark.parametrize(
+    ("look", "cause"),
+    [
+        ({"draw": ["recall-at-k", "examples"]}, "recall-at-k needs .*; examples needs"),
+        ({"draw": "precision-scope", "top_n": [5, 51]}, "top_n: the gallery has 50 items.* 51"),
+        ({"draw": [], "top_n": 5}, "top_n: neither"),
+        ({"draw": [], "ours": "pls"}, "ours: there is no row pls"),
+    ],
+)
+def test_what_figures_names_and_is_not_drawn_is_refused(scsl, look, cause):
+    write_project(methods={"cca": {"dim": 2}}, figures=look)
+    outcome = scsl("report -c run.yaml", status=2)
+    assert re.search(f"error: figures.*{cause}", outcome.err) and "cca" in outcome.out
+    assert not FIGURE.parent.exists()
+
+
+def test_a_part_of_the_config_goes_without_its_figures_unless_they_are_asked_of_it(scsl):
+    write_scsl(2, figures={"draw": "objective"})
+    assert "objective needs" in scsl("report -c run.yaml -m cca").err
+    scsl("report -c run.yaml -m cca --set figures.draw=objective", status=2)

@@ -8,8 +8,10 @@ import pytest
 
 from scsl_cli.config.presentation import FigureSettings, TableSettings
 from scsl_cli.report import page
+from scsl_cli.report.figure_request import FigureRequest
 from scsl_cli.report.figures import canvas
 from scsl_cli.report.material import ReportMaterial
+from scsl_cli.report.run_setup import RowSetup, RunSetup
 from tests.support.photos import write_photos
 from tests.support.projects import write_config, write_project
 from tests.support.results import row, run
@@ -106,7 +108,8 @@ def write_bare_report(results, seconds):
     figures = FigureSettings()
     material = ReportMaterial(
         results=results,
-        kinds=figures.draw,
+        setup=RunSetup({"a": RowSetup()}),
+        request=FigureRequest(figures),
         curves=run([], metrics=[]),
         seconds=seconds,
         sweeps=[],
@@ -115,8 +118,6 @@ def write_bare_report(results, seconds):
         label_correlation=None,
         example_row="a",
         examples=[],
-        dataset_cites=(),
-        row_cites={"a": ()},
     )
     page.write_report([material], TableSettings(), figures, FOLDER)
     return {path.name for path in FOLDER.glob("[!.]*")}
@@ -166,3 +167,11 @@ def test_jobs_at_once_leave_one_whole_report(folder):
         list(pool.map(write, range(6)))
     contents = [(folder / name).read_text() for name in page._earlier_files(folder)]
     assert len(contents) == 11 and len(set(contents)) == 1
+
+
+def test_an_allowed_leak_is_in_every_file_of_a_report(folder, monkeypatch):
+    monkeypatch.setattr(canvas, "_saved", lambda figure, *_: figure.get_suptitle().encode())
+    results = run([row("a", 0.5)])
+    results.dataset.leaks = ["row-numbers"]
+    for name in write_bare_report(results, {"a": {"fit": 1.0}}) - {"references.bib"}:
+        assert "row-numbers" in (FOLDER / name).read_text("utf-8"), name

@@ -27,7 +27,7 @@ from scsl_cli.report.reading import (
     variant_with,
     variant_without,
 )
-from scsl_cli.report.text import Words, joined, merge_notes, phrase, slug
+from scsl_cli.report.text import Words, joined, listed, merge_notes, phrase, slug
 from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import CURVE, RADIUS_CURVE, RECALL_LEVELS, Metric
 
@@ -65,19 +65,36 @@ class RunCharts:
     names: Names
     settings: TableSettings
 
-    def __iter__(self) -> Iterator[Chart]:
-        if "variants" in self.material.kinds:
-            yield from self._variant_charts()
+    def __iter__(self) -> Iterator[tuple[str, Chart]]:
+        """Yield each chart after its kind, as `figures.draw` names it."""
+        if "variants" in self.material.request.settings.draw:
+            yield from (("variants", chart) for chart in self._variant_charts())
         for rivals in self.rivals:
             yield from self._ranking_charts(rivals)
-        yield from map(self._objective_chart, self.material.histories)
+        for history in self.material.histories:
+            yield "objective", self._objective_chart(history)
 
     @property
     def rivals(self) -> list[Rivals]:
-        """The rows that share a chart. Each code length is apart, even if only one row has it."""
-        return group_rivals(
-            self.material.curves.finished, [BITS, *self.material.results.conditions]
-        )
+        """The rows that share a chart. Each code length is apart, even if only one row has it.
+
+        Unless `figures.draw` is given, a length is drawn only if it is some row's longest.
+        """
+        rows = self.material.curves.finished
+        groups = group_rivals(rows, [BITS, *self.material.results.conditions])
+        if self.material.request.names_kinds:
+            return groups
+        longest = [
+            variant_values((r for r in rows if r.name == row.name), BITS)[-1:] for row in rows
+        ]
+        return [group for group in groups if variant_values(group.rows, BITS) in longest]
+
+    @property
+    def failure_remarks(self) -> list[Words]:
+        """A caption's sentence on the table's rows that could not be scored for the curves."""
+        rows = self.material.curves.results
+        failed = [self.names.row(row.name, row.variant) for row in rows if row.error]
+        return [phrase("Not drawn: ", listed(failed), ".")] if failed else []
 
     def series(self, row: Row, hidden: Sequence[str], *data: Any) -> Series:
         """Return a row's curve from the x, y and spread in `data`.
@@ -89,39 +106,50 @@ class RunCharts:
 
     # Curves of one ranking.
 
-    def _ranking_charts(self, rivals: Rivals) -> Iterator[Chart]:
+    def _ranking_charts(self, rivals: Rivals) -> Iterator[tuple[str, Chart]]:
         curves = self.material.curves
         directions = single_directions(self.material.results)
         within = [d for d in single_directions(curves) if len(set(d.split("->"))) == 1]
+
+        def chart(
+            kind: str, caption: str, panels: list[Panel], suffix: str = ""
+        ) -> tuple[str, Chart]:
+            return kind, self._chart(kind + suffix, caption, rivals, panels, self.failure_remarks)
+
         if CURVE in curves.metrics:
             panels = [self._precision_recall_panel(rivals, direction) for direction in directions]
-            yield self._chart("precision-recall", "Precision against recall", rivals, panels)
+            yield chart("precision-recall", "Precision against recall", panels)
         if scopes := _depths(curves, "precision"):
             caption = "Precision of the top N items"
             panels = [self._depth_panel(rivals, "precision", scopes, d) for d in directions]
-            yield self._chart("precision-scope", caption, rivals, panels)
-            first = scopes[: len(PAPER_SCOPES)]
+            yield chart("precision-scope", caption, panels)
+            first = scopes if self.material.request.settings.top_n else scopes[: len(PAPER_SCOPES)]
             if panels := [self._depth_panel(rivals, "precision", first, d) for d in within]:
-                yield self._chart(
-                    "precision-scope-within", f"{caption} within one view", rivals, panels
-                )
+                yield chart("precision-scope", f"{caption} within one view", panels, "-within")
         if depths := _depths(curves, "hit"):
             panels = [self._depth_panel(rivals, "hit", depths, d) for d in directions]
-            yield self._chart("recall-at-k", "R@K against K", rivals, panels)
+            yield chart("recall-at-k", "R@K against K", panels)
         if any(row.values(RADIUS_CURVE) for row in rivals.rows):
             panels = [self._radius_panel(rivals, direction) for direction in directions]
             caption = "Precision against recall by Hamming radius"
-            yield self._chart(RADIUS_CURVE, caption, rivals, panels)
+            yield chart(RADIUS_CURVE, caption, panels)
 
-    def _chart(self, stem: str, caption: Words, rivals: Rivals, panels: list[Panel]) -> Chart:
-        remarks = list(self._capped_remarks(rivals.rows))
+    def _chart(
+        self,
+        stem: str,
+        caption: Words,
+        rivals: Rivals,
+        panels: list[Panel],
+        remarks: Sequence[Words] = (),
+    ) -> Chart:
+        remarks = [*self._capped_remarks(rivals.rows), *remarks]
         return Chart(rivals.file_name(stem), rivals.caption(caption, self.names), panels, remarks)
 
     def _precision_recall_panel(self, rivals: Rivals, direction: str) -> Panel:
         levels = np.linspace(0, 1, RECALL_LEVELS).round(6).tolist()
         hidden = list(rivals.conditions)
         series = [self.series(r, hidden, levels, r.values(CURVE)[direction]) for r in rivals.rows]
-        series += self._chance(levels, self.material.curves.chance_metrics[CURVE][direction])
+        series += self.chance(levels, self.material.curves.chance_metrics[CURVE][direction])
         return self._panel(direction, "recall", "interpolated precision", series)
 
     def _depth_panel(self, rivals: Rivals, kind: str, depths: list[int], direction: str) -> Panel:
@@ -132,7 +160,7 @@ class RunCharts:
         for row in rivals.rows:
             y = _values_and_spreads([(row, metric) for metric in metrics], direction, unit)
             series.append(self.series(row, list(rivals.conditions), depths, *y))
-        series += self._chance(
+        series += self.chance(
             depths, [unit.factor * curves.chance_metrics[m][direction] for m in metrics]
         )
         if kind == "hit":
@@ -179,7 +207,7 @@ class RunCharts:
                 y = _values_and_spreads(points, direction, unit)
                 series.append(self.series(next(iter(rows.values())), hidden, x, *y))
             if (chance := run.chance_metrics.get(metric, {}).get(direction)) is not None:
-                series += self._chance(x, [chance * unit.factor] * len(x))
+                series += self.chance(x, [chance * unit.factor] * len(x))
             spacing: Spacing = "linear" if key in STUDIES else "even"
             heading = "" if metric == "rsum" else self.names.direction(direction)
             return Panel(heading, self.names.parameter(key), title + unit.suffix, series, spacing)
@@ -227,7 +255,8 @@ class RunCharts:
     ) -> Panel:
         return Panel(self.names.direction(direction), x_label, y_label, series, spacing)
 
-    def _chance(self, x: Sequence[Any], y: Sequence[float]) -> list[Series]:
+    def chance(self, x: Sequence[Any], y: Sequence[float]) -> list[Series]:
+        """Return the curve of chance in a list, which is empty under `table.chance: false`."""
         return [Series(CHANCE_KEY, self.names.word("chance"), x, y)] if self.settings.chance else []
 
     def _capped_remarks(self, rows: list[Row]) -> Iterator[Words]:

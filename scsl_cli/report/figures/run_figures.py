@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from scsl_cli.common.feedback import note
+from scsl_cli.common.errors import suggestion
 from scsl_cli.common.settings import row_label
 from scsl_cli.config.presentation import TableSettings
 from scsl_cli.report.csv_rows import CsvRow
+from scsl_cli.report.figure_request import FigureRequest
 from scsl_cli.report.figures import plots
-from scsl_cli.report.figures.canvas import CHANCE_KEY, Canvas
-from scsl_cli.report.figures.chart import Chart, Panel, Series
+from scsl_cli.report.figures.canvas import Canvas
+from scsl_cli.report.figures.chart import Chart, Panel
 from scsl_cli.report.figures.curves import Rivals, RunCharts, merge_charts
 from scsl_cli.report.figures.illustration import Captioner, Illustration
 from scsl_cli.report.figures.sweep import sweep_illustration
@@ -26,12 +27,17 @@ MOST_LABELS_IN_CSV = 300
 def illustrations(
     materials: Sequence[ReportMaterial], canvas: Canvas, names: Names, settings: TableSettings
 ) -> Iterator[Illustration]:
-    """Draw each figure in turn: first the charts, merged over the datasets, and then the others."""
-    _reserve_styles(canvas, [material.results for material in materials])
+    """Draw each figure in turn: first the charts, merged over the datasets, and then the others.
+
+    Raises InputError at the end if something that `figures` names has not been drawn.
+    """
+    _reserve_styles(canvas, [material.results for material in materials], materials[0].request)
     every = [RunCharts(material, names, settings) for material in materials]
     by_name: dict[str, list[tuple[Results, Chart]]] = {}
+    kinds = set()
     for charts in every:
-        for chart in charts:
+        for kind, chart in charts:
+            kinds.add(kind)
             by_name.setdefault(chart.name, []).append((charts.material.results, chart))
     for found in by_name.values():
         chart = found[0][1]
@@ -40,42 +46,51 @@ def illustrations(
         yield Captioner([run for run, _ in found], names).draw(canvas, chart)
     for charts in every:
         prefix = f"{charts.material.results.dataset.name}-" if len(every) > 1 else ""
-        for drawn in _dataset_illustrations(charts, canvas):
+        for kind, drawn in _dataset_illustrations(charts, canvas):
+            kinds.add(kind)
             yield replace(drawn, name=prefix + drawn.name)
+    for material in materials:
+        material.request.require_drawn(kinds)
 
 
-def _reserve_styles(canvas: Canvas, runs: Sequence[Results]) -> None:
+def _reserve_styles(canvas: Canvas, runs: Sequence[Results], request: FigureRequest) -> None:
     """Give the rows their styles in the config's order, whichever figure is drawn first."""
     rows = [row for run in runs for row in run.results]
     canvas.keys.extend(dict.fromkeys(row.name for row in rows))
-    known = {_style_key(row, run).lower() for run in runs for row in run.results}
-    known |= {row.name.lower() for row in rows}
-    if (ours := canvas.settings.ours) and ours.lower() not in known:
-        note(f"figures.ours: this report has no row {ours}, so none is highlighted")
+    known = [*canvas.keys, *(_style_key(row, run) for run in runs for row in run.results)]
+    if (ours := request.settings.ours) and ours.lower() not in map(str.lower, known):
+        request.refuse("ours", f"there is no row {ours} to highlight", suggestion(ours, known))
 
 
 def _style_key(row: Row, run: Results) -> str:
     return row_label(row.name, variant_without(row, run.conditions))
 
 
-def _dataset_illustrations(charts: RunCharts, canvas: Canvas) -> Iterator[Illustration]:
-    """Draw the figures that a dataset has to itself, leaving out those with no material."""
+def _dataset_illustrations(charts: RunCharts, canvas: Canvas) -> Iterator[tuple[str, Illustration]]:
+    """Draw the figures that a dataset has to itself and has material for, each after its kind."""
     material, names = charts.material, charts.names
     captioner = Captioner([material.results], names)
-    if PER_LABEL in material.curves.metrics:
-        for rivals in charts.rivals[-1:]:
-            yield _per_label(charts, rivals, canvas, captioner)
+    if PER_LABEL in material.curves.metrics and charts.rivals:
+        yield PER_LABEL, _per_label(charts, _last_of_each_row(charts.rivals), canvas, captioner)
     if material.examples:
-        row = next(row for row in material.results.finished if row.label == material.example_row)
-        caption = phrase("What ", names.row(row.name, row.variant), " retrieves for random queries")
-        yield captioner.caption("examples", plots.draw_examples(material.examples), caption)
+        name = names.labelled(material.example_row, material.results)
+        caption = phrase("What ", name, " retrieves for random queries")
+        figure = plots.draw_examples(material.examples)
+        yield "examples", captioner.caption("examples", figure, caption)
     for swept in material.sweeps:
         if swept.finished:
-            yield sweep_illustration(canvas, swept, names)
-    if material.label_correlation is not None and "label-correlation" in material.kinds:
-        yield _label_correlation(material, canvas, captioner)
+            yield "sweep", sweep_illustration(canvas, swept, names)
+    if material.label_correlation:
+        yield "label-correlation", _label_correlation(material, canvas, captioner)
     if any(stage in taken for taken in material.seconds.values() for stage in plots.DRAWN_STAGES):
-        yield _times(material, canvas, captioner)
+        yield "times", _times(material, canvas, captioner)
+
+
+def _last_of_each_row(groups: list[Rivals]) -> Rivals:
+    """Return the last group of rivals, with the last variants of any row that it lacks."""
+    last = {row.name: group for group in groups for row in group.rows}
+    rows = [row for group in groups for row in group.rows if last[row.name] is group]
+    return groups[-1] if rows == groups[-1].rows else Rivals({}, rows)
 
 
 def _per_label(
@@ -90,15 +105,13 @@ def _per_label(
         )
         for row in rivals.rows
     ]
-    series.append(
-        Series(CHANCE_KEY, captioner.names.word("chance"), labels, [chance[n] for n in labels])
-    )
+    series += charts.chance(labels, [chance[name] for name in labels])
     most = plots.MOST_LABELS_SHOWN
     figure = plots.draw_per_label(
         canvas, [replace(s, x=s.x[-most:], y=s.y[-most:]) for s in series]
     )
     caption = rivals.caption("MAP by label", captioner.names)
-    remarks = ["It is averaged over the directions."]
+    remarks = ["It is averaged over the directions.", *charts.failure_remarks]
     if len(labels) > most:
         remarks.append(f"Only the {most} labels with the highest chance level are shown.")
     csv_rows = Chart(PER_LABEL, caption, [Panel(AVERAGE, "label", "MAP", series)]).csv_rows()
@@ -108,8 +121,8 @@ def _per_label(
 def _label_correlation(
     material: ReportMaterial, canvas: Canvas, captioner: Captioner
 ) -> Illustration:
-    matrix, labels = material.label_correlation, material.label_names
-    assert matrix is not None
+    assert material.label_correlation
+    (owner, matrix), labels = material.label_correlation, material.label_names
     csv_rows: list[CsvRow] = []
     if len(labels) <= MOST_LABELS_IN_CSV:
         csv_rows = [
@@ -118,7 +131,8 @@ def _label_correlation(
             for other, value in zip(labels, line, strict=True)
         ]
     figure = plots.draw_label_correlation(canvas, matrix, labels)
-    caption = "The label correlation matrix of the training items"
+    name = captioner.names.labelled(owner, material.results)
+    caption = phrase("The label correlation matrix that ", name, " takes from the training items")
     return captioner.caption("label-correlation", figure, caption, csv_rows)
 
 
