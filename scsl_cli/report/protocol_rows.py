@@ -151,12 +151,12 @@ def _step_text(step: Preprocessing) -> str:
 
 def parameter_sentences(run: Described) -> Iterator[Words]:
     """Say which parameters are tuned, varied or fixed, and that the others keep their defaults."""
-    ways = (_tuned_sentences, _early_stopping_sentences, _varied_sentences, _fixed_sentences)
-    sentences = [sentence for way in ways for sentence in way(run)]
-    yield from sentences
+    yield from _tuned_sentences(run)
+    yield from _early_stopping_sentences(run)
+    yield from _varied_sentences(run)
+    yield from _fixed_sentences(run)
     if any(row.params and setup.origin != "precomputed" for row, setup in run.rows):
-        which = "All other parameters" if sentences else "Parameters"
-        yield f"{which} keep the defaults of their implementation"
+        yield "Parameters not mentioned here keep the defaults of their implementation"
 
 
 def _tuned_sentences(run: Described) -> Iterator[Words]:
