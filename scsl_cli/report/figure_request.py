@@ -45,10 +45,11 @@ class FigureRequest:
     def from_run(cls, run: Run, ours: str | None) -> Self:
         request = run.job.request
         settings = run.job.config.figures.model_copy(update={"ours": ours})
+        if not run.store.may_fit:  # what --run lacks, it cannot make
+            return cls(settings, is_partial=True)
         is_partial = (
             bool(request.methods or request.data or request.synthetic)
             or any(change.path[0] not in ("figures", "table") for change in request.overrides)
-            or not run.store.may_fit
             or any(row.error for row in run.results.results)
         )
         overridden = [key for key in settings.model_fields_set if request.sets("figures", key)]
@@ -68,16 +69,14 @@ class FigureRequest:
     def refuse(self, key: str, problem: str, remedy: str) -> None:
         """Refuse a key that cannot be obeyed. If it was written for a fuller run, only say so."""
         if self.is_partial and key not in self.overridden:
-            note(f"figures.{key}: {problem}, so this report goes without")
+            note(f"figures.{key}: {problem}. This report goes without.")
         else:
             raise InputError(f"figures.{key}: {problem}. {remedy}")
 
     def require_drawn(self, drawn: Collection[str]) -> None:
-        """Refuse what the block names, and the report's kinds of figure do not include."""
+        """Refuse the kinds of figure that `draw` names, and that are not among those drawn."""
         if self.names_kinds and (missing := [k for k in self.settings.draw if k not in drawn]):
             needs = "; ".join(f"{kind} needs {_NEEDS[kind]}" for kind in missing)
             self.refuse("draw", needs, "List only what this run can draw.")
-        is_switched_off = "draw" in self.overridden and "top_n" not in self.overridden
-        if self.settings.top_n and _USE_TOP_N.isdisjoint(drawn) and not is_switched_off:
-            problem = "neither precision-scope nor recall-at-k is drawn"
-            self.refuse("top_n", problem, "Add one to figures.draw, or remove the key.")
+        if self.settings.top_n and _USE_TOP_N.isdisjoint(drawn):
+            note("figures.top_n has no effect, as draw has neither precision-scope nor recall-at-k")

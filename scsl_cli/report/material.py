@@ -264,21 +264,23 @@ def _curve_metrics(run: Run, request: FigureRequest) -> list[Metric]:
     gallery = run.job.dataset.splits[plan.gallery]
     size = min(len(gallery.side(direction.gallery)) for direction in plan.directions)
 
-    if beyond := [str(depth) for depth in look.top_n if depth > size]:
-        problem = f"the gallery has {size:,} items, too few for {', '.join(beyond)}"
-        request.refuse("top_n", problem, f"Give values up to {size}.")
-
-    def at_depths(kind: str, usual: Sequence[int]) -> list[Metric]:
+    def at_depths(figure: str, kind: str, usual: Sequence[int]) -> list[Metric]:
+        beyond = [str(depth) for depth in look.top_n if depth > size]
+        if beyond and figure in look.draw:
+            problem = f"the gallery has {size:,} items, too few for {', '.join(beyond)}"
+            request.refuse("top_n", problem, f"Give values up to {size}.")
         depths = sorted({depth for depth in look.top_n or usual if depth <= size})
         return [Metric(kind, depth) for depth in depths or [1]]
 
     by_kind: dict[str, list[Metric]] = {}
     if plan.measurement.relevance.needs_labels:
         by_kind["precision-recall"] = [Metric(CURVE)]
-        by_kind["precision-scope"] = at_depths("precision", PAPER_SCOPES + LONGER_SCOPES)
+        by_kind["precision-scope"] = at_depths(
+            "precision-scope", "precision", PAPER_SCOPES + LONGER_SCOPES
+        )
         by_kind["per-label"] = [Metric(PER_LABEL)]
     else:
-        by_kind["recall-at-k"] = at_depths("hit", HIT_DEPTHS)
+        by_kind["recall-at-k"] = at_depths("recall-at-k", "hit", HIT_DEPTHS)
     if any(map(has_codes, run.results.finished)):
         by_kind["radius-curve"] = [Metric(RADIUS_CURVE), Metric("radius-precision", USUAL_RADIUS)]
     return [metric for kind in by_kind if kind in look.draw for metric in by_kind[kind]]

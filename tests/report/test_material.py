@@ -107,7 +107,6 @@ def test_the_first_configs_ours_holds_for_every_dataset(scsl):
     [
         ({"draw": ["recall-at-k", "examples"]}, "recall-at-k needs .*; examples needs"),
         ({"draw": "precision-scope", "top_n": [5, 51]}, "top_n: the gallery has 50 items.* 51"),
-        ({"draw": [], "top_n": 5}, "top_n: neither"),
         ({"draw": [], "ours": "pls"}, "ours: there is no row pls"),
     ],
 )
@@ -119,6 +118,7 @@ def test_what_figures_names_and_is_not_drawn_is_refused(scsl, look, cause):
 
 
 def test_a_part_of_the_config_goes_without_its_figures_unless_they_are_asked_of_it(scsl):
-    write_scsl(2, figures={"draw": "objective"})
-    assert "objective needs" in scsl("report -c run.yaml -m cca").err
+    write_scsl(2, figures={"draw": "objective", "top_n": 900})
+    notes = scsl("report -c run.yaml -m cca").err
+    assert "objective needs" in notes and "top_n has no effect" in notes
     scsl("report -c run.yaml -m cca --set figures.draw=objective", status=2)
