@@ -40,14 +40,18 @@ def prepare_whitening(views: Sequence[View]) -> None:
         sum_moments(views)
 
 
-def whitened_cross(a: View, b: View, ridge: float) -> Matrix:
-    """Return the cross product of two views, each whitened under its ridged scatter."""
+def cross_on_axes(a: View, b: View) -> Matrix:
+    """Return the cross product of two views on their principal axes. It serves every ridge."""
 
     def rotated() -> Matrix:
         return principal_axes(a)[1].T @ scatter(a, b) @ principal_axes(b)[1]
 
-    cross = a.remember(("rotated", b), rotated)  # one rotation serves every ridge
-    return _whitening_scales(a, ridge) * cross * _whitening_scales(b, ridge).T
+    return a.remember(("rotated", b), rotated)
+
+
+def whitened_cross(a: View, b: View, ridge: float) -> Matrix:
+    """Return the cross product of two views, each whitened under its ridged scatter."""
+    return _whitening_scales(a, ridge) * cross_on_axes(a, b) * _whitening_scales(b, ridge).T
 
 
 def whitening_weights(view: View, ridge: float, rotation: Matrix) -> Matrix:

@@ -33,6 +33,7 @@ from scsl_cli.methods.parameters import (
     penalty_parameter,
     seed_parameter,
 )
+from scsl_cli.numerics.canonical import cross_on_axes
 from scsl_cli.numerics.linalg import solve_symmetric
 from scsl_cli.numerics.moments import scatter
 from scsl_cli.numerics.regression import principal_axes
@@ -102,7 +103,7 @@ class CMFH(HashingMethod):
     def learn(self, data: TrainingSet) -> list[View]:
         require_codes(data.size, self.bits)
         problem = Factorisation(data.views, self.balance, self.mu, self.gamma)
-        between = problem.axes[0].T @ scatter(*data.views) @ problem.axes[1]
+        between = cross_on_axes(*data.views)
 
         def latent_of(fusion: list[Matrix]) -> Latent:
             first, second = fusion

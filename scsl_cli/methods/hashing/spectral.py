@@ -10,6 +10,7 @@ from scsl_cli.common.settings import NonNegative
 from scsl_cli.methods.hashing.base import HashingMethod, database_parameter
 from scsl_cli.methods.hashing.fitting import centred, require_varied_labels, unit_labels
 from scsl_cli.methods.parameters import estimator, penalty_parameter
+from scsl_cli.numerics.canonical import cross_on_axes
 from scsl_cli.numerics.linalg import leading_singular_vectors, positive_spectrum
 from scsl_cli.numerics.moments import scatter
 from scsl_cli.numerics.regression import principal_axes
@@ -48,7 +49,9 @@ class CVH(HashingMethod):
     )
 
     def learn(self, data: TrainingSet) -> list[View]:
-        projections = paired_directions(data.views, scatter(*data.views), self.penalty, self.bits)
+        projections = paired_directions(
+            data.views, cross_on_axes(*data.views), self.penalty, self.bits
+        )
         self._capped("bits", self.bits, projections[0].shape[1])
         self.projections_ = projections
         return [centred(view) for view in data.views]
@@ -132,7 +135,8 @@ class SCMOrth(SemanticCorrelation):
     title = "SCM-orth"
 
     def learn(self, data: TrainingSet) -> list[View]:
-        left, right = similarity_factors(data, self.bits)
+        factors = zip(data.views, similarity_factors(data, self.bits), strict=True)
+        left, right = (principal_axes(view)[1].T @ factor for view, factor in factors)
         projections = paired_directions(data.views, left @ right.T, self.penalty, self.bits)
         self._capped("bits", self.bits, projections[0].shape[1])
         self.projections_ = projections
@@ -148,10 +152,14 @@ def ridged_whitener(view: View, penalty: float) -> Matrix:
 def paired_directions(
     views: Sequence[View], cross: Matrix, penalty: float, count: int
 ) -> list[Matrix]:
-    """Return up to `count` columns of the P₁ and P₂ that maximise tr(P₁ᵀ cross P₂), as in CCA."""
-    first, second = (ridged_whitener(view, penalty) for view in views)
-    left, _, right = leading_singular_vectors(first.T @ cross @ second, count)
-    return [first @ left, second @ right]
+    """Return up to `count` columns of the P₁ and P₂ that maximise tr(P₁ᵀ cross P₂), as in CCA.
+
+    `cross` is given on the views' principal axes.
+    """
+    roots = [np.sqrt(principal_axes(view)[0] + penalty) for view in views]
+    left, _, right = leading_singular_vectors(cross / np.outer(*roots), count)
+    pairs = zip(views, (left, right), strict=True)
+    return [ridged_whitener(view, penalty) @ rotation for view, rotation in pairs]
 
 
 def similarity_factors(data: TrainingSet, bits: int) -> list[Matrix]:
