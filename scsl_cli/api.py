@@ -9,6 +9,7 @@ from scsl_cli.common.feedback import note
 from scsl_cli.config.loading import ConfigFile, GivenConfig, Override
 from scsl_cli.experiments.job import Request, open_jobs
 from scsl_cli.experiments.runner import open_workers, train
+from scsl_cli.report.asked import require_known_names
 from scsl_cli.report.tables.run_results import RunResults
 
 
@@ -75,7 +76,9 @@ def run(
         for given in configs
     ]
     with open_workers(jobs, scheduler) as workers:
-        runs = [train(job, workers, fresh) for job in open_jobs(requests)]
+        opened = open_jobs(requests)
+        require_known_names(opened)
+        runs = [train(job, workers, fresh) for job in opened]
     for failure in filter(None, (done.store.failure for done in runs)):
         note(f"the run was not saved: {failure}")
     return RunResults([done.results for done in runs], runs[0].job.config.table)

@@ -30,9 +30,11 @@ from scsl_cli.cli.options import (
 from scsl_cli.common.errors import InputError
 
 if TYPE_CHECKING:
-    from scsl_cli.experiments.job import Request
+    from scsl_cli.experiments.job import Job, Request
     from scsl_cli.experiments.saved_run import SavedRun
     from scsl_cli.results.check import Check
+
+TREC_DEPTH = 1000
 
 
 def train(
@@ -55,15 +57,14 @@ def train(
     """Fit the methods, save the models and print the MAP table."""
     from scsl_cli.cli.output import conclude
     from scsl_cli.experiments import runner
-    from scsl_cli.experiments.job import open_jobs
 
-    checker = _check(check, against)
+    checker = _check(check, against, methods)
     options = {"tune": tune, "data": data, "download": download, "against": against}
     requests = requests_for(
         configs, overrides, methods, synthetic=synthetic, allow_code=allow_code, **options
     )
     with runner.open_workers(jobs, scheduler) as workers:
-        runs = [runner.train(job, workers, fresh) for job in open_jobs(requests)]
+        runs = [runner.train(job, workers, fresh) for job in _open(requests)]
     conclude(runs, form, debug, checker)
 
 
@@ -78,7 +79,10 @@ def evaluate(
     trec: Annotated[
         Path | None, Option(metavar="FOLDER", help="Also write TREC runs and qrels here.")
     ] = None,
-    depth: Annotated[int, Option(min=1, metavar="N", help="Items a query in a TREC run.")] = 1000,
+    depth: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help=f"Items a query in a TREC run. Default: {TREC_DEPTH}."),
+    ] = None,
     check: Tolerance = None,
     against: Against = None,
     jobs: Jobs = 1,
@@ -91,7 +95,9 @@ def evaluate(
     from scsl_cli.experiments import runner
     from scsl_cli.experiments.exports import export_trec
 
-    checker = _check(check, against)
+    if depth is not None and trec is None:
+        raise InputError("--depth is the length of a TREC run. Add --trec FOLDER, or remove it.")
+    checker = _check(check, against, methods)
     options = {"data": data, "against": against, "synthetic": synthetic, "allow_code": allow_code}
     opened = _open_saved(requests_for(configs, overrides, methods, **options), run)
     with runner.open_workers(jobs, scheduler) as workers:
@@ -100,7 +106,7 @@ def evaluate(
         runner.save_evaluation(done)
         if trec:
             with done.store.saving():
-                export_trec(done, trec, depth, in_subfolder=len(runs) > 1)
+                export_trec(done, trec, depth or TREC_DEPTH, in_subfolder=len(runs) > 1)
     conclude(runs, form, debug, checker)
 
 
@@ -129,7 +135,7 @@ def sweep(
     allow_code: AllowCode = False,
     debug: Debug = False,
 ) -> None:
-    """Vary one or two parameters, mark the best value and save the figure."""
+    """Vary one or two parameters and save the figure. On folds, mark the best value."""
     from dataclasses import replace
 
     from scsl_cli.cli.output import conclude
@@ -137,6 +143,7 @@ def sweep(
     from scsl_cli.experiments.job import open_job
     from scsl_cli.experiments.runner import open_workers
     from scsl_cli.experiments.store import Store
+    from scsl_cli.report.asked import require_known_names
     from scsl_cli.report.figures.sweep import save_sweep_figure
 
     wanted = _values_by_parameter(parameters, values or [])
@@ -146,12 +153,13 @@ def sweep(
     request = replace(request, methods=methods or sweeping.default_rows(whole, wanted))
     chosen = request.chosen(whole)
     with open_workers(jobs, scheduler) as workers:
-        store = Store(chosen.run_path, fresh)
-        done = sweeping.sweep(open_job(request, chosen), wanted, on.value, store, workers)
+        store, job = Store(chosen.run_path, fresh), open_job(request, chosen)
+        require_known_names([job])
+        done = sweeping.sweep(job, wanted, on.value, store, workers)
     sweeping.save_sweep(done)
     with store.saving():
         names = list(whole.methods | chosen.methods)
-        save_sweep_figure(done.results, names, chosen.figures, sweeping.sweeps_folder(chosen))
+        save_sweep_figure(done.results, names, chosen, sweeping.sweeps_folder(chosen))
     conclude([done], form, debug)
 
 
@@ -174,7 +182,6 @@ def report(
     """Write a paper's tables, figures and references, computing what is missing."""
     from scsl_cli.cli.output import conclude
     from scsl_cli.experiments import runner
-    from scsl_cli.experiments.job import open_jobs
     from scsl_cli.report.material import gather, report_folder
     from scsl_cli.report.page import write_report
 
@@ -187,7 +194,7 @@ def report(
             opened = _open_saved(requests, run)
             runs = [runner.evaluate(saved, workers, fresh=False) for saved in opened]
         else:
-            runs = [runner.train(job, workers, fresh, "report") for job in open_jobs(requests)]
+            runs = [runner.train(job, workers, fresh, "report") for job in _open(requests)]
         with runs[0].store.saving():
             if materials := [gather(done, workers) for done in runs if done.results.finished]:
                 look, folder = runs[0].job.config, report_folder([done.job for done in runs])
@@ -195,18 +202,35 @@ def report(
     conclude(runs, form, debug)
 
 
-def _check(tolerance: float | None, against: Path | None) -> "Check | None":
+def _check(
+    tolerance: float | None, against: Path | None, methods: list[str] | None
+) -> "Check | None":
     from scsl_cli.results.check import Check
 
-    return None if tolerance is None and against is None else Check.from_options(tolerance, against)
+    if tolerance is None and against is None:
+        return None
+    return Check.from_options(tolerance, against, methods or ())
+
+
+def _open(requests: "list[Request]") -> "list[Job]":
+    from scsl_cli.experiments.job import open_jobs
+    from scsl_cli.report.asked import require_known_names
+
+    jobs = open_jobs(requests)
+    require_known_names(jobs)
+    return jobs
 
 
 def _open_saved(requests: "list[Request]", run_id: str | None) -> "list[SavedRun]":
     from scsl_cli.experiments.job import require_apart
     from scsl_cli.experiments.saved_run import open_saved
+    from scsl_cli.report.asked import require_known_names
 
     opened = [open_saved(request, run_id) for request in requests]
     require_apart([saved.job.config for saved in opened])
+    recorded = [row for saved in opened if saved.recorded for row in saved.recorded.results]
+    names = [name for row in recorded for name in (row.name, row.label)]
+    require_known_names([saved.job for saved in opened], names)
     return opened
 
 
@@ -219,6 +243,8 @@ def _values_by_parameter(parameters: list[str], lists: list[str]) -> dict[str, l
         name, _, listed = text.removeprefix("training.").rpartition("=")
         if name and name not in wanted:
             raise InputError(f"--values {text}: {name} is not being swept.")
+        if wanted[name or parameter] is not None:
+            raise InputError(f"--values gives {name or parameter} twice. Write each as NAME=A,B,C.")
         wanted[name or parameter] = _listed(listed.strip())
     return wanted
 

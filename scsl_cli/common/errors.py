@@ -16,6 +16,10 @@ class MissingFilesError(InputError):
     """A dataset's source files are not where the config says."""
 
 
+class NotKeptError(InputError):
+    """A model cannot embed these items, as it has kept only those that its run scored."""
+
+
 class OwnCodeError(Exception):
     """A user's class failed, or a worker died. `traceback` is text, so that it can be pickled."""
 

@@ -1,6 +1,7 @@
 """A saved model's rankings for trec_eval, and its embeddings for use elsewhere."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -8,7 +9,7 @@ from urllib.parse import quote
 import numpy as np
 
 from scsl_cli.common.arrays import Array, row_blocks
-from scsl_cli.common.errors import InputError
+from scsl_cli.common.errors import InputError, NotKeptError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import file_name, replacing
 from scsl_cli.datasets.export import export_splits, save_arrays, split_arrays
@@ -19,6 +20,7 @@ from scsl_cli.experiments.runner import Run
 from scsl_cli.experiments.scoring import Sides
 from scsl_cli.experiments.search import Embedder
 from scsl_cli.experiments.training_data import dataset_of
+from scsl_cli.methods.base import Role
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides
 from scsl_cli.retrieval.similarity import best_items
 
@@ -60,7 +62,7 @@ def export_embeddings(
         )
     arrays: dict[str, Any] = {"similarity": np.array([similarity])}
     for split in splits or [name for name, rows in embedder.dataset.splits.items() if len(rows)]:
-        embeddings = _embeddings(embedder, split, is_required=bool(splits) or split == "test")
+        embeddings = _embeddings(embedder, split, is_named=bool(splits))
         if packed:
             embeddings = {name: packed_sides(e, e, similarity)[0] for name, e in embeddings.items()}
         if embeddings:
@@ -68,20 +70,30 @@ def export_embeddings(
     save_arrays(arrays, path, embedder.dataset)
 
 
-def _embeddings(embedder: Embedder, split: str, is_required: bool) -> dict[str, Array]:
-    """Return those embeddings of a split that the model has: a test item has no learnt code."""
-    arrays, refusal = {}, None
-    for view in embedder.dataset.widths:
-        names: dict[Any, str] = {"gallery": view}
-        if embedder.model.has_roles:
-            names["query"] = f"{view}_query"
-        for role, name in names.items():
-            try:
-                arrays[name] = embedder.embed_split(split, view, role)
-            except InputError as error:
-                refusal = error
-    if refusal and is_required and not arrays:
-        raise refusal
+def _embeddings(embedder: Embedder, split: str, is_named: bool) -> dict[str, Array]:
+    """Return a split's embeddings. Those that the model cannot have are named in a note.
+
+    Any other failure is raised, as is that of a whole split which --split has named.
+    """
+    model, arrays = embedder.model, {}
+    lacking: dict[str, InputError] = {}
+    roles: list[Role] = ["gallery", "query"] if model.has_roles else ["gallery"]
+    for view, role in product(embedder.dataset.widths, roles):
+        name = f"{view}_query" if role == "query" else view
+        try:
+            arrays[name] = embedder.embed_split(split, view, role)
+        except InputError as error:
+            # Fused and learnt codes may exist only for the items that are searched.
+            is_of_database = role == "gallery" and model.database_mode in ("fused", "learnt")
+            is_spare = is_of_database and split != embedder.plan.gallery
+            if not is_spare and not isinstance(error, NotKeptError):
+                raise InputError(f"{split}_{name}: {error}") from error
+            lacking[f"{split}_{name}"] = error
+    if lacking:
+        message = f"{', '.join(lacking)} cannot be written: {next(iter(lacking.values()))}"
+        if is_named and not arrays:
+            raise InputError(message)
+        note(message)
     return arrays
 
 

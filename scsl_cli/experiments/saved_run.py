@@ -22,7 +22,14 @@ from scsl_cli.config.schema import Config
 from scsl_cli.experiments.history import Record, records, row_file
 from scsl_cli.experiments.job import Job, Request, open_job
 from scsl_cli.experiments.store import read_fitted, store_key
-from scsl_cli.experiments.trials import Trial, repeats_of, steps_by_view, trials_of, variants_of
+from scsl_cli.experiments.trials import (
+    Trial,
+    repeats_of,
+    require_codes,
+    steps_by_view,
+    trials_of,
+    variants_of,
+)
 from scsl_cli.methods.own.signature import converted
 from scsl_cli.methods.registry import METHOD_NAMES
 from scsl_cli.methods.spec import MethodSpec, names_code, require_permission
@@ -65,6 +72,7 @@ def open_saved(request: Request, run_id: str | None = None) -> SavedRun:
         raise _no_such_run(request)
     if missing:
         note(f"left out, having no saved model: {', '.join(missing)}")
+    require_codes(job, trials)
     trials = _selected(trials, job.config, wanted)
     for trial in trials:
         _require_same_inputs(trial, record)

@@ -10,7 +10,8 @@ import numpy as np
 
 from scsl_cli.common.errors import InputError, OwnCodeError, describe
 from scsl_cli.common.feedback import Note, note
-from scsl_cli.config.schema import STUDIES
+from scsl_cli.config.loading import flattened
+from scsl_cli.config.schema import STUDIES, Published
 from scsl_cli.experiments.fitting import Fitted
 from scsl_cli.experiments.job import Job
 from scsl_cli.experiments.plan import EvaluationPlan
@@ -20,11 +21,9 @@ from scsl_cli.experiments.training_data import dataset_of
 from scsl_cli.experiments.trials import Trial
 from scsl_cli.methods.base import Method
 from scsl_cli.methods.parameters import plain
-from scsl_cli.results.published import add_published, check_published_directions
+from scsl_cli.results.published import Comparison, check_published_directions
 from scsl_cli.results.schema import AVERAGE, ByDirection, DatasetSummary, Results, Row
-from scsl_cli.results.significance import Sample, add_uncertainty
-
-FEW_TEST_ITEMS = 10
+from scsl_cli.results.significance import FEWEST_TEST_ITEMS, Sample, add_uncertainty
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,9 @@ def empty_results(job: Job) -> Results:
     Call it before any fit, so that a rule under which nothing is relevant fails at once.
     """
     config, plan, dataset = job.config, job.plan, job.dataset
-    if config.published and not dataset.generated:
+    if config.published and dataset.generated:
+        note("published is left out, as the data is generated")
+    elif config.published:
         check_published_directions(config.published, list(dataset.widths))
     scores, means = [], []
     for split in map(dataset_of, job.splits):
@@ -110,17 +111,17 @@ def empty_results(job: Job) -> Results:
     skipped = {name: int(np.isnan(found["map"]).sum()) for name, found in scores[0].items()}
     usual = skipped[plan.averaged[0]]
 
-    notes = list(job.caveats)
+    summary, notes = _dataset_summary(job), list(job.caveats)
     notes += [f"{name} leaves out {n:,} queries." for name, n in skipped.items() if n != usual]
-    if len(dataset.test) < FEW_TEST_ITEMS:
-        notes.append(f"A test split of {len(dataset.test)} is too small to tell methods apart.")
+    if (size := summary.test) < FEWEST_TEST_ITEMS:
+        notes.append(f"A test split of {size} is too small to tell methods apart.")
     if (repeats := config.repeats).count > 1:
         text = f"Mean ± standard deviation of {repeats.count} repeats, each with another"
         notes.append(Note(f"{text} {repeats.vary}.", "repeats"))
     shares = {k: v for k, v in config.training.fixed.items() if v != STUDIES[k].default}
     measurement = plan.measurement
     return Results(
-        dataset=_dataset_summary(job),
+        dataset=summary,
         relevance=measurement.relevance.as_written(),
         ap=measurement.ap,
         divisor=measurement.divisor if any(name.startswith("map@") for name in chance) else None,
@@ -143,6 +144,9 @@ def empty_results(job: Job) -> Results:
 def summarise(job: Job, empty: Results, outcomes: Sequence[Outcome]) -> Results:
     """Return a job's table: its rows over the repeats, with their statistics."""
     rows = [row for row in rows_of(job, outcomes) if not _is_left_out(row, job)]
+    for metric in (str(metric) for metric in job.plan.measurement.metrics if metric.needs_codes):
+        if names := dict.fromkeys(row.name for row in rows if row.map and not row.values(metric)):
+            note(f"{metric} is only for hash codes, so there is none for {', '.join(names)}")
     return with_statistics(job, empty, rows, scores_by_label(outcomes))
 
 
@@ -177,8 +181,17 @@ def with_statistics(
     }
     add_uncertainty(results, scores, Sample(item_of_query, len(items), job.plan.averaged))
     if config.published and not job.dataset.generated:
-        add_published(results, config.published, job.plan.averaged, config.dataset.shape)
+        _comparison(job, config.published).add_to(results)
     return results
+
+
+def _comparison(job: Job, published: Published) -> Comparison:
+    """Return a job's comparison. The figures are for the config's file, or for --set if there."""
+    request = job.request
+    is_set = request.sets("published", "map")
+    given = flattened(request.keys)
+    written = given if is_set else flattened(request.file.with_overrides())
+    return Comparison(published, job.config, list(request.rows), job.plan.averaged, written, given)
 
 
 def _dataset_summary(job: Job) -> DatasetSummary:

@@ -21,6 +21,7 @@ from scsl_cli.experiments.trials import (
     Trial,
     note_idle_parameters,
     repeats_of,
+    require_codes,
     require_few_trials,
     steps_by_view,
     variants_of,
@@ -37,10 +38,11 @@ Values = Mapping[str, Sequence[Any] | None]
 
 
 def sweep(job: Job, wanted: Values, on: ScoredOn, store: Store, workers: Workers) -> Run:
-    """Run every row of a job at every point, and find the best point of each."""
+    """Run every row of a job at every point. On folds, find the best point of each."""
     values = {name: _values(job.config, name, given) for name, given in wanted.items()}
     job = replace(job, config=_without_variants(job.config, values))
     trials = _trials(job, values)
+    require_codes(job, trials)
     results = empty_results(job)
     if on == "folds":
         repeats = trials[: job.config.repeats.count]
@@ -50,11 +52,14 @@ def sweep(job: Job, wanted: Values, on: ScoredOn, store: Store, workers: Workers
     run = _score_on_folds if on == "folds" else fit_and_score
     outcomes = run_trials(trials, job.plan, store, workers, run, f"sweeping {' and '.join(values)}")
     results.results = rows_of(job, outcomes)
+    best = _best_points(results, job.plan)
+    # The test split must choose nothing, and database modes do not compete.
+    may_choose = on == "folds" and "database" not in values
     results.sweep = SweepSummary(
         values=plain(values),
         on=on,
         metric=str(job.plan.main_metric),
-        best=_best_points(results, job.plan),
+        best=best if may_choose else {},
         rows={
             name: replace(row, preprocess=steps_by_view(job, name)).as_written()
             for name, row in job.config.methods.items()

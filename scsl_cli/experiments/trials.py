@@ -1,6 +1,6 @@
 """A config's rows, expanded into trials: row × variant × repeat."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import prod
 from pathlib import Path
@@ -25,6 +25,7 @@ from scsl_cli.experiments.job import Job
 from scsl_cli.methods.base import Method
 from scsl_cli.methods.spec import MethodSpec
 from scsl_cli.numerics.preprocessing import Preprocessing
+from scsl_cli.retrieval.codes import CODE_SIMILARITIES
 
 MOST_TRIALS = 100_000
 # Varied fastest in a grid, so that kernels and graphs are built once for many candidates.
@@ -110,6 +111,7 @@ def trials_of(job: Job) -> list[Trial]:
         _note_idle_settings(config, name)
         for variant in variants_of(config, row):
             trials += repeats_of(job, name, variant)
+    require_codes(job, trials)
     return trials
 
 
@@ -182,6 +184,26 @@ def require_few_trials(config: Config, points: int = 1) -> None:
         )
 
 
+def require_codes(job: Job, trials: Sequence[Trial]) -> None:
+    """Refuse a metric of hash codes where no row of the config can have it.
+
+    Nothing is known here of a user's class, which may declare its codes when it is fitted, nor of a
+    row that --method leaves out or that only a record has.
+    """
+    metrics = [str(metric) for metric in job.plan.measurement.metrics if metric.needs_codes]
+    if not metrics or not trials or job.request.rows.keys() - {trial.name for trial in trials}:
+        return
+    for trial in trials:
+        is_unknown = trial.spec.own_class or trial.name not in job.config.methods
+        if is_unknown or trial.model().similarity in CODE_SIMILARITIES:
+            return
+    raise InputError(
+        f"evaluation.metrics: {metrics[0]} needs hash codes, and no row gives any. Add a hashing "
+        "method, give a row binarize: sign, or give your own codes to a precomputed row with "
+        "similarity: hamming."
+    )
+
+
 def note_idle_parameters(name: str, row: MethodRow) -> None:
     """Say which of the parameters that a row gives have no effect."""
     for parameter, reason in _idle_parameters(row).items():
@@ -196,6 +218,11 @@ def _note_idle_settings(config: Config, name: str) -> None:
     has_grid = row.grids or any(declared.grid for declared in row.spec.parameters.values())
     if row.tune and not has_grid and row.spec.own_class:
         note(f"{name} is not tuned: its class has no grid, and its row gives none")
+    if row.spec.own_class and (labels := row.spec.own_class.signature.labels):
+        note(
+            f"{name}: a run does not print its class's {' or '.join(labels)}. "
+            "Name the row under table.names, and cite it yourself"
+        )
     if "seed" in row.params and config.repeats.count > 1:
         note(f"{name} sets its own seed, so the repeats do not change it")
 

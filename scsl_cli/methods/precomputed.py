@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from scsl_cli.common.arrays import Array, Indices, Matrix, as_rows, take
-from scsl_cli.common.errors import InputError
+from scsl_cli.common.errors import InputError, NotKeptError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import AnyCase
 from scsl_cli.datasets.formats.columns_in_use import matrix_beside
@@ -18,6 +18,7 @@ from scsl_cli.methods.parameters import estimator, parameter
 from scsl_cli.methods.stored_embeddings import ItemsBySplit, StoredEmbeddings
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
+from scsl_cli.retrieval.codes import HAMMING, pack_codes
 
 REPEAT = "{repeat}"
 
@@ -86,6 +87,8 @@ class Precomputed(StoredEmbeddings):
     def store_embeddings(self, splits: ItemsBySplit) -> None:
         if self.gallery_views and len(splits) == 1:
             raise InputError("gallery_views is set, but the run has no separate gallery.")
+        if self.gallery_ids is not None and not self.gallery_views:
+            raise InputError("gallery_ids are the ids of gallery_views, which is not set.")
         for split, by_view in splits.items():
             views, ids = self.views, self.ids
             if split != "test" and self.gallery_views:
@@ -97,14 +100,14 @@ class Precomputed(StoredEmbeddings):
                 )
             if ids is None:
                 note(f"without ids, precomputed rows are taken in the {split} split's order")
-            found = _matched_embeddings(views, ids, by_view, split)
+            found = _matched_embeddings(views, ids, by_view, split, self.similarity)
             for view, embeddings in zip(by_view, found, strict=True):
                 self._store(split, view, "gallery", embeddings)
             self.widths_ = [embeddings.shape[1] for embeddings in found]
 
     def embed(self, items: Items, view: str, role: Role) -> Matrix:
         if (stored := self._stored(items, view, role)) is None:
-            raise InputError(
+            raise NotKeptError(
                 "a precomputed row holds embeddings of the test and gallery items only. "
                 "It cannot embed other items or a new query, or be cross-validated."
             )
@@ -126,14 +129,21 @@ def _numbered(given: Any, number: int) -> Any:
 
 
 def _matched_embeddings(
-    views: Mapping[str, Any] | None, ids: Any, by_view: Mapping[str, Items], split: str
+    views: Mapping[str, Any] | None,
+    ids: Any,
+    by_view: Mapping[str, Items],
+    split: str,
+    similarity: str,
 ) -> list[Array]:
     """Return each view's embeddings, in the order of its rows in the split."""
     if views is None or views.keys() != by_view.keys():
         raise InputError(f"give views, with one array for each of {', '.join(by_view)}.")
     if isinstance(ids, dict) and ids.keys() != by_view.keys():
         raise InputError(f"give one array of ids, or one for each of {', '.join(by_view)}.")
-    arrays = [_matched(views[v], _ids_of(ids, v), items, split) for v, items in by_view.items()]
+    arrays = [
+        _matched(views[v], _ids_of(ids, v), items, split, similarity)
+        for v, items in by_view.items()
+    ]
     if len({array.shape[1] for array in arrays}) > 1:
         raise InputError(f"the views must be equally wide, not {[a.shape for a in arrays]}.")
     return arrays
@@ -160,7 +170,7 @@ def _ids_of(ids: Any, view: str) -> Any:
     return ids[view] if isinstance(ids, dict) else ids
 
 
-def _matched(embeddings: Any, ids: Any, items: Items, split: str) -> Array:
+def _matched(embeddings: Any, ids: Any, items: Items, split: str, similarity: str) -> Array:
     reference = open_input(embeddings)
     matrix = reference.matrix() if ids is None else matrix_beside(reference, open_input(ids))
     array = np.asarray(as_rows(matrix))
@@ -171,6 +181,10 @@ def _matched(embeddings: Any, ids: Any, items: Items, split: str) -> Array:
         raise InputError(f"{embeddings} is {array.shape}, but {basis}. See scsl prepare --export.")
     if len(array) != count:
         array = array.T
+    if similarity == HAMMING and array.dtype != np.uint8:  # so that an error names the file's row
+        pack_codes(
+            array, f"the codes in {embeddings}" if isinstance(embeddings, str) else "its codes"
+        )
     return array if given is None else array[_rows_of(items, given, str(ids), split)]
 
 

@@ -1,51 +1,169 @@
-"""Published figures beside measured ones, with whatever keeps them from being comparable."""
+"""Published figures beside measured ones. They have a difference only under the same protocol."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
 from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.feedback import Note, kind_of
 from scsl_cli.common.labels import Relevance
-from scsl_cli.config.rows import matches, split_label
-from scsl_cli.config.schema import STUDIES, Published
+from scsl_cli.config.loading import Keys
+from scsl_cli.config.rows import combinations, matches, split_label
+from scsl_cli.config.schema import STUDIES, Config, Published
 from scsl_cli.datasets.dataset import Shape
-from scsl_cli.results.schema import AVERAGE, ByDirection, Results, Row
+from scsl_cli.results.schema import AVERAGE, ByDirection, DatasetSummary, Results, Row
+
+HARMLESS_KEYS = {"dataset.source.root", "dataset.source.label_names"}  # the data stays the same
 
 
 def check_published_directions(published: Published, views: Sequence[str]) -> None:
     """Refuse a published figure in a direction that these views do not have."""
     known = [AVERAGE, *(f"{a}->{b}" for a in views for b in views)]
     for name, figures in published.map.items():
+        if not figures:
+            raise InputError(f"published.map.{name} has no figure. Give one, or remove it.")
         for direction in figures.keys() - set(known):
             hint = suggestion(direction, known)
             raise InputError(f"published.map.{name}.{direction} is not a direction. {hint}")
 
 
-def add_published(
-    results: Results, published: Published, averaged: Sequence[str], shape: Shape | None
-) -> None:
-    """Give each row its published figures and its differences from them, and add the caveats.
+@dataclass(frozen=True)
+class Comparison:
+    """A config's published figures, and what decides whether a run is measured as they were.
 
-    Args:
-        averaged: The directions that the average is over.
-        shape: That of the data behind the published figures, if the config gives it.
+    Attributes:
+        config: As it is run, so with only the rows that --method selects.
+        row_names: Those of all its rows.
+        averaged: The directions that the run's average is over.
+        written: The values, by dotted key, of the config that `published` was written for.
+        given: The same under the command line.
     """
-    results.notes = [text for text in results.notes if kind_of(text) != "published"]
-    for row in results.finished:
-        figures, measured = _figures_of(row, published), row.values("map")
-        if AVERAGE not in figures and figures.keys() >= set(averaged):
-            figures[AVERAGE] = float(np.mean([figures[name] for name in averaged]))
-        if shown := {name: figures[name] for name in measured if name in figures}:
-            row.published = shown
-            row.difference = {name: measured[name] - shown[name] for name in shown}
-    if any(row.published for row in results.finished):
-        results.published_source = published.source
-        results.notes += [Note(text, "published") for text in _caveats(results, published, shape)]
+
+    published: Published
+    config: Config
+    row_names: Collection[str]
+    averaged: Sequence[str]
+    written: Keys
+    given: Keys
+
+    def add_to(self, results: Results) -> None:
+        """Give the rows their published figures and differences, and quote those with no row."""
+        notes, unmatched = [], dict(self.published.map)
+        if causes := "; ".join(self._unlike_protocol(results)):
+            notes.append(f"The published figures are not comparable with these: {causes}.")
+        for row in results.results:
+            row.published = row.difference = None
+            labels = (own for own in self.published.map if _is_of(own, row, results.training))
+            if label := next(labels, None):
+                unmatched.pop(label, None)
+                row.published = self._with_average(self.published.map[label])
+                if row.status == "ok" and not causes:
+                    notes += self._add_differences(results, row, label)
+        quoted = [label for label in unmatched if not self._is_left_out(label, results)]
+        results.quoted = {label: self._with_average(unmatched[label]) for label in quoted} or None
+        if quoted:
+            source = self.published.source
+            notes.append(f"Quoted from {source}, and not measured here: {', '.join(quoted)}.")
+        results.notes = [text for text in results.notes if kind_of(text) != "published"]
+        if quoted or any(row.published for row in results.finished):
+            results.published_source = self.published.source
+            results.notes += [Note(text, "published") for text in dict.fromkeys(notes)]
+
+    def _add_differences(self, results: Results, row: Row, label: str) -> list[str]:
+        """Give a row its differences from its published figures. Return why it lacks any."""
+        if keys := " and ".join(self._unlike_row(results, row, label)):
+            return [f"{row.label} is not comparable with its published figures, under {keys}."]
+        figures, measured = self.published.map[label], row.values("map")
+        every_direction = {f"{a}->{b}" for a, b in permutations(results.dataset.views, 2)}
+        is_same_average = set(self.averaged) in (every_direction, figures.keys() - {AVERAGE})
+        row.difference = {
+            name: measured[name] - value
+            for name, value in self._with_average(figures).items()
+            if name in measured and (name != AVERAGE or is_same_average or name not in figures)
+        }
+        lacking = " and ".join(name for name in figures if name not in row.difference)
+        cause = f"Under this evaluation.directions, the published {lacking} cannot be compared."
+        return [cause] if lacking else []
+
+    def _with_average(self, figures: ByDirection) -> ByDirection:
+        if AVERAGE in figures or not figures.keys() >= set(self.averaged):
+            return dict(figures)
+        return figures | {AVERAGE: float(np.mean([figures[name] for name in self.averaged]))}
+
+    def _is_left_out(self, label: str, results: Results) -> bool:
+        """Return whether a label is of a row or variant that is in the config, but has no MAP."""
+        name, spelt = split_label(label)
+        if not any(row.name.lower() == name.lower() for row in results.finished):
+            names = {own.lower() for own in (*self.row_names, *self.config.methods)}
+            return bool(names & {name.lower(), label.lower()})
+        rows = [row for own, row in self.config.methods.items() if own.lower() == name.lower()]
+        variants = [v for row in rows for v in combinations(row.each | self.config.training.each)]
+        return bool(spelt) and any(matches(variant, spelt) for variant in variants)
+
+    # What keeps figures from being comparable
+
+    def _unlike_protocol(self, results: Results) -> Iterator[str]:
+        """Yield each way in which the figures were measured otherwise than the whole run."""
+        stated, rule = self.published.relevance, Relevance.parse(results.relevance)
+        if stated not in (None, rule):
+            yield f"they use evaluation.relevance: {stated}"
+        elif stated is None and (doubt := self._doubt_of_rule(results, rule)):
+            yield f"published.relevance states no rule for them, and {doubt}"
+        if (ap := self.published.ap or "full") != results.ap:
+            yield f"they use evaluation.ap: {ap}"
+        shape = self.config.dataset.shape
+        if shape and not _has_shape(results.dataset, shape):
+            widths = " + ".join(map(str, shape.views.values()))
+            yield (
+                f"this is not the published data, which has {shape.train:,} / {shape.test:,} "
+                f"items and {widths} features"
+            )
+        elif not shape and self._is_other_data(results.dataset):
+            yield "this is not the config's own data, and dataset.shape does not describe that"
+        usual_gallery = "gallery" if results.dataset.gallery else "test"
+        if results.gallery != str(self.written.get("evaluation.gallery") or usual_gallery).lower():
+            yield "they are for the config's own evaluation.gallery"
+        redraws = results.vary == "split" and self._changed("repeats.vary")
+        if redraws or self._changed("dataset.source.split"):
+            yield "they are for the config's own split"
+
+    def _doubt_of_rule(self, results: Results, rule: Relevance) -> str | None:
+        """Say why figures that state no rule cannot be taken to have the run's, if they cannot."""
+        if rule != Relevance("any" if results.dataset.labels else "pair"):
+            return f"{rule} is not the usual one"
+        values = [value for figures in self.published.map.values() for value in figures.values()]
+        below = sum(value < results.chance for value in values)
+        return f"{below} of {len(values)} lie below chance under {rule}" if below else None
+
+    def _is_other_data(self, dataset: DatasetSummary) -> bool:
+        """Return whether the command line names other data than the config does."""
+        sources = self._changed("dataset.source") - HARMLESS_KEYS
+        own_file = dataset.file and self._changed("dataset.path")
+        return bool(sources or own_file or self._changed("dataset.subset"))
+
+    def _unlike_row(self, results: Results, row: Row, label: str) -> Iterator[str]:
+        """Yield the keys that put a row under conditions which its label does not spell."""
+        spelt = split_label(label)[1]
+        yield from (f"training.{key}" for key in results.training or {} if key not in spelt)
+        bits, database = (f"methods.{row.name}.{key}" for key in ("bits", "database"))
+        if "bits" not in spelt and self._changed(bits):
+            yield bits
+        # A row that an earlier job ran may have had a --set of its own.
+        mode = self.written.get(database)
+        is_other_mode = row.database != mode if mode else self._changed(database)
+        if "database" not in spelt and is_other_mode:
+            yield database
+
+    def _changed(self, block: str) -> set[str]:
+        """Return the keys, at or below this one, that the command line gives another value."""
+        keys = [key for key in self.written | self.given if f"{key}.".startswith(f"{block}.")]
+        return {key for key in keys if str(self.written.get(key)) != str(self.given.get(key))}
 
 
-def _figures_of(row: Row, published: Published) -> ByDirection:
-    """Return a row's published figures, if it has any.
+def _is_of(label: str, row: Row, training: dict[str, float] | None) -> bool:
+    """Return whether a label under `published` is a row's.
 
     `cmfh@bits=16` also serves a row whose bits are fixed at 16, but `cmfh` serves no variant.
     """
@@ -53,34 +171,11 @@ def _figures_of(row: Row, published: Published) -> ByDirection:
     varied = {
         key for key, value in variant.items() if key not in STUDIES or value != STUDIES[key].default
     }
-    for label, figures in published.map.items():
-        name, spelt = (label, {}) if label.lower() == row.name.lower() else split_label(label)
-        is_its_row = name.lower() == row.name.lower() and varied <= spelt.keys()
-        if is_its_row and matches(row.params | variant, spelt):
-            return dict(figures)
-    return {}
+    name, spelt = (label, {}) if label.lower() == row.name.lower() else split_label(label)
+    is_its_row = name.lower() == row.name.lower() and varied <= spelt.keys()
+    return is_its_row and matches(row.params | (training or {}) | variant, spelt)
 
 
-def _caveats(results: Results, published: Published, stated: Shape | None) -> Iterator[str]:
-    values = [value for row in results.finished for value in (row.published or {}).values()]
-    rule = Relevance.parse(results.relevance)
-    if below := sum(value < results.chance for value in values):
-        yield (
-            f"{below} of {len(values)} published figures lie below chance under the rule "
-            f"{rule}, so they were probably measured under another rule or on other data."
-        )
-    if published.relevance not in (None, rule):
-        yield f"The published figures use the rule {published.relevance}."
-    if published.ap not in (None, results.ap):
-        yield (
-            f"The published figures use {published.ap} AP, and these {results.ap} AP. "
-            f"For the same, set evaluation.ap to {published.ap}."
-        )
-    found = results.dataset
-    sizes = ("train", "test", "labels", "views")
-    if stated and any(getattr(stated, size) != getattr(found, size) for size in sizes):
-        widths = " + ".join(map(str, stated.views.values()))
-        yield (
-            f"This is not the published data, which has {stated.train:,} / {stated.test:,} items "
-            f"and {widths} features."
-        )
+def _has_shape(dataset: DatasetSummary, shape: Shape) -> bool:
+    stated = shape.model_fields_set & {"train", "test", "gallery", "labels", "views"}
+    return all(getattr(shape, size) == getattr(dataset, size) for size in stated)

@@ -12,6 +12,7 @@ from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import Note, kind_of
 from scsl_cli.common.files import file_name
 from scsl_cli.common.settings import explain, row_label
+from scsl_cli.config.schema import STUDIES
 
 AVERAGE = "average"
 LEVEL = 0.95
@@ -26,6 +27,7 @@ class Row(BaseModel):
     """One variant of one row, over all repeats.
 
     `std`, `runs`, `published` and `difference` go with `map`; the other statistics are by metric.
+    A row has `difference` only if it was measured as its `published` figures were.
     `params` and `tuned` are the first repeat's, and `tuned_runs` has every repeat's.
     `title` is how papers spell the method, if the row has its name.
     `reuse` is the tag under which the fits of a user's class are reused, whatever its code now is.
@@ -70,6 +72,11 @@ class Row(BaseModel):
         return row_label(self.name, self.variant)
 
     @property
+    def gallery_mode(self) -> str:
+        """Its `database` mode. A real-valued row embeds the gallery from the searched view."""
+        return self.database or "view"
+
+    @property
     def measured(self) -> list[str]:
         return ["map", *(self.metrics or {})] if self.map else []
 
@@ -110,7 +117,7 @@ class SweepSummary(BaseModel):
     """What a sweep varied, and what it found.
 
     Attributes:
-        best: The best point of each row, by its label.
+        best: The best point of each row, by its label. Only folds can name one.
         rows: The swept rows, as a config writes them.
     """
 
@@ -134,6 +141,7 @@ class Results(BaseModel):
         gallery: The split that the test items search.
         training: The shares under `training` that hold for every row, if any is set.
         significance: The name of the test behind `p_values`.
+        quoted: The published MAP of methods that have no row, by their labels.
     """
 
     model_config = ConfigDict(populate_by_name=True)
@@ -156,6 +164,7 @@ class Results(BaseModel):
     folds: int | None = None
     tuning: str | None = None
     published_source: str | None = None
+    quoted: dict[str, ByDirection] | None = None
     sweep: SweepSummary | None = None
     notes: list[NoteText] = Field(default_factory=list)
     results: list[Row]
@@ -185,12 +194,16 @@ class Results(BaseModel):
         return [key for key, count in counts.items() if count > 1]
 
     def rivals(self) -> list[list[Row]]:
-        """Return the finished rows, in groups that compete: those under the same conditions."""
+        """Return the finished rows, in groups that compete.
+
+        Those have one database mode, and equal values of the conditions and of a swept study.
+        """
         groups: dict[str, list[Row]] = {}
         conditions = self.conditions
         for row in self.finished:
             values = [(row.variant or {}).get(key) for key in conditions]
-            groups.setdefault(json.dumps(values), []).append(row)
+            study = [(row.point or {}).get(key) for key in STUDIES]
+            groups.setdefault(json.dumps([row.gallery_mode, values, study]), []).append(row)
         return list(groups.values())
 
     def to_json(self) -> str:

@@ -14,6 +14,7 @@ from scsl_cli.retrieval.metrics import Metric
 RESAMPLES = 1000
 RESAMPLES_AT_ONCE = 10
 NO_DIFFERENCE = 1e-12
+FEWEST_TEST_ITEMS = 10  # with fewer, a mean is too far from normal for a t-test
 SMALLEST_EXPONENT, HALVINGS = -30.0, 30
 
 OVER_QUERIES = "paired t-test over the queries"
@@ -158,7 +159,9 @@ def _add_tests(results: Results, metric: Metric, by_item: ByItem | None) -> None
     name = str(metric)
     groups = [[row for row in rivals if row.values(name)] for rivals in results.rivals()]
     columns = [(rows, d) for rows in groups if len(rows) > 1 for d in rows[0].values(name)]
-    if not columns or (by_item is None and not results.dataset.train):
+    if not columns or results.dataset.test < FEWEST_TEST_ITEMS:
+        return
+    if by_item is None and not results.dataset.train:
         return
     tests = []
     for rows, direction in columns:
@@ -233,17 +236,19 @@ def _variance_of_differences(samples: Matrix) -> Matrix:
     return np.array([(samples - column[:, None]).var(axis=0, ddof=1) for column in samples.T])
 
 
-def _error_of_seeds(by_seed: Matrix) -> tuple[Matrix, float]:
+def _error_of_seeds(by_seed: Matrix) -> tuple[Matrix, Matrix]:
     """Return the variance of each difference of means, and its degrees of freedom.
 
-    A few seeds say little of one method's variance, so each that has any gets at least their mean.
-    That has Satterthwaite's degrees of freedom, which are few if one method dominates it.
+    Both come from the pair alone, so an unstable row costs the others nothing. The degrees of
+    freedom run from one row's, if the other's variance is 0, to both rows', if the two are equal.
+    Student's and Welch's are more, and give too many false findings with two or three seeds.
     """
-    own = by_seed.var(axis=0, ddof=1)
-    varies = np.ptp(by_seed, axis=0) >= NO_DIFFERENCE
-    variances = np.where(varies, np.maximum(own, own[varies].mean()), 0) / len(by_seed)
-    freedom = (len(by_seed) - 1) * own.sum() ** 2 / (own**2).sum()
-    return variances[:, None] + variances, freedom
+    count = len(by_seed)
+    own = by_seed.var(axis=0, ddof=1) / count
+    ratios = np.minimum.outer(own, own) / np.maximum.outer(own, own).clip(NO_DIFFERENCE**2)
+    if count == 2:  # too few to show that two variances are alike
+        ratios[:] = 0
+    return own[:, None] + own, (count - 1) * (1 + ratios)
 
 
 def _p_values(means: Vector, variances: Matrix, freedom: int) -> Matrix:
@@ -252,7 +257,7 @@ def _p_values(means: Vector, variances: Matrix, freedom: int) -> Matrix:
     return np.where(differences < NO_DIFFERENCE, 1, 2 * special.stdtr(freedom, -statistics))
 
 
-def _joint_p_values(means: Vector, errors: Sequence[tuple[Matrix, float]]) -> Matrix:
+def _joint_p_values(means: Vector, errors: Sequence[tuple[Matrix, Matrix | int]]) -> Matrix:
     """Return the p at which the squared difference equals Σ variance × t(p)², by bisection.
 
     Each variance keeps its own degrees of freedom. Pooling them, as Welch does, gives too many

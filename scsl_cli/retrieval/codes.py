@@ -18,7 +18,7 @@ def signs(values: Array) -> Matrix:
     return np.where(values >= 0, one, -one)
 
 
-def pack_codes(codes: Array) -> Array:
+def pack_codes(codes: Array, whose: str = "the codes") -> Array:
     """Return codes of 0/1 or of -1/+1 as bytes, first bit highest, as `numpy.packbits` does."""
     codes = np.asarray(codes)
     if codes.dtype == bool:
@@ -26,10 +26,23 @@ def pack_codes(codes: Array) -> Array:
     ones = codes == 1
     others = codes.size - np.count_nonzero(ones)
     if np.count_nonzero(codes == -1) != others and np.count_nonzero(codes == 0) != others:
-        raise InputError(
-            "hamming needs codes of 0/1 or of -1/+1, or uint8 bytes. For real values, use cosine."
-        )
+        raise _not_codes(codes, whose)
     return pack_bits(ones)
+
+
+def _not_codes(values: Array, whose: str) -> InputError:
+    """Return the error that names the first value which is no bit, and its row."""
+    if (is_real := ~np.isin(values, (-1, 0, 1))).any():
+        row, column = np.argwhere(is_real)[0]
+        return InputError(
+            f"{whose} hold {values[row, column]:g}, first in row {row}, and hamming needs 0/1, "
+            "-1/+1 or uint8 bytes. Take their signs or, for real values, use cosine."
+        )
+    row = np.argmax((values == 0).any(axis=1))
+    return InputError(
+        f"{whose} are -1/+1 but hold a 0, first in row {row}, as sign(0) gives. "
+        "Make each 0 a bit, as numpy.where(values >= 0, 1, -1) does."
+    )
 
 
 def pack_bits(bits: Array) -> Array:
@@ -76,7 +89,8 @@ def packed_sides(queries: Array, gallery: Array, similarity: str) -> PackedSides
     """Return both sides' codes as bytes, whichever way they were written."""
     if similarity == PACKED_HAMMING or is_packed(queries, gallery):
         return PackedSides(_as_bytes(queries), _as_bytes(gallery), 8 * queries.shape[1])
-    return PackedSides(pack_codes(queries), pack_codes(gallery), queries.shape[1])
+    packed = pack_codes(queries, "the query codes"), pack_codes(gallery, "the gallery codes")
+    return PackedSides(*packed, queries.shape[1])
 
 
 def _as_bytes(values: Array) -> Array:

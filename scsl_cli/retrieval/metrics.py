@@ -44,7 +44,6 @@ _TITLES = {
 }
 _SPELLINGS = {
     "p": "precision",
-    "r": "recall",
     "pr": CURVE,
     "precision-recall": CURVE,
     "per-label-map": PER_LABEL,
@@ -65,6 +64,11 @@ class Metric:
     def parse(cls, text: str) -> Metric:
         """Read a metric as a config or a flag spells it."""
         kind, at, number = text.strip().lower().replace("_", "-").partition("@")
+        if kind == "r" and at:
+            raise InputError(
+                f"{text} has two meanings. Write hit@{number} for the R@K of papers on images and "
+                f"captions, or recall@{number} for the share of the relevant items that is found."
+            )
         kind = _SPELLINGS.get(kind, kind)
         if not at and kind in _TITLES:
             return cls(kind)

@@ -24,7 +24,8 @@ from scsl_cli.retrieval.similarity import (
     BlasProduct,
     ScaledEmbeddings,
     checked_sides,
-    note_rounding,
+    precision_for,
+    single_precision_order,
 )
 from scsl_cli.retrieval.ties import BlockScores, Expectations, QueryScores, Ties, locate_ties
 from scsl_cli.retrieval.truth import Judge, Truth
@@ -55,7 +56,7 @@ def ranking_of(
     """Check one direction's embeddings, and return the work of ranking them.
 
     Call `scores()` on the result, or first share its `blocks` among processes. `quiet` is for a
-    ranking that is no result of its own: it shows no progress, and no note on rounding.
+    ranking that is no result of its own: it shows no progress, and stays in single precision.
     """
     queries, gallery = checked_sides(queries, gallery, similarity)
     labelled = len(truth.query_labels), len(truth.gallery_labels)
@@ -79,10 +80,10 @@ def ranking_of(
         codes = packed_sides(queries, gallery, similarity)
         hamming = HammingRanker.from_codes(codes, judge, measurement, is_large)
         return Ranking.from_ranker(hamming, codes.gallery, quiet)
-    if not quiet:
-        note_rounding(queries, gallery, similarity)
-    embeddings = ScaledEmbeddings.from_sides(queries, gallery, similarity)
-    kind = CompiledRanker if is_large and judge.rule.needs_labels else NumpyRanker
+    precision = np.float32 if quiet else precision_for(queries, gallery, similarity)
+    embeddings = ScaledEmbeddings.from_sides(queries, gallery, similarity, precision)
+    is_compiled = is_large and judge.rule.needs_labels and precision is np.float32
+    kind = CompiledRanker if is_compiled else NumpyRanker
     ranker = kind.from_embeddings(embeddings, judge, measurement)
     return Ranking.from_ranker(ranker, embeddings.gallery, quiet)
 
@@ -177,7 +178,7 @@ class Ranking:
 
 @dataclass(frozen=True, eq=False)
 class NumpyRanker:
-    """Ranks a small gallery in NumPy, or any under `pair`, where the product is the work."""
+    """Ranks in NumPy: a small gallery, any in double precision, and any under `pair`."""
 
     measurement: Measurement
     judge: Judge
@@ -201,7 +202,8 @@ class NumpyRanker:
 
     def measure(self, queries: Indices) -> BlockScores:
         judgements, metrics = self.judge.judge(queries), self.measurement.per_query()
-        ties = locate_ties(self.product.scores(self.queries[queries]), judgements, metrics)
+        scores = single_precision_order(self.product.scores(self.queries[queries]))
+        ties = locate_ties(scores, judgements, metrics)
         return Expectations(ties, judgements.counts(), self.measurement).block_scores()
 
 

@@ -1,4 +1,7 @@
-"""Scoring queries against a gallery, by a float32 inner product that keeps true ties tied."""
+"""Scoring queries against a gallery, by an inner product that keeps true ties tied.
+
+It is in single precision, unless the scores lie too close together for that.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +10,6 @@ import numpy as np
 
 from scsl_cli.common.arrays import Array, Indices, Matrix, Vector, first_bad_row, row_blocks
 from scsl_cli.common.errors import InputError, suggestion
-from scsl_cli.common.feedback import note
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides, unpack_codes
 from scsl_cli.retrieval.distinct import Distinct
 
@@ -94,11 +96,14 @@ class BlasProduct:
 
     def scores(self, queries: Matrix) -> Matrix:
         """Return the scores as queries × columns."""
-        if self.rows.size <= MOST_VALUES_IN_ORDER:
+        is_double = self.rows.dtype == np.float64
+        if self.rows.size <= MOST_VALUES_IN_ORDER and not is_double:
             products = _summed_in_order(queries, self.rows)
         else:
             products = queries @ self.rows.T
         products *= self.scales
+        if is_double:  # so that scores which only rounding parts are tied
+            products = np.round(products / DOUBLE_ROUNDING) * DOUBLE_ROUNDING
         return products.take(self.row_of_column, axis=1)
 
 
@@ -110,7 +115,8 @@ def best_items(
     `left_out[q]` is an item that query q must not retrieve: itself.
     """
     queries, gallery = checked_sides(queries, gallery, similarity)
-    embeddings = ScaledEmbeddings.from_sides(queries, gallery, similarity)
+    precision = precision_for(queries, gallery, similarity)
+    embeddings = ScaledEmbeddings.from_sides(queries, gallery, similarity, precision)
     size = len(embeddings.gallery)
     product = BlasProduct.from_gallery(
         embeddings.gallery, embeddings.gallery_scale, np.arange(size)
@@ -127,8 +133,10 @@ def best_items(
             yield items, row[items]
 
 
-def note_rounding(queries: Array, gallery: Array, similarity: str) -> None:
-    """Say so if, in a sample, single precision often orders two items otherwise than double."""
+def precision_for(queries: Array, gallery: Array, similarity: str) -> type:
+    """Return float32 or, if in a sample that often orders two items wrongly, float64."""
+    if similarity in CODE_SIMILARITIES:
+        return np.float32
     random = np.random.default_rng(0)
     queries = queries[random.integers(len(queries), size=SAMPLED_QUERIES)]
     gallery = gallery[random.integers(len(gallery), size=SAMPLED_ITEMS)]
@@ -139,11 +147,19 @@ def note_rounding(queries: Array, gallery: Array, similarity: str) -> None:
     precise = np.diff(double.queries @ double.gallery.T * double.gallery_scale)
     terms = np.abs(double.queries) @ np.abs(double.gallery.T) * double.gallery_scale
     precise[np.abs(precise) <= DOUBLE_ROUNDING * (terms[:, 1:] + terms[:, :-1])] = 0
-    if np.mean(np.sign(rounded) != np.sign(precise)) > MOST_MISORDERED:
-        note(
-            "many scores lie so close together that rounding to single precision decides their "
-            "order, so the figures may be off. Standardise the features, or try a smaller dim"
-        )
+    is_misordered = np.sign(rounded) != np.sign(precise)
+    return np.float64 if is_misordered.mean() > MOST_MISORDERED else np.float32
+
+
+def single_precision_order(scores: Matrix) -> Matrix:
+    """Return float32 scores within (-1, 1] that have the order and the ties of each row's."""
+    if scores.dtype == np.float32:
+        return scores
+    order = np.argsort(scores, axis=1)
+    rises = np.diff(np.take_along_axis(scores, order, axis=1), axis=1, prepend=-np.inf) > 0
+    ranks = np.empty(scores.shape, np.float32)
+    np.put_along_axis(ranks, order, rises.cumsum(axis=1) / scores.shape[1], axis=1)
+    return ranks
 
 
 def _checked(embeddings: Array, role: str) -> Array:

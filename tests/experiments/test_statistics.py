@@ -61,12 +61,46 @@ def test_equally_good_methods_seldom_get_a_dagger():
     assert 0 < daggers / TABLES <= 0.05
 
 
-def test_three_seeds_show_a_wide_gap():
+@pytest.mark.parametrize(("seeds", "found"), [(3, 10), (5, 12)])
+def test_a_few_seeds_show_wide_gaps(seeds, found):
     random = np.random.default_rng(0)
     means = np.append(0.6, np.linspace(0.3, 0.5, 12))
-    scores = means + random.normal(0, 0.2, (1, 700, 13)) + random.normal(0, 0.008, (3, 1, 13))
+    scores = means + random.normal(0, 0.2, (1, 700, 13)) + random.normal(0, 0.008, (seeds, 1, 13))
     test = statistics.paired_over_queries(scores.mean(axis=0), scores.mean(axis=1))
-    assert statistics.corrected([test])[0][0, 1:].max() < SIGNIFICANCE
+    assert (statistics.corrected([test])[0][0, 1:] < SIGNIFICANCE).sum() >= found
+
+
+def test_an_unstable_row_leaves_the_test_of_two_others_as_it_is():
+    luck = np.array([-1.2, -0.7, 0, 0.5, 1.4])[:, None]
+    by_seed = [0.80, 0.77, 0.6] + luck * [0.002, -0.002, 0.05]
+    by_query = np.tile(by_seed.mean(axis=0), (50, 1))
+    expected = stats.ttest_ind(by_seed[:, 0], by_seed[:, 1]).pvalue
+    found = statistics.paired_over_queries(by_query, by_seed)
+    assert found[0, 1] == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("seeds", [2, 3, 5])
+def test_unequal_variances_earn_no_more_daggers(seeds):
+    random, daggers = np.random.default_rng(0), 0
+    for _ in range(TABLES // 2):
+        there, back = random.normal(size=(2, seeds, 3)) * [1, 0.1, 0.03]
+        columns = [there, back, (there + back) / 2]
+        tests = [
+            statistics.paired_over_queries(np.tile(c.mean(axis=0), (9, 1)), c) for c in columns
+        ]
+        daggers += shows_a_dagger(columns, tests)
+    assert daggers / (TABLES // 2) <= 0.05
+
+
+def test_nor_do_overlapping_splits():
+    random, daggers = np.random.default_rng(0), 0
+    for _ in range(TABLES):
+        by_item = random.normal(size=(60, 2, 3))
+        there, back = np.stack([random.permutation(by_item)[:20].mean(axis=0) for _ in range(5)], 1)
+        columns = [there, back, (there + back) / 2]
+        tests = [statistics.paired_over_splits(column, 20 / 40) for column in columns]
+        daggers += shows_a_dagger(columns, tests)
+    assert 0 < daggers / TABLES <= 0.05
 
 
 def test_nor_does_a_lucky_seed_earn_one():

@@ -21,10 +21,21 @@ def test_a_point_of_a_grid_is_what_train_gives(scsl):
     command = "sweep ridge dim -c run.yaml -m cca --values 0.1,10 --values dim=1,3"
     found = scsl.json(command)
     best = max(found["results"], key=lambda row: row["map"]["average"])
-    assert len(found["results"]) == 4 and found["sweep"]["best"] == {"cca": best["point"]}
+    assert len(found["results"]) == 4
     options = (f"--set methods.cca.{name}={value}" for name, value in best["point"].items())
     assert scsl.maps("train -c run.yaml", *options)["cca"] == best["map"]
     assert "Scored on the test split" in scsl(command).out
+
+
+def test_only_folds_name_a_best_point(scsl, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(
+        "scsl_cli.report.figures.sweep.save_sweep_figure", lambda results, *_: drawn.append(results)
+    )
+    command = "sweep dim -c run.yaml -m cca --values 1,3 -f markdown --set tuning.folds=2"
+    on_test, on_folds = scsl(command).out, scsl(command, "--on folds").out
+    assert "| **" not in on_test and "| Best" not in on_test and "| best" in on_folds
+    assert [results.sweep.best for results in drawn] == [{}, {"cca": {"dim": 3}}]
 
 
 def test_on_folds_it_scores_as_tuning_does(scsl, folder):

@@ -136,7 +136,7 @@ def test_repeats_give_a_mean_and_a_deviation(scsl, vary):
     assert [row["map"]["average"], row["std"]["average"]] == pytest.approx(
         [np.mean(runs), np.std(runs, ddof=1)]
     )
-    assert f"{np.mean(runs):.4f} ± " in scsl("eval", options).out
+    assert (f"{np.mean(runs):.4f} ± " in scsl("eval", options).out) == (vary == "split")
 
 
 def test_each_repeat_has_its_own_seed(scsl):
@@ -156,18 +156,6 @@ def test_redrawn_splits_get_the_corrected_test(scsl):
         raw.append(2 * stats.t.sf(t, 3))
     assert min(cca["p_values"]["map"].values()) == pytest.approx(3 * min(raw))
     assert "Nadeau and Bengio" in found["significance"] and not cca["intervals"]
-
-
-def test_published_figures_and_their_check(scsl):
-    write_project(
-        published={"source": "A paper", "map": {"scsl": {"image->text": 0.3, "text->image": 0.2}}}
-    )
-    row = scsl.rows("train -c run.yaml")["scsl"]
-    assert row["difference"]["average"] == pytest.approx(row["map"]["average"] - 0.25)
-    assert "3 of 3 published figures lie below chance" in scsl("train -c run.yaml --check 0.9").out
-    assert (
-        "check failed: scsl map image->text" in scsl("eval -c run.yaml --check 0.01", status=3).err
-    )
 
 
 def test_a_check_against_a_recorded_run(scsl):

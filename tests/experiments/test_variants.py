@@ -12,7 +12,7 @@ from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.studies import apply_study
 from scsl_cli.experiments.trials import Study
 from scsl_cli.methods.binarised import itq_rotation
-from tests.support.projects import write_project
+from tests.support.projects import write_config, write_project
 
 pytestmark = pytest.mark.usefixtures("project")
 TRAIN = "train -c run.yaml"
@@ -179,3 +179,11 @@ def test_too_many_values_are_refused_before_they_are_expanded(scsl, key, message
     values = {key: list(range(1, 101))}
     write_project(methods={"scsl": dict.fromkeys(["alpha", "ridge", "dim", "gamma"], values)})
     assert message in scsl.error(TRAIN)
+
+
+def test_neither_another_database_mode_nor_a_tiny_test_split_is_tested(scsl):
+    row = {"bits": 4, "max_iter": 2, "database": {"each": ["view", "fused"]}}
+    write_project(methods={"cmfh": row}, evaluation={"gallery": "train"})
+    assert not any(row["p_values"] for row in scsl.json(TRAIN)["results"])
+    write_config({"kind": "synthetic", "train": 40, "test": 9}, name="tiny", methods=["cca", "pls"])
+    assert not any(row["p_values"] for row in scsl.json(TRAIN)["results"])

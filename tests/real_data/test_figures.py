@@ -94,5 +94,6 @@ def test_table_2_on_the_stand_in(scsl):
         row["map"]["average"] > found["chance"] + 0.08 and row["published"]
         for row in found["results"]
     )
-    assert "below chance" in found["notes"][0] and "not the published data" in found["notes"][1]
+    assert "below chance" in found["notes"][0] and "not the published data" in found["notes"][0]
+    assert not any("difference" in row for row in found["results"])
     assert scsl.maps(table, "-m scsl")["scsl"]["average"] >= 0.87

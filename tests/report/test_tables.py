@@ -270,3 +270,26 @@ def test_a_table_for_the_terminal_runs_no_code_for_other_formats():
     finally:
         sys.setprofile(None)
     assert "pivot.py" in files and not files & {"csv_rows.py", "escapes.py", "latex.py"}
+
+
+def test_rows_compete_only_under_one_database_mode():
+    modes = {"a": None, "b": "view", "c": "learnt", "d": "learnt", "e": "fused"}
+    rows = [row(name, 0.2 + i / 10, database=mode) for i, (name, mode) in enumerate(modes.items())]
+    table = shown(run(rows, "x"), run(rows, "y"), columns="average,rank", underline=True).tables()[
+        0
+    ]
+    assert {key[1] for key in where(table, "bold")} == {"b", "d"}
+    assert {key[1] for key in where(table, "underlined")} == {"a", "c"}
+    ranks = [str(cells(table)["", name, "mean rank"]) for name in modes]
+    assert ranks == ["2.00", "1.00", "2.00", "1.00", "–"]
+
+
+def test_a_quoted_row_stands_under_its_own_length():
+    rows = [codes(name, bits, 0.3) for name in "ab" for bits in (8, 16)]
+    table = shown(run(rows, quoted={"c@bits=16": both_ways(0.9)})).tables()[0]
+    assert cells(table)["average", "c (quoted)", "16 bits"] == Number(0.9)
+
+
+def test_only_a_row_that_varies_shows_a_deviation():
+    rows = [row("a", 0.5, std=both_ways(1e-16)), row("b", 0.4, std=both_ways(0.0001))]
+    assert {key[1] for key in where(shown(run(rows)).tables()[0], "spread")} == {"b"}

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
 from scsl_cli import evaluate_embeddings, mean_average_precision
+from scsl_cli.retrieval.similarity import best_items, precision_for
 from tests.support import literal_metrics as literal
 from tests.support.samples import sample, unit
 
@@ -138,7 +139,8 @@ def test_hundreds_of_shared_labels_do_not_wrap():
         (([[1]], [[1]], [1], [2]), "no query has a relevant item"),
         (([[1, 2]], [[1]], [1], [1]), "same number of columns"),
         (([[1]], [[1]], [1, 2], [1]), "labels for 2"),
-        (([[0.5]], [[1]], [1], [1], "any", "hamming"), "needs codes"),
+        (([[0.5]], [[1]], [1], [1], "any", "hamming"), "hold 0.5, first in row 0"),
+        (([[1, 1]], [[1, -1], [0, 1]], [1], [1, 1], "any", "hamming"), "a 0, first in row 1"),
         (([[1]], [[1]], [1], [1], "some"), "not a relevance rule"),
         (([[1]], [[1]], [1], [1], "any", "cosin"), "Did you mean cosine"),
     ],
@@ -158,30 +160,32 @@ def test_memory_is_for_a_block_of_queries():
     assert peak < 12_000**2 * 4 / 5
 
 
-@pytest.mark.parametrize(
-    "embed",
-    [
-        lambda rows: (0.2 + 1e-6 * rows[0], 0.2 + 1e-6 * rows[1]),
-        lambda rows: np.split(np.linalg.qr(np.vstack(rows).T @ np.vstack(rows))[0], 2),
-    ],
-    ids=["within a narrow cone", "at right angles"],
-)
-def test_scores_that_rounding_orders_get_a_note(embed, caplog):
-    queries, gallery = embed(sample(60, (20, 20))[0])
-    labels = np.arange(len(queries)) % 2
-    mean_average_precision(queries, gallery, labels, labels)
-    assert "rounding" in caplog.text
+@pytest.mark.usefixtures("either_ranker")
+def test_scores_too_close_for_single_precision_are_ranked_in_double():
+    queries, gallery = (1 + 1e-4 * rows for rows in sample(60, (20, 20))[0])
+    labels, scores = np.arange(60) % 2, unit(queries) @ unit(gallery).T
+    each = [
+        average_precision_score(labels == own, row) for own, row in zip(labels, scores, strict=True)
+    ]
+    assert mean_average_precision(queries, gallery, labels, labels) == pytest.approx(np.mean(each))
+    best, _ = next(best_items(queries, gallery, "cosine", 60))
+    assert best.tolist() == np.argsort(-scores[0]).tolist()
+
+
+def test_scores_that_differ_only_by_rounding_are_tied():
+    basis = np.linalg.qr(np.random.default_rng(0).normal(size=(8, 8))).Q
+    found = mean_average_precision(basis[:4], basis[4:], [0, 0, 1, 1], [0, 0, 1, 1])
+    assert found == pytest.approx(0.6806, abs=1e-4)
 
 
 @pytest.mark.parametrize("similarity", ["cosine", "dot"])
 @pytest.mark.parametrize(
     "change", [np.asarray, np.sign, np.zeros_like, lambda rows: rows > 1, lambda rows: 9**rows]
 )
-def test_true_ties_and_tiny_scores_get_no_note(change, similarity, caplog):
-    (queries, gallery), labels = sample(300, (12, 12))
+def test_true_ties_and_tiny_scores_stay_in_single_precision(change, similarity):
+    (queries, gallery), _ = sample(300, (12, 12))
     queries, gallery = (change(rows / rows.std()) for rows in (queries, gallery))
-    mean_average_precision(queries, gallery, labels, labels, "any", similarity)
-    assert not caplog.text
+    assert precision_for(queries, gallery, similarity) is np.float32
 
 
 @pytest.mark.usefixtures("either_ranker")

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from scsl_cli.common.arrays import Array, first_bad_row, row_blocks
-from scsl_cli.common.errors import InputError, OwnCodeError
-from scsl_cli.common.feedback import Note, kind_of
+from scsl_cli.common.errors import InputError, NotKeptError, OwnCodeError
+from scsl_cli.common.feedback import Note, kind_of, note
 from scsl_cli.methods.base import Diagnostics, Items, Method, Role
 from scsl_cli.methods.own.loading import OwnClass, sparing_the_caller
 from scsl_cli.methods.own.process import Process
-from scsl_cli.methods.own.signature import overrides
+from scsl_cli.methods.own.signature import overrides, refuse_late_attributes
 from scsl_cli.methods.parameters import parameters_of, plain
 from scsl_cli.methods.stored_embeddings import ItemsBySplit, StoredEmbeddings
 from scsl_cli.numerics.steps import STEP_TYPES, Mapped, Step
@@ -126,6 +126,7 @@ class OwnMethod(StoredEmbeddings):
         found = self.own_class.load(self.seed)
         with _own_code():
             instance = self._instance = found(**deepcopy(self.arguments))
+            refuse_late_attributes(instance, self.own_class.signature)
             if _runs_as_built_in(instance):
                 # Shared work is keyed by a name that a subclass inherits, so it gets none.
                 instance.fit_shared(data.unshared(), self.view_names_)
@@ -158,6 +159,8 @@ class OwnMethod(StoredEmbeddings):
             if all(type(step) in STEP_TYPES.values() for chain in chains for step in chain):
                 self.instance_chains_ = chains
             diagnostics = instance.diagnostics()
+            if len(diagnostics.objective):
+                self._diagnostics["history"] = np.asarray(diagnostics.objective, np.float64)
             if diagnostics.label_correlation is not None:
                 self._diagnostics["correlation"] = np.asarray(diagnostics.label_correlation)
             own_roles = traits.has_roles and overrides(type(instance), "transform_view")
@@ -293,12 +296,12 @@ class OwnMethod(StoredEmbeddings):
 
     def _restorable_class(self) -> OwnClass:
         if not self._state:
-            raise InputError(
+            raise NotKeptError(
                 f"{self.name} kept only the embeddings of the test and gallery items. To embed "
                 "others, give the class get_state and set_state methods, and train again."
             )
         if self.own_class is None:
-            raise InputError(
+            raise NotKeptError(
                 f"new rows need the class {self.name}, and a model file imports nothing. "
                 "Name it in the config, or pass it as load_model(path, method=TheClass)."
             )
@@ -346,9 +349,14 @@ def _are_alike(found: Array, expected: Array) -> bool:
 
 
 def _history_of(instance: Any) -> Array:
-    """Return `history_` if it holds numbers, or else nothing: the name may mean anything."""
-    with suppress(TypeError, ValueError, RuntimeError):
-        return np.array([float(value) for value in getattr(instance, "history_", ())])
+    """Return `history_` if it is a list of numbers, or else say that it is not drawn."""
+    history = getattr(instance, "history_", None)
+    if history is None:
+        return np.zeros(0)
+    if not isinstance(history, Mapping | str):
+        with suppress(TypeError, ValueError, RuntimeError):
+            return np.array([float(value) for value in history])
+    note(f"{type(instance).__name__}.history_ is not drawn, as it is not a list of numbers")
     return np.zeros(0)
 
 

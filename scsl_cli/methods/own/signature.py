@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import partial
 from typing import Any, Self
 
@@ -26,6 +27,14 @@ IDLE_HOOKS = {
     "fit_arrays": "learn",
     "network_input": "network_features",
 }
+
+# Attributes that a class may expect a run to read, each with the place where it is read.
+IDLE_ATTRIBUTES = {
+    **{key: f"give {key} in its row" for key in ("preprocess", "binarize", "tune", "reuse")},
+    "param_grid": "call it grid",
+}
+READ_ATTRIBUTES = ("similarity", "grid", "supervised")
+MISSPELT = 0.85  # the least likeness to one of those
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,7 @@ class Signature:
         base: The nearest class of scsl's that it inherits from, if any.
         supervised: None if the class does not say.
         inherits_idle_parameters: Whether its base decides which parameters have no effect.
+        labels: Which of `title` and `cites` it sets, which only a built-in's row prints.
     """
 
     arguments: dict[str, Argument]
@@ -65,6 +75,7 @@ class Signature:
     supervised: bool | None
     trains: bool
     inherits_idle_parameters: bool
+    labels: tuple[str, ...] = ()
 
     @classmethod
     def from_class(cls, own: type) -> Self:
@@ -79,14 +90,20 @@ class Signature:
         supervised = _declared(own, "supervised", None)
         if base is not None:
             _refuse_idle_overrides(own, base)
+        _refuse_idle_attributes(own, base)
         return cls(
             _arguments(own),
             _takes_any_keyword(own),
             base,
             similarity,
             supervised=None if supervised is None else bool(supervised),
-            trains=base is None or bool(_declared(own, "trains", True)),
+            trains=bool(_declared(own, "trains", True)),
             inherits_idle_parameters=base is not None and not overrides(own, "idle_parameters"),
+            labels=tuple(
+                name
+                for name in ("title", "cites")
+                if getattr(own, name, None) != getattr(base, name, None)
+            ),
         )
 
     @property
@@ -126,6 +143,45 @@ def _refuse_idle_overrides(own: type, base: type) -> None:
                 f"{own.__name__}.{name} = {value!r} has no effect, since the constructor sets "
                 f"{name}. Give it in the row, or as a default in your own __init__."
             )
+
+
+def _refuse_idle_attributes(own: type, base: type | None) -> None:
+    """Refuse a class attribute that is meant for the run, which would not read it."""
+    idle = dict(IDLE_ATTRIBUTES)
+    if base is None and _declared(own, "database", None) in ("fused", "learnt"):
+        idle["database"] = "subclass a hashing method, such as scsl_cli.SCRATCH"
+    known = {*dir(base or object), *_constructor_keywords(own), *READ_ATTRIBUTES}
+    for name in (name for name in dir(own) if name not in known):
+        value = _declared(own, name, None)
+        if name.startswith("_") or value is None or callable(value):
+            continue
+        meant = get_close_matches(name.lower(), READ_ATTRIBUTES, 1, MISSPELT)
+        if meant and getattr(own, meant[0], None) is getattr(base, meant[0], None):
+            idle[name] = f"call it {meant[0]}"
+        if name in idle:
+            raise InputError(
+                f"a run does not read {own.__name__}.{name}. To have it used, {idle[name]}. "
+                "If it is for the class's own use, rename it."
+            )
+    if isinstance(getattr(own, "supervised", None), property):
+        raise InputError(f"{own.__name__}.supervised must be True or False, not a property.")
+    if hasattr(own, "get_state") != hasattr(own, "set_state"):
+        raise InputError(f"{own.__name__} needs both get_state and set_state, or neither.")
+
+
+def refuse_late_attributes(instance: Any, signature: Signature) -> None:
+    """Refuse what a constructor sets that a run reads from the class, before any instance."""
+    own, name = getattr(instance, "__dict__", {}), None
+    grid = own.get("grid")
+    if isinstance(grid, Mapping) and grid and grid.keys() <= signature.arguments.keys():
+        name = None if grid == getattr(type(instance), "grid", None) else "grid"
+    if isinstance(own.get("supervised"), bool) and own["supervised"] != signature.supervised:
+        name = "supervised"
+    if name and name not in signature.arguments:
+        raise InputError(
+            f"{type(instance).__name__} sets {name} in __init__, where a run does not read it. "
+            "Make it an attribute of the class."
+        )
 
 
 def converted(value: Any, like: Any = None) -> Any:
@@ -178,10 +234,10 @@ def _arguments(own: type) -> dict[str, Argument]:
         if name not in arguments and not _takes_any_keyword(own):
             hint = suggestion(str(name), arguments)
             raise InputError(f"{own.__name__}.grid names {name}, which is no parameter. {hint}")
-        if isinstance(grid, str) or not np.iterable(grid):
+        if isinstance(grid, str) or not np.iterable(grid) or not (values := list(grid)):
             raise InputError(f"the grid of {name} must be a list of values, not {grid!r}.")
         argument = arguments.get(name, Argument())
-        arguments[name] = replace(argument, grid=tuple(converted(v, argument.like) for v in grid))
+        arguments[name] = replace(argument, grid=tuple(converted(v, argument.like) for v in values))
     return arguments
 
 

@@ -12,7 +12,7 @@ from matplotlib.patches import Rectangle
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import replacing
 from scsl_cli.common.settings import value_text
-from scsl_cli.config.presentation import FigureSettings
+from scsl_cli.config.schema import Config
 from scsl_cli.report.csv_rows import scalar_rows
 from scsl_cli.report.figures.canvas import OURS, Canvas
 from scsl_cli.report.figures.chart import Chart, Panel, Series
@@ -27,7 +27,7 @@ DIRECTION_LINES = ("--", "-.", ":")
 
 
 def save_sweep_figure(
-    results: Results, row_names: Sequence[str], settings: FigureSettings, folder: Path
+    results: Results, row_names: Sequence[str], config: Config, folder: Path
 ) -> None:
     """Write a sweep's figure into a folder as PDF and PNG, if any of its points finished.
 
@@ -35,9 +35,9 @@ def save_sweep_figure(
     """
     if not (results.sweep and results.finished):
         return
-    canvas = Canvas(settings, list(row_names))
+    canvas = Canvas(config.figures, list(row_names))
     with canvas.in_use():
-        drawn = sweep_illustration(canvas, results, Names([results], {}))
+        drawn = sweep_illustration(canvas, results, Names([results], config.table.names))
         files = canvas.files(drawn.figure, drawn.generated)
     for suffix, content in files.items():
         with replacing(folder / f"{results.sweep.name}.{suffix}") as temporary:
@@ -58,7 +58,9 @@ def sweep_illustration(canvas: Canvas, results: Results, names: Names) -> Illust
         )
     figure = _heat_maps(canvas, results, sweep, names)
     csv_rows = scalar_rows([results], [sweep.metric])
-    return captioner.caption(name, figure, caption, csv_rows, [*remarks, "The best is framed."])
+    if sweep.best:
+        remarks.append("The best is framed.")
+    return captioner.caption(name, figure, caption, csv_rows, remarks)
 
 
 def _points_by_row(results: Results) -> list[list[Row]]:
@@ -67,8 +69,9 @@ def _points_by_row(results: Results) -> list[list[Row]]:
     return [[row for row in results.results if row.label == label] for label in labels]
 
 
-def _best_index(rows: list[Row], sweep: SweepSummary) -> int:
-    return [row.point for row in rows].index(sweep.best[rows[0].label])
+def _best_index(rows: list[Row], sweep: SweepSummary) -> int | None:
+    best = sweep.best.get(rows[0].label)
+    return None if best is None else [row.point for row in rows].index(best)
 
 
 def _curves(results: Results, sweep: SweepSummary, names: Names) -> Panel:
@@ -95,7 +98,7 @@ def _curves(results: Results, sweep: SweepSummary, names: Names) -> Panel:
 
 
 def _heat_maps(canvas: Canvas, results: Results, sweep: SweepSummary, names: Names) -> Figure:
-    """Draw a sweep of two parameters as a heat map for each row, with the best point framed."""
+    """Draw a sweep of two parameters as a heat map for each row, with any best point framed."""
     (down, down_values), (across, across_values) = sweep.values.items()
     by_row = _points_by_row(results)
     figure, stack = canvas.panels(len(by_row), 2.6, most_in_column=1)
@@ -103,12 +106,13 @@ def _heat_maps(canvas: Canvas, results: Results, sweep: SweepSummary, names: Nam
         means = [row.values(sweep.metric).get(AVERAGE, nan) for row in rows]
         grid = np.reshape(means, (len(down_values), len(across_values)))
         image = draw_heat_map(axes, grid, 3 if np.nanmax(grid) <= 1 else 1, inches=2.4)
-        line, column = divmod(_best_index(rows, sweep), len(across_values))
-        frame = Rectangle(
-            (column - 0.5, line - 0.5), 1, 1, fill=False, linewidth=1.5, clip_on=False
-        )
-        frame.set_edgecolor(str(OURS["color"]))
-        axes.add_patch(frame)
+        if (best := _best_index(rows, sweep)) is not None:
+            line, column = divmod(best, len(across_values))
+            frame = Rectangle(
+                (column - 0.5, line - 0.5), 1, 1, fill=False, linewidth=1.5, clip_on=False
+            )
+            frame.set_edgecolor(str(OURS["color"]))
+            axes.add_patch(frame)
         axes.invert_yaxis()
         axes.set_xticks(
             range(len(across_values)), list(map(value_text, across_values)), rotation=45

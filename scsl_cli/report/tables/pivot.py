@@ -25,6 +25,7 @@ from scsl_cli.report.reading import (
     variant_with,
     variant_without,
 )
+from scsl_cli.report.tables.quoted import is_quoted, quoted_rows
 from scsl_cli.report.tables.table import (
     CAPPED,
     DAGGER,
@@ -44,6 +45,8 @@ EXTRAS = {"published": "published", "difference": "diff.", "interval": f"{LEVEL:
 MISSING = "–"
 NO_VALUE = "n/a"
 MEAN_RANK = "mean rank"
+QUOTED = "quoted"
+USUAL_DIGITS = 4
 
 
 class Measure(NamedTuple):
@@ -117,7 +120,7 @@ class Pivot:
         head = [*map(Column, stubs), *(column.column for column in self._columns)]
         if self.shows_ranks:
             head.append(Column(self.names.word(MEAN_RANK)))
-        if self._swept:
+        if self._best_points:
             head.append(Column(self.names.word("best")))
 
         rows: list[list[Cell]] = []
@@ -167,9 +170,9 @@ class Pivot:
     @cached_property
     def _shows_database(self) -> bool:
         """Whether there is a column of database modes. Modes that differ are never hidden."""
-        modes = {row.database for row in self._rows if row.database}
-        if not modes or "database" in variant_keys(self.runs):
+        if not any(row.database for row in self._rows) or "database" in variant_keys(self.runs):
             return False
+        modes = {row.gallery_mode for run in self.runs for row in run.finished}
         return len(modes) > 1 or self._wants("database")
 
     @cached_property
@@ -187,7 +190,7 @@ class Pivot:
         self, run: int, key: str, over: tuple[Words, ...]
     ) -> Iterator[ValueColumn]:
         """Yield a column for each value of a variant, and one for the rows that do not vary it."""
-        rows = list(filter(self._is_shown, self.runs[run].results))
+        rows = self._shown_rows(self.runs[run])
         if key != BITS:
             over = (*over, self.names.parameter(key))
         for text in map(value_text, variant_values(rows, key)):
@@ -252,9 +255,9 @@ class Pivot:
         conditions = [key for key in conditions_of(self.runs) if key != self.across]
         found: dict[Words, dict[tuple, Line]] = {}
         for index, run in enumerate(self.runs):
-            for row in filter(self._is_shown, run.results):
+            for row in self._shown_rows(run):
                 own = variant_without(row, [self.across, *conditions])
-                key = row_label(row.name, own), settings_text(row.point or {})
+                key = row_label(row.name, own), settings_text(row.point or {}), is_quoted(row)
                 lines = found.setdefault(self.names.settings(variant_with(row, conditions)), {})
                 line = lines.setdefault(key, Line(row, own))
                 variant = row.variant or {}
@@ -290,20 +293,21 @@ class Pivot:
 
     def _measured_line(self, line: Line, section: Section, ranks: dict[int, Number]) -> list[Cell]:
         first = line.first
-        cells: list[Cell] = [self.names.row(first.name, line.own_variant)]
+        name = self.names.row(first.name, line.own_variant)
+        cells: list[Cell] = [phrase(name, f" ({QUOTED})") if is_quoted(first) else name]
         cells += [value_text((first.point or {})[name]) for name in self._swept]
         if self._shows_database:
             cells.append(self._database_cell(line))
         cells += [self._cell(line, column, section, column.extra) for column in self._columns]
         if self.shows_ranks:
             cells.append(ranks.get(id(line), MISSING))
-        if (sweep := self.runs[0].sweep) and sweep.best.get(first.label) == first.point:
+        if first.point and self._best_points.get(first.label) == first.point:
             cells.append("best")
         return cells
 
     def _extra_lines(self, line: Line, section: Section, stubs: int) -> Iterator[list[Cell]]:
         """Yield the extras as lines below the measured one, where they are not columns."""
-        for extra in () if self._extras_are_columns else self.extras:
+        for extra in () if self._extras_are_columns or is_quoted(line.first) else self.extras:
             cells = [self._cell(line, column, section, extra) for column in self._columns]
             if any(cells):
                 yield [phrase(f"  ({EXTRAS[extra]})"), *[""] * (stubs - 1), *cells]
@@ -325,6 +329,10 @@ class Pivot:
         measure, cells = section.measure_in(column), self._cells[column.run]
         if (row := line.rows.get((column.run, column.value))) is None:
             return "" if extra else MISSING
+        if is_quoted(row):  # under `published` if that is a column, or else in the figure's place
+            has_column = self._extras_are_columns and "published" in self.extras
+            is_its_column = extra == ("published" if has_column else None)
+            return cells.extra("published", row, *measure) if is_its_column else ""
         return cells.extra(extra, row, *measure) if extra else cells.measured(row, *measure)
 
     def _database_cell(self, line: Line) -> str:
@@ -334,30 +342,35 @@ class Pivot:
         return " / ".join(distinct if len(distinct) == 1 else modes.values())
 
     def _mean_ranks(self, section: Section) -> dict[int, Number]:
-        """Return the mean rank of each line that has every value, by the line's `id`."""
+        """Return the mean rank of each line that has every value, by the line's `id`.
+
+        A line is ranked among those that have its database mode in every column.
+        """
         metric, direction = section.measure or Measure(self.ranked_by, AVERAGE)
         columns = [column for column in self._columns if column.value or not self.across]
         keys = list(dict.fromkeys((column.run, column.value) for column in columns))
         if len({run for run, _ in keys}) < 2:
             return {}
-        complete = {}
+        by_modes: dict[tuple[str, ...], dict[int, list[float]]] = {}
         for line in section.lines:
             rows = [line.rows[key] for key in keys if key in line.rows]
             values = [
                 row.values(metric)[direction] for row in rows if direction in row.values(metric)
             ]
             if len(values) == len(keys):
-                complete[id(line)] = values
-        if len(complete) < 2:
-            return {}
-        ranks = mean_ranks(list(complete.values()), Metric.parse(metric).lower_is_better)
+                by_modes.setdefault(tuple(row.gallery_mode for row in rows), {})[id(line)] = values
+        ranked = [self._ranked(rivals, metric) for rivals in by_modes.values() if len(rivals) > 1]
+        return {line: rank for ranks in ranked for line, rank in ranks.items()}
+
+    def _ranked(self, by_line: dict[int, list[float]], metric: str) -> dict[int, Number]:
+        ranks = mean_ranks(list(by_line.values()), Metric.parse(metric).lower_is_better)
         best, second = [*sorted(set(ranks)), None][:2]
         bold, underline = self.settings.bold, self.settings.underline
         return {
             line: Number(
                 rank, 2, bold=bold and rank == best, underlined=underline and rank == second
             )
-            for line, rank in zip(complete, ranks, strict=True)
+            for line, rank in zip(by_line, ranks, strict=True)
         }
 
     # What the runs hold, and what the settings ask for.
@@ -376,6 +389,11 @@ class Pivot:
         return list(sweep.values) if sweep else []
 
     @property
+    def _best_points(self) -> dict[str, dict[str, Any]]:
+        sweep = self.runs[0].sweep
+        return sweep.best if sweep else {}
+
+    @property
     def _extras_are_columns(self) -> bool:
         return len(self.runs) == 1 and not self.across
 
@@ -385,11 +403,12 @@ class Pivot:
     def _has_extra(self, extra: str, metric: str) -> bool:
         if extra == "interval":
             return any(metric in row.intervals for row in self._rows)
-        return metric == "map" and any(row.published for row in self._rows)
+        return metric == "map" and any(getattr(row, extra) for row in self._rows)
 
-    def _is_shown(self, row: Row) -> bool:
-        """Return whether a row has a line: it has one of the metrics, or it failed."""
-        return row.status != "ok" or any(map(row.values, self.metrics))
+    def _shown_rows(self, run: Results) -> list[Row]:
+        """Return the rows that have one of the metrics or have failed, and then the quoted ones."""
+        rows = [r for r in run.results if r.status != "ok" or any(map(r.values, self.metrics))]
+        return rows + quoted_rows(run) if "map" in self.metrics else rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -405,14 +424,16 @@ class RunCells:
         if (value := row.values(metric).get(direction)) is None:
             return MISSING
         unit, rank = self._unit(metric), self._rank(row, metric, direction)
-        spread = row.spread(metric).get(direction) if self.settings.std else None
+        spread = row.spread(metric).get(direction, 0) * unit.factor
+        # A row that the seed does not move has no deviation to show.
+        shows_spread = self.settings.std and round(spread, max(unit.digits, USUAL_DIGITS)) > 0
         marks = CAPPED if capped_values(row) else ""
         if row.p_values.get(metric, {}).get(direction, 1) < SIGNIFICANCE:
             marks += DAGGER
         return Number(
             value * unit.factor,
             unit.digits,
-            spread=None if spread is None else spread * unit.factor,
+            spread=spread if shows_spread else None,
             bold=self.settings.bold and rank == 1,
             underlined=self.settings.underline and rank == 2,
             marks=marks,
@@ -441,7 +462,12 @@ class RunCells:
         return {id(row): rivals for rivals in self.run.rivals() for row in rivals}
 
     def _rank(self, row: Row, metric: str, direction: str) -> int | None:
-        """Return a row's dense rank among its rivals, from 1, or None if it has no rival."""
+        """Return a row's dense rank among its rivals, from 1, or None if it has no rival.
+
+        In a sweep that names no best point, a rank would name one.
+        """
+        if self.run.sweep and not self.run.sweep.best:
+            return None
         found = [rival.values(metric).get(direction) for rival in self._rivals[id(row)]]
         values = [value for value in found if value is not None]
         if len(values) < 2:

@@ -10,7 +10,7 @@ from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.feedback import note
 from scsl_cli.common.labels import Relevance
 from scsl_cli.config.presentation import TableSettings
-from scsl_cli.report.csv_rows import scalar_rows
+from scsl_cli.report.csv_rows import CsvRow, scalar_rows
 from scsl_cli.report.naming import GENERATED, Names, display_phrase, metric_title
 from scsl_cli.report.reading import (
     Unit,
@@ -23,6 +23,7 @@ from scsl_cli.report.reading import (
 from scsl_cli.report.tables.formats import TEXT_FORMATS
 from scsl_cli.report.tables.notes import table_notes
 from scsl_cli.report.tables.pivot import Pivot
+from scsl_cli.report.tables.quoted import quoted_csv_rows
 from scsl_cli.report.tables.side_tables import breakdown_tables, radius_table, tuned_table
 from scsl_cli.report.tables.table import Table
 from scsl_cli.report.text import Phrase, Words, listed, phrase, printed, slug
@@ -80,6 +81,7 @@ def result_tables(runs: Sequence[Results], settings: TableSettings) -> list[Tabl
         settings = settings.model_copy(update={"caption": None, "label": None, "metrics": ()})
     else:
         _check_settings(settings, runs)
+        _note_empty_columns(settings, runs)
     names, is_joint = Names(runs, settings.names), len(runs) > 1
     tables: list[Table] = []
     for of_pairs in dict.fromkeys(map(matches_pairs, runs)):
@@ -111,9 +113,9 @@ def _check_settings(settings: TableSettings, runs: Sequence[Results]) -> None:
         if "->" in column and column not in directions:
             hint = suggestion(column, directions)
             raise InputError(f"table.columns: {column} is not a direction of this run. {hint}")
-    if (keys := variant_keys(runs)) and settings.across not in (None, "none", *keys):
-        hint = suggestion(str(settings.across), keys)
-        note(f"table.across: no row varies {settings.across}. {hint}")
+    if settings.across not in (None, "none", *(keys := variant_keys(runs))):
+        hint = f". {suggestion(str(settings.across), keys)}" if keys else ""
+        note(f"table.across: no row varies {settings.across}{hint}")
     for metric in settings.metrics:
         if not any(metric in (*run.measured, *run.metrics) for run in runs):
             raise InputError(
@@ -121,9 +123,25 @@ def _check_settings(settings: TableSettings, runs: Sequence[Results]) -> None:
             )
 
 
+def _note_empty_columns(settings: TableSettings, runs: Sequence[Results]) -> None:
+    """Name the columns under `table.columns` that the runs have nothing for."""
+    rows = [row for run in runs for row in run.finished]
+    is_filled = {
+        "published": any(run.published_source for run in runs),
+        "difference": any(row.difference for row in rows),
+        "interval": any(row.intervals for row in rows),
+        "database": any(row.database for row in rows),
+        "rank": len(runs) > 1,
+    }
+    if empty := [column for column in settings.columns if not is_filled.get(column, True)]:
+        note(f"table.columns: this run has nothing to show under {listed(empty)}")
+
+
 def _metrics_by_table(runs: Sequence[Results], settings: TableSettings) -> list[list[str]]:
     """Group the metrics by table: `table.metrics`, or the scalars of pairs, share the first."""
     metrics = list(dict.fromkeys(metric for run in runs for metric in shown_metrics(run)))
+    if "map" not in metrics and any(run.published_source for run in runs):
+        metrics.append("map")  # the published figures need its table, under pair too
     together = [m for m in settings.metrics if any(m in run.measured for run in runs)]
     if not together and matches_pairs(runs[0]):
         together = scalar_metrics(metrics)
@@ -161,9 +179,15 @@ def _scalar_table(pivot: Pivot) -> Table:
         grid,
         title=_title(pivot),
         notes=table_notes(pivot, grid),
-        csv_rows=partial(scalar_rows, runs, metrics),
+        csv_rows=partial(_csv_rows, runs, metrics),
         name="pairs" if matches_pairs(runs[0]) and len(metrics) > 1 else slug("-".join(metrics)),
     )
+
+
+def _csv_rows(runs: Sequence[Results], metrics: Sequence[str]) -> Iterator[CsvRow]:
+    yield from scalar_rows(runs, metrics)
+    if "map" in metrics:
+        yield from quoted_csv_rows(runs)
 
 
 def _title(pivot: Pivot) -> Words:

@@ -1,0 +1,29 @@
+"""Published figures that have no method, as rows of a table. They compete with none."""
+
+from collections.abc import Iterator, Sequence
+
+from scsl_cli.config.rows import split_label
+from scsl_cli.methods.own.signature import converted
+from scsl_cli.report.csv_rows import CsvRow, method_columns, protocol_columns
+from scsl_cli.results.schema import Results, Row
+
+
+def quoted_rows(run: Results) -> list[Row]:
+    """Return a row for each quoted label, with `published` and nothing measured."""
+    rows = []
+    for label, figures in (run.quoted or {}).items():
+        name, spelt = split_label(label)
+        rows.append(Row(name=name, method="", variant=converted(spelt) or None, published=figures))
+    return rows
+
+
+def is_quoted(row: Row) -> bool:
+    return not row.method
+
+
+def quoted_csv_rows(runs: Sequence[Results]) -> Iterator[CsvRow]:
+    """Yield a CSV row for each quoted row. Its columns of measured figures stay empty."""
+    for run in runs:
+        for row in quoted_rows(run):
+            figures = {f"{name} published": value for name, value in (row.published or {}).items()}
+            yield method_columns(row) | figures | protocol_columns(run, "map")
