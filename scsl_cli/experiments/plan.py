@@ -9,7 +9,7 @@ from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.labels import Relevance
 from scsl_cli.config.schema import Evaluation
 from scsl_cli.datasets.dataset import Dataset
-from scsl_cli.retrieval.metrics import RSUM_DEPTHS, Measurement, Metric
+from scsl_cli.retrieval.metrics import PER_LABEL, RSUM_DEPTHS, Measurement, Metric
 
 RSUM_PARTS = tuple(f"hit@{depth}" for depth in RSUM_DEPTHS)
 PAIR_METRICS = (*RSUM_PARTS, "median-rank")
@@ -39,6 +39,8 @@ class EvaluationPlan:
         """Check a config's `evaluation` against the dataset, and fill in its defaults."""
         relevance = _relevance(evaluation, dataset)
         metrics = _metrics(evaluation, relevance)
+        if Metric(PER_LABEL) in metrics and not dataset.label_names:
+            raise InputError(f"evaluation.metrics: {PER_LABEL} needs labels, and there are none.")
         return cls(
             Measurement(relevance, metrics, evaluation.ap, evaluation.divisor),
             _directions(list(dataset.widths), evaluation.directions),

@@ -144,10 +144,15 @@ def empty_results(job: Job) -> Results:
 def summarise(job: Job, empty: Results, outcomes: Sequence[Outcome]) -> Results:
     """Return a job's table: its rows over the repeats, with their statistics."""
     rows = [row for row in rows_of(job, outcomes) if not _is_left_out(row, job)]
+    note_rows_without_codes(job, rows)
+    return with_statistics(job, empty, rows, scores_by_label(outcomes))
+
+
+def note_rows_without_codes(job: Job, rows: Sequence[Row]) -> None:
+    """Name the finished rows that lack a metric because it needs hash codes."""
     for metric in (str(metric) for metric in job.plan.measurement.metrics if metric.needs_codes):
         if names := dict.fromkeys(row.name for row in rows if row.map and not row.values(metric)):
             note(f"{metric} is only for hash codes, so there is none for {', '.join(names)}")
-    return with_statistics(job, empty, rows, scores_by_label(outcomes))
 
 
 def rows_of(job: Job, outcomes: Sequence[Outcome]) -> list[Row]:

@@ -16,7 +16,13 @@ from scsl_cli.experiments.plan import EvaluationPlan
 from scsl_cli.experiments.runner import Run, fit_and_score, record, run_trials
 from scsl_cli.experiments.scoring import mean_of_runs
 from scsl_cli.experiments.store import Store, store_key
-from scsl_cli.experiments.summary import Outcome, empty_results, row_of, rows_of
+from scsl_cli.experiments.summary import (
+    Outcome,
+    empty_results,
+    note_rows_without_codes,
+    row_of,
+    rows_of,
+)
 from scsl_cli.experiments.trials import (
     Trial,
     note_idle_parameters,
@@ -52,6 +58,7 @@ def sweep(job: Job, wanted: Values, on: ScoredOn, store: Store, workers: Workers
     run = _score_on_folds if on == "folds" else fit_and_score
     outcomes = run_trials(trials, job.plan, store, workers, run, f"sweeping {' and '.join(values)}")
     results.results = rows_of(job, outcomes)
+    note_rows_without_codes(job, results.results)
     best = _best_points(results, job.plan)
     # The test split must choose nothing, and database modes do not compete.
     may_choose = on == "folds" and "database" not in values

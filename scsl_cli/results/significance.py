@@ -240,15 +240,13 @@ def _error_of_seeds(by_seed: Matrix) -> tuple[Matrix, Matrix]:
     """Return the variance of each difference of means, and its degrees of freedom.
 
     Both come from the pair alone, so an unstable row costs the others nothing. The degrees of
-    freedom run from one row's, if the other's variance is 0, to both rows', if the two are equal.
-    Student's and Welch's are more, and give too many false findings with two or three seeds.
+    freedom run from one row's, if the other's variance is 0, to one fewer than both rows', if the
+    two are equal. Student's and Welch's are more, and give over 5% false findings with few seeds.
     """
     count = len(by_seed)
     own = by_seed.var(axis=0, ddof=1) / count
     ratios = np.minimum.outer(own, own) / np.maximum.outer(own, own).clip(NO_DIFFERENCE**2)
-    if count == 2:  # too few to show that two variances are alike
-        ratios[:] = 0
-    return own[:, None] + own, (count - 1) * (1 + ratios)
+    return own[:, None] + own, count - 1 + (count - 2) * ratios
 
 
 def _p_values(means: Vector, variances: Matrix, freedom: int) -> Matrix:

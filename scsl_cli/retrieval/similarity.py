@@ -10,6 +10,7 @@ import numpy as np
 
 from scsl_cli.common.arrays import Array, Indices, Matrix, Vector, first_bad_row, row_blocks
 from scsl_cli.common.errors import InputError, suggestion
+from scsl_cli.common.feedback import note
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides, unpack_codes
 from scsl_cli.retrieval.distinct import Distinct
 
@@ -96,14 +97,11 @@ class BlasProduct:
 
     def scores(self, queries: Matrix) -> Matrix:
         """Return the scores as queries × columns."""
-        is_double = self.rows.dtype == np.float64
-        if self.rows.size <= MOST_VALUES_IN_ORDER and not is_double:
+        if self.rows.size <= MOST_VALUES_IN_ORDER and self.rows.dtype == np.float32:
             products = _summed_in_order(queries, self.rows)
         else:
             products = queries @ self.rows.T
         products *= self.scales
-        if is_double:  # so that scores which only rounding parts are tied
-            products = np.round(products / DOUBLE_ROUNDING) * DOUBLE_ROUNDING
         return products.take(self.row_of_column, axis=1)
 
 
@@ -148,7 +146,14 @@ def precision_for(queries: Array, gallery: Array, similarity: str) -> type:
     terms = np.abs(double.queries) @ np.abs(double.gallery.T) * double.gallery_scale
     precise[np.abs(precise) <= DOUBLE_ROUNDING * (terms[:, 1:] + terms[:, :-1])] = 0
     is_misordered = np.sign(rounded) != np.sign(precise)
-    return np.float64 if is_misordered.mean() > MOST_MISORDERED else np.float32
+    if np.mean(is_misordered & (precise != 0)) > MOST_MISORDERED:
+        return np.float64
+    if is_misordered.mean() > MOST_MISORDERED:
+        note(
+            "many scores are equal but for rounding, as when two views' embeddings lie at right "
+            "angles, so those items are in a chance order. Try a smaller dim"
+        )
+    return np.float32
 
 
 def single_precision_order(scores: Matrix) -> Matrix:

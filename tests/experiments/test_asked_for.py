@@ -57,6 +57,11 @@ def test_a_metric_of_codes_names_the_rows_that_lack_it(scsl):
     assert "needs hash codes" in scsl.error("eval -c run.yaml --set output=real", RADIUS)
 
 
+def test_per_label_needs_labels(scsl):
+    write_config({"kind": "synthetic", "train": 20, "test": 10, "labels": 0}, methods=["cca"])
+    assert "per-label needs labels" in scsl.error(TRAIN, "--set evaluation.metrics=per-label")
+
+
 def test_no_option_is_ignored(scsl):
     assert "dim twice" in scsl.error("sweep ridge dim -c run.yaml --values dim=1,2 --values 3,4")
     scsl(TRAIN)

@@ -74,7 +74,7 @@ def test_an_unstable_row_leaves_the_test_of_two_others_as_it_is():
     luck = np.array([-1.2, -0.7, 0, 0.5, 1.4])[:, None]
     by_seed = [0.80, 0.77, 0.6] + luck * [0.002, -0.002, 0.05]
     by_query = np.tile(by_seed.mean(axis=0), (50, 1))
-    expected = stats.ttest_ind(by_seed[:, 0], by_seed[:, 1]).pvalue
+    expected = 2 * stats.t.sf(stats.ttest_ind(by_seed[:, 0], by_seed[:, 1]).statistic, 7)
     found = statistics.paired_over_queries(by_query, by_seed)
     assert found[0, 1] == pytest.approx(expected, rel=1e-4)
 

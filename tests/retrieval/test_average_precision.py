@@ -172,20 +172,20 @@ def test_scores_too_close_for_single_precision_are_ranked_in_double():
     assert best.tolist() == np.argsort(-scores[0]).tolist()
 
 
-def test_scores_that_differ_only_by_rounding_are_tied():
+def test_scores_that_differ_only_by_rounding_get_a_note(caplog):
     basis = np.linalg.qr(np.random.default_rng(0).normal(size=(8, 8))).Q
-    found = mean_average_precision(basis[:4], basis[4:], [0, 0, 1, 1], [0, 0, 1, 1])
-    assert found == pytest.approx(0.6806, abs=1e-4)
+    mean_average_precision(basis[:4], basis[4:], [0, 0, 1, 1], [0, 0, 1, 1])
+    assert "chance order" in caplog.text
 
 
 @pytest.mark.parametrize("similarity", ["cosine", "dot"])
 @pytest.mark.parametrize(
     "change", [np.asarray, np.sign, np.zeros_like, lambda rows: rows > 1, lambda rows: 9**rows]
 )
-def test_true_ties_and_tiny_scores_stay_in_single_precision(change, similarity):
+def test_true_ties_and_tiny_scores_stay_in_single_precision(change, similarity, caplog):
     (queries, gallery), _ = sample(300, (12, 12))
     queries, gallery = (change(rows / rows.std()) for rows in (queries, gallery))
-    assert precision_for(queries, gallery, similarity) is np.float32
+    assert precision_for(queries, gallery, similarity) is np.float32 and not caplog.text
 
 
 @pytest.mark.usefixtures("either_ranker")

@@ -121,6 +121,12 @@ def test_a_run_gives_its_rule_to_the_methods_that_read_labels(scsl, project):
     assert "relevance" not in rows["contrastive"]["params"]
 
 
+def test_the_held_out_score_adds_no_note_on_rounding(monkeypatch, caplog):
+    monkeypatch.setattr("scsl_cli.retrieval.similarity.MOST_MISORDERED", -1)
+    fitted(DSCMR)
+    assert "single precision" not in caplog.text
+
+
 @pytest.mark.parametrize("activation", ["relu", "sigmoid", "tanh"])
 def test_a_frozen_network_computes_what_the_trained_one_does(activation):
     from scsl_cli.methods.deep.layers import Perceptron
