@@ -193,7 +193,7 @@ def with_statistics(
 def _comparison(job: Job, published: Published) -> Comparison:
     """Return a job's comparison. The figures are for the config's file, or for --set if there."""
     request = job.request
-    is_set = request.sets("published", "map")
+    is_set = any(o.path in (("published",), ("published", "map")) for o in request.overrides)
     given = flattened(request.keys)
     written = given if is_set else flattened(request.file.with_overrides())
     return Comparison(published, job.config, list(request.rows), job.plan.averaged, written, given)
