@@ -6,6 +6,6 @@ dataset:
 preprocess: [l2]
 methods:
   cca: {tune: true}
-  regression: {tune: true}
-  scsl: {tune: true}
-  ppr:
+  regression: {tune: true, if_labelled: true}
+  scsl: {tune: true, if_labelled: true}
+  ppr: {tune: true, if_labelled: true}

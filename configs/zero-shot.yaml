@@ -8,7 +8,7 @@ dataset:
     captions: data/captions.csv  # or Flickr's token file, or COCO's or Karpathy's JSON
     image: &model {model: google/siglip-base-patch16-224}
     text: *model
-    split: {test: all}
+    split: {test: all}  # of a list that has its own split, the test items
 methods:
   identity:
 evaluation:

@@ -13,6 +13,14 @@ OWN_CGROUPS = Path("/proc/self/cgroup")
 CGROUP_ROOT = Path("/sys/fs/cgroup")
 ALWAYS_FITS = 1 << 24  # bytes; asking the system would take longer than such work
 
+_allowance: int | None = None
+
+
+def limit_memory(allowance: int | None) -> None:
+    """Hold this process to the bytes that a supervisor, such as Dask, allows it."""
+    global _allowance
+    _allowance = allowance
+
 
 def require_memory(subject: str, needed: int, remedy: str) -> None:
     """Refuse an allocation of `needed` bytes that cannot fit. `remedy` says how to need fewer."""
@@ -20,6 +28,8 @@ def require_memory(subject: str, needed: int, remedy: str) -> None:
         return
     limit = memory_limit()
     if needed > limit:
+        if _allowance:
+            remedy += " Or start the Dask workers with a higher --memory-limit."
         raise InputError(
             f"{subject} needs about {needed / 1e9:,.1f} GB of memory, and the limit here is "
             f"{limit / 1e9:,.1f} GB. {remedy}"
@@ -27,8 +37,9 @@ def require_memory(subject: str, needed: int, remedy: str) -> None:
 
 
 def memory_limit() -> int:
-    """Return the bytes left to this process: under the machine, a container or `ulimit -v`."""
-    whole = min([psutil.virtual_memory().total, *_cgroup_limits()])
+    """Return the bytes left to this process: by the machine, a container, Dask or `ulimit -v`."""
+    total = psutil.virtual_memory().total
+    whole = min([total, _allowance or total, *_cgroup_limits()])
     return min([max(whole - psutil.Process().memory_info().rss, 0), *_address_space_left()])
 
 

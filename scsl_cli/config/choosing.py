@@ -16,15 +16,22 @@ ALL = "all"
 
 def with_methods(config: Config, labels: Sequence[str], allow_code: bool = False) -> Config:
     """Return the config with only these rows or variants. A method that it lacks is added."""
-    rows: dict[str, MethodRow] = {}
+    table: dict[str, MethodRow] = {}
+    named: dict[str, MethodRow] = {}  # these must run, even beside `all`
     for label in separate_labels(config, labels):
         if label.lower() == ALL and row_named(config, ALL) is None:
-            rows |= _every_row(config)
+            table |= _every_row(config)
             continue
         with about(f"--method {label}"):
             name, row = _chosen(config, label, allow_code)
-        rows[name] = _joined(rows[name], row) if name in rows else row
-    return config.with_rows(rows or config.methods)
+            row = _joined(name, named[name], row) if name in named else row
+        named[name] = replace(row, if_labelled=False)
+        table.setdefault(name, row)
+    for name, row in named.items():
+        if table[name] is config.methods.get(name):  # `all` adds the config's own variants
+            with about(f"--method {ALL}"):
+                named[name] = _joined(name, row, table[name])
+    return config.with_rows(table | named or config.methods)
 
 
 def with_tuning(config: Config, tune: bool) -> Config:
@@ -76,15 +83,18 @@ def _narrowed(config: Config, row: MethodRow, spelt: dict[str, str]) -> MethodRo
     return replace(row, params=params, grids=grids, each=each, only=(spelt,))
 
 
-def _joined(first: MethodRow, second: MethodRow) -> MethodRow:
+def _joined(name: str, first: MethodRow, second: MethodRow) -> MethodRow:
     """Return one row with the variants that either of two selections has."""
-    if not first.only or not second.only:
-        return second if first.only else first
+    if first.method != second.method or first.each.keys() != second.each.keys():
+        raise InputError(
+            f"{name} is also chosen with another class, or with other keys after @. "
+            "Give each a row of its own in the config."
+        )
     each = dict(first.each)
     for key, values in second.each.items():
-        earlier = each.get(key, ())
-        each[key] = (*earlier, *(value for value in values if value not in earlier))
-    return replace(first, each=each, only=first.only + second.only)
+        each[key] += tuple(value for value in values if value not in each[key])
+    only = first.only + second.only if first.only and second.only else ()
+    return replace(first, each=each, only=only)
 
 
 def _every_row(config: Config) -> dict[str, MethodRow]:

@@ -4,9 +4,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, TypeAdapter
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    TypeAdapter,
+    model_validator,
+)
 
 from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.settings import AnyCase, KeyedError, Settings, as_list, under_key, value_text
@@ -17,8 +24,9 @@ from scsl_cli.methods.spec import MethodSpec
 from scsl_cli.numerics.preprocessing import Preprocessing
 
 EVERY_VIEW = "*"
-ROW_KEYS = ("method", "tune", "preprocess", "binarize", "reuse")
+ROW_KEYS = ("method", "tune", "preprocess", "binarize", "reuse", "if_labelled")
 MOST_VALUES = 1000
+DEFAULT_FOLDS = 5
 MOST_FOLDS = 100
 MOST_CANDIDATES = 10_000
 MOST_STEPS = 20
@@ -32,8 +40,15 @@ Variant = dict[str, Any]
 class Tuning(Settings):
     """How candidates are compared: by cross-validation, or on one held-out share of the items."""
 
-    folds: Annotated[int, Field(ge=2, le=MOST_FOLDS)] = 5
+    folds: Annotated[int, Field(ge=2, le=MOST_FOLDS)] = DEFAULT_FOLDS
     holdout: Annotated[float, Field(gt=0, lt=1)] | None = None
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        # The value is compared, since a config as run spells out every default.
+        if self.holdout and self.folds != DEFAULT_FOLDS:
+            raise KeyedError("folds", " has no effect beside holdout. Remove one of them.")
+        return self
 
     @property
     def description(self) -> str:
@@ -82,6 +97,7 @@ class MethodRow:
         tuning: Its own way of tuning, in place of the run's.
         only: The variants that `--method` selects, as they were spelt. Empty for all.
         optional: `--method all` added it, so it is left out where it cannot run.
+        if_labelled: It is left out on data without labels, unless `--method` names it.
     """
 
     spec: MethodSpec
@@ -93,6 +109,7 @@ class MethodRow:
     preprocess: StepsByView = field(default_factory=dict)
     only: tuple[dict[str, str], ...] = ()
     optional: bool = False
+    if_labelled: bool = False
 
     @classmethod
     def parse(cls, name: str, given: Any, allow_code: bool = False) -> "MethodRow":
@@ -120,7 +137,9 @@ class MethodRow:
             tune, tuning = _tune(keys.pop("tune", False))
         with under_key("preprocess"):
             preprocess = _STEPS_BY_VIEW.validate_python(keys.pop("preprocess", {}))
-        row = cls(spec, tune=tune, tuning=tuning, preprocess=preprocess)
+        with under_key("if_labelled"):
+            if_labelled = TypeAdapter(bool).validate_python(keys.pop("if_labelled", False))
+        row = cls(spec, tune=tune, tuning=tuning, preprocess=preprocess, if_labelled=if_labelled)
         for key, value in keys.items():
             if (declared := spec.parameter(key)) is None:
                 hint = suggestion(key, [*spec.parameters, *ROW_KEYS])
@@ -133,6 +152,10 @@ class MethodRow:
     @property
     def method(self) -> str:
         return self.spec.name
+
+    def may_be_left_out(self, has_labels: bool) -> bool:
+        """Return whether it is dropped from the table, and does not fail, if it cannot run."""
+        return self.optional or (self.if_labelled and not has_labels)
 
     def with_values(self, values: Mapping[str, Any]) -> "MethodRow":
         """Return the row with these parameters fixed, and so neither tuned nor varied."""
@@ -152,6 +175,8 @@ class MethodRow:
             written["binarize"] = self.spec.binarize
         if self.spec.reuse:
             written["reuse"] = self.spec.reuse
+        if self.if_labelled:
+            written["if_labelled"] = True
         return plain(written)
 
     def _take(self, declared: Parameter, value: Any) -> None:
@@ -207,7 +232,10 @@ def split_label(label: str) -> tuple[str, dict[str, str]]:
     pairs = [part.partition("=") for part in spelt.split(",")]
     if not at or not all(key and value for key, _, value in pairs):
         return label, {}
-    return name, {key.strip(): value.strip() for key, _, value in pairs}
+    values = {key.strip(): value.strip() for key, _, value in pairs}
+    if len(values) < len(pairs):
+        raise InputError(f"{label} gives one key twice. Name each variant by itself.")
+    return name, values
 
 
 def is_spelt(value: Any, text: str) -> bool:

@@ -8,6 +8,7 @@ every write is a rename. So jobs that run at once need no locks.
 import json
 import os
 import time
+from collections.abc import Callable
 from contextlib import chdir, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,10 +17,9 @@ from typing import Any
 import h5py
 
 from scsl_cli.common.errors import InputError, MissingFilesError, reading
-from scsl_cli.common.feedback import note, track
+from scsl_cli.common.feedback import note
 from scsl_cli.common.files import (
     LONGEST_NAME_BYTES,
-    content_digest,
     digest,
     link,
     stamp,
@@ -29,10 +29,11 @@ from scsl_cli.common.hdf5 import DamagedFileError
 from scsl_cli.datasets.caveats import find_caveats
 from scsl_cli.datasets.collection import Source, Subset, require_items
 from scsl_cli.datasets.dataset import Dataset, Shape, load_dataset
+from scsl_cli.datasets.file_hashes import hash_of_files
+from scsl_cli.datasets.outdated import Stamps, model_stamps, why_features_differ, why_outdated
 from scsl_cli.datasets.reader import (
     DatasetFile,
     is_plain_hdf5,
-    recall_hash,
     recipe_digest,
     record_use,
     remember_hash,
@@ -40,6 +41,7 @@ from scsl_cli.datasets.reader import (
     was_a_dataset,
 )
 from scsl_cli.datasets.sources import plain
+from scsl_cli.datasets.sources.files import MissingImagesError
 from scsl_cli.datasets.sources.registry import parse_source
 from scsl_cli.datasets.writer import write_dataset
 from scsl_cli.upgrade import serves_as_built
@@ -77,7 +79,7 @@ def open_dataset(
             raise _either_could_be_meant(path)
         file, is_own = _from_plain_file(path, subset, home, force), True
     elif source is not None and (own_path is None or not os.access(path, os.F_OK)):
-        file, is_own = _from_source(path, source, subset, force, may_use_other=not source_is_set)
+        file, is_own = _from_source(path, source, subset, force, may_use_other=may_stand_in)
     else:
         file = _given_dataset(path, home)
         if source is not None and _is_same_text(file.recipe.get("source"), _settings_of(source)):
@@ -158,10 +160,11 @@ def _from_source(
     current = _sound_dataset(path, source, versions, force)
     try:
         recipe = DatasetRecipe.from_source(source, subset, versions.folder)
-    except MissingFilesError:
-        if current is None or force:
+    except MissingFilesError as error:
+        if current is None or force or isinstance(error, MissingImagesError):
             raise
-        if may_use_other and current.recipe.get("source", {}).get("kind") != source.kind:
+        is_other_kind = current.recipe.get("source", {}).get("kind") != source.kind
+        if may_use_other and is_other_kind:
             note(f"using {path} in place of dataset.source, whose files are not here")
             return _from_own_recipe(path, current, path, force), True
         wanted = current.recipe | {"source": _settings_of(source), "subset": subset}
@@ -169,8 +172,16 @@ def _from_source(
             file = versions.add_if_possible(current)
         elif found := versions.find(wanted):  # such as another split of the same files
             file = versions.link_at(path, found, current)
+        elif is_other_kind:
+            advice = f"To use the other data in {path}, give --data {path}."
+            raise MissingFilesError(f"{error} {advice}") from error
         else:
             raise
+        if reason := why_features_differ(file, source, model_stamps(source, versions.folder)):
+            raise MissingFilesError(
+                f"{path} must be built again, as {reason}. But {error} "
+                f"To use it as it is, give --data {path}."
+            ) from error
         note(f"using {path} as it is: the files of its source are not here")
         return file, False
 
@@ -228,7 +239,7 @@ def _from_own_recipe(path: Path, current: DatasetFile, home: Path, force: bool) 
         if not force and recipe.made(current):
             return as_it_is
         relative = [file for file in recipe.files if not file.is_absolute()]
-        if relative and start != Path(built["in"]) and not force:
+        if relative and start != Path(built["in"]) and not force and not recipe.is_that_of(current):
             raise InputError(
                 f"{path} was built in {built['in']}, from other contents than {relative[0]} and "
                 "its other source files have here. If these are its sources, run scsl prepare "
@@ -262,10 +273,10 @@ def _replace(
     """Put what a recipe makes at `path`: a version that was built before, or else a new one."""
     if recipe.source.is_generated and current and not current.provenance.get("generated"):
         raise InputError(f"{path} holds real data, which generated data will not replace.")
-    file = None if force else versions.find(recipe.as_stored())
+    file = None if force else versions.find(recipe.as_stored(), recipe.made)
     if file is None:
         if current and not force:
-            note(f"rebuilding {path}: its source settings or files have changed")
+            note(f"rebuilding {path}: {recipe.difference_from(current)}")
         file = versions.build(recipe, path, f"prepared {path}")
     return versions.link_at(path, file, current)
 
@@ -287,29 +298,31 @@ class DatasetRecipe:
     subset: Subset
     files: list[Path]
     hash_of_files: str
+    model_stamps: Stamps
 
     @classmethod
     def from_source(cls, source: Source, subset: Subset, folder: Path) -> "DatasetRecipe":
         """Hash a source's files, unless `folder` remembers them. Raises MissingFilesError."""
         listed = source.files()
-        files = list(dict.fromkeys(listed))
-        stamps = [stamp(file) for file in files]
-        found = recall_hash(folder, stamps)
-        if found is None:
-            digests = []
-            for file in track(files, "checking the source files", len(files)):
-                with reading(file, "a source file"):
-                    digests.append(content_digest(file))
-            found = digest(digests)
-            remember_hash(folder, stamps, found)
-        return cls(source, subset, listed, found)
+        found = hash_of_files(list(dict.fromkeys(listed)), folder)
+        return cls(source, subset, listed, found, model_stamps(source, folder))
 
     def as_stored(self) -> dict[str, Any]:
         source = _settings_of(self.source)
         return {"source": source, "subset": self.subset, "files": self.hash_of_files}
 
     def made(self, file: DatasetFile) -> bool:
-        """Return whether a dataset is what this recipe makes."""
+        """Return whether a dataset is what this recipe makes today."""
+        return self.difference_from(file) is None
+
+    def difference_from(self, file: DatasetFile) -> str | None:
+        """Return why a dataset is not what this recipe makes today, or None if it is."""
+        if not self.is_that_of(file):
+            return "its source settings or files have changed"
+        return why_outdated(file, self.source, self.model_stamps)
+
+    def is_that_of(self, file: DatasetFile) -> bool:
+        """Return whether a dataset was built from these settings and source files."""
         if not _is_same_text(file.recipe | {"files": self.hash_of_files}, self.as_stored()):
             return False
         return file.recipe.get("files") == self.hash_of_files or serves_as_built(
@@ -331,14 +344,16 @@ class Versions:
         is_writable = os.access(versions_folder(path), os.W_OK)
         return cls(versions_folder(path if is_writable else Path(path.name)))
 
-    def find(self, recipe: dict[str, Any]) -> DatasetFile | None:
-        """Return the latest sound file that a recipe made, if there is one."""
+    def find(
+        self, recipe: dict[str, Any], serves: Callable[[DatasetFile], bool] = bool
+    ) -> DatasetFile | None:
+        """Return the latest sound file that a recipe made, and that `serves`, if there is one."""
         named = sorted(
             self.folder.glob(f"{recipe_digest(recipe)}-*.h5"), key=_modified, reverse=True
         )
         by_checksum_alone = [path for path in self.folder.glob("*.h5") if "-" not in path.name]
         for path in [*named, *by_checksum_alone]:
-            if (file := self._sound(path)) and _is_same_text(file.recipe, recipe):
+            if (file := self._sound(path)) and _is_same_text(file.recipe, recipe) and serves(file):
                 record_use(path)
                 return file
         return None
@@ -356,6 +371,10 @@ class Versions:
             collection = recipe.source.read(recipe.subset, self._cache_folder(path))
             sizes = {name: len(rows) for p in collection.pools for name, rows in p.rows.items()}
             require_items(sizes, recipe.subset)
+            # A model that was on disk may have been replaced meanwhile; any other was just fetched.
+            known = {view: found for view, found in recipe.model_stamps.items() if found}
+            if recipe.model_stamps:
+                provenance["model_stamps"] = model_stamps(recipe.source, self.folder) | known
             caveats = write_dataset(temporary, collection, provenance)
             file = DatasetFile.verify(temporary, self.folder, just_written=True)
             target = file.path.with_name(file.version_name)

@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from scsl_cli.common.errors import InputError, needs_extra
+from scsl_cli.common.errors import InputError, OwnCodeError, needs_extra
 from scsl_cli.common.files import package_digest
+from scsl_cli.common.memory import limit_memory
 from scsl_cli.common.version import __version__
 from scsl_cli.experiments.workers import Workers
 from scsl_cli.methods.own.loading import OwnClass
@@ -19,6 +20,8 @@ T = TypeVar("T")
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 20
 POLL_SECONDS = 2
+# Left alone, Dask gives a worker of one thread one core's share of the memory.
+WORKER_OPTIONS = "--nthreads 1 --memory-limit 0"
 
 
 class Cluster(Workers):
@@ -41,21 +44,37 @@ class Cluster(Workers):
         return map(self._result, futures)
 
     def _result(self, future: Any) -> Any:
-        """Wait for a result. Dask itself would wait for ever once the last worker is gone."""
+        """Wait for a result. Dask itself would wait for ever once no worker takes tasks."""
+        from distributed import KilledWorker
+
         while not future.done():
-            self._require_worker()
+            self._require_worker(future)
             with suppress(TimeoutError):
                 future.exception(timeout=POLL_SECONDS)
-        return future.result()
+        try:
+            return future.result()
+        except KilledWorker as error:
+            limit = error.last_worker.memory_limit
+            cause = "its Dask worker died at every try, as happens when the memory runs out."
+            if limit:
+                cause += f" Dask allows it {limit / 1e9:,.1f} GB. {self._advice}"
+            raise OwnCodeError(cause) from error
 
-    def _require_worker(self) -> None:
+    def _require_worker(self, future: Any = None) -> None:
+        """Wait for a worker that takes tasks. Dask pauses one that is near its memory limit."""
         try:
             self.client.wait_for_workers(1, timeout=0.1 if self._abandoned else WORKER_SECONDS)
-        except (TimeoutError, OSError) as error:
+        except OSError as error:
+            are_paused = isinstance(error, TimeoutError) and bool(self.client.nthreads())
+            if are_paused and (self.client.call_stack() or (future and future.done())):
+                return  # a paused worker still finishes the task that it has begun
             self._abandoned = True
-            raise InputError(
-                f"{self.address} has no workers. Run: dask worker {self.address}"
-            ) from error
+            state = "has only workers that are out of memory" if are_paused else "has no workers"
+            raise InputError(f"{self.address} {state}. {self._advice}") from error
+
+    @property
+    def _advice(self) -> str:
+        return f"On each machine, run: dask worker {self.address} {WORKER_OPTIONS}"
 
 
 @contextmanager
@@ -84,7 +103,18 @@ def _checked(version: str, task: Callable[..., T], *arguments: Any) -> T:
             f"a Dask worker runs scsl {own}, and this is {version}. "
             "Install the same version on every machine, and start the workers again."
         )
+    limit_memory(_worker_memory())
     return task(*arguments)
+
+
+def _worker_memory() -> int | None:
+    """Return the bytes at which Dask kills this worker, or None if it has no limit."""
+    import dask
+    from distributed import get_worker
+
+    limit = get_worker().memory_manager.memory_limit
+    share = dask.config.get("distributed.worker.memory.terminate")
+    return int(limit * share) if limit and share else None
 
 
 def _require_scsl(client: Any) -> None:

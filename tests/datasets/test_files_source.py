@@ -10,6 +10,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from scsl_cli.datasets.encoders import networks
 from tests.support.models import SMALL_IMAGE_MODEL, require_extract
 from tests.support.photos import ROWS, write_items, write_photos
+from tests.support.projects import write_config
 from tests.support.samples import unit
 
 
@@ -69,13 +70,40 @@ def test_the_list_as_people_save_it(photos, mean_colours, prepare, change):
     ("row", "message"),
     [
         (("gone.png", "sun", "red", "test"), "line 38: there is no image"),
-        ((ROWS[0][0], "sun", "red", "valid"), "line 38: 'valid' is no split"),
+        ((ROWS[0][0], "sun", "red", "tset"), "line 38: 'tset' is no split"),
+        ((ROWS[0][0], "sun", "green", "train"), "other labels on line 38 than on line 2"),
         ((ROWS[0][0], "sun,fire", "red", "test"), "line 38: 5 cells"),
     ],
 )
 def test_a_bad_row_is_named(photos, mean_colours, scsl, row, message):
     write_items([*ROWS, row])
     assert message in scsl.error("prepare -c run.yaml")
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("text={kind: sentence, max_words: 9}", "text.max_words has no effect"),
+        ("text={kind: tfidf, model: a/b}", "text.model has no effect"),
+        ("captions=other.csv", "two lists, csv: photos/items.csv and captions: other.csv"),
+    ],
+)
+def test_a_key_without_effect_is_refused(photos, mean_colours, scsl, keys, message):
+    assert message in scsl.error("prepare -c run.yaml --set", [f"dataset.source.{keys}"])
+
+
+def test_a_row_with_a_wrong_path_does_not_leave_the_old_dataset_in_use(photos, mean_colours, scsl):
+    scsl("prepare -c run.yaml")
+    write_items([*ROWS[3:], ("gone.png", "sun", "red", "test")])
+    assert "line 35: there is no image" in scsl.error("train -c run.yaml")
+    scsl("train -c run.yaml --data data/run.h5")
+
+
+def test_other_data_does_not_stand_in_for_a_list_that_is_missing(project, scsl):
+    scsl("prepare -c run.yaml")
+    write_config({"kind": "files", "csv": "mistyped.csv"})
+    message = scsl.error("train -c run.yaml")
+    assert "mistyped.csv does not exist" in message and "--data data/run.h5" in message
 
 
 def test_an_unreadable_image_is_named_and_finished_batches_are_kept(photos, mean_colours, scsl):

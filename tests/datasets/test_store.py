@@ -18,7 +18,7 @@ import scsl_cli.datasets
 from scsl_cli import load_dataset
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.files import link
-from scsl_cli.datasets import preparing, reader
+from scsl_cli.datasets import file_hashes, preparing, reader
 from scsl_cli.datasets.collection import Collection, Pool, Source, Stream, no_labels
 from scsl_cli.datasets.preparing import open_dataset
 from scsl_cli.datasets.sources.registry import SOURCES, parse_source
@@ -338,7 +338,7 @@ def test_a_large_dataset_is_hashed_again_only_once_it_is_touched(monkeypatch):
     first = with_seed(0).fingerprint
     with monkeypatch.context() as patch:
         patch.delattr(reader, "verified_checksum")
-        patch.delattr(preparing, "content_digest")
+        patch.delattr(file_hashes, "content_digest")
         patch.delattr("scsl_cli.datasets.dataset.fingerprint_of")
         assert with_seed(0).handle.open().fingerprint == first
     status = PATH.stat()

@@ -1,8 +1,11 @@
 """Loading pretrained models. Weights must be complete, and no code from a model runs."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 from scsl_cli.common.errors import InputError, needs_extra, reading
@@ -20,7 +23,7 @@ def load(kind: str, name: str, **options: Any) -> Any:
 
 def load_network(kind: str, name: str, **options: Any) -> tuple[Any, bool]:
     """Return a model ready to encode, and whether its checkpoint has the weights of the pooler."""
-    model, report = load(kind, name, use_safetensors=True, output_loading_info=True, **options)
+    model, report = load(kind, name, weights_only=True, output_loading_info=True, **options)
     missing = [key for key in report["missing_keys"] if not key.endswith(UNUSED_WEIGHTS)]
     # Classifiers and masked models are saved without the pooler. A joint model projects its output.
     needed = [key for key in missing if is_joint(model.config.to_dict()) or "pooler" not in key]
@@ -39,7 +42,7 @@ def load_sentence_transformer(name: str) -> Any:
         from sentence_transformers import SentenceTransformer
     with _loading(name):
         model = SentenceTransformer(
-            name, device="cpu", trust_remote_code=False, model_kwargs={"use_safetensors": True}
+            name, device="cpu", trust_remote_code=False, model_kwargs={"weights_only": True}
         )
     networks = (part for part in model.modules() if isinstance(part, transformers.PreTrainedModel))
     network = next(networks, None)
@@ -61,6 +64,8 @@ def is_joint(settings: dict[str, Any]) -> bool:
 
 
 def _transformers() -> Any:
+    # It would otherwise ask a web service to convert a checkpoint that has no safetensors.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     with needs_extra("extract", PURPOSE):
         import torch  # noqa: F401 - transformers imports without it, and fails later
         import transformers
@@ -71,11 +76,21 @@ def _transformers() -> Any:
 
 @contextmanager
 def _loading(name: str) -> Iterator[None]:
+    if (name.startswith((".", "~")) or Path(name).is_absolute()) and not Path(name).is_dir():
+        raise InputError(
+            f"there is no folder {name}. Give the folder that holds the model's config.json. "
+            "If that has moved since the dataset was built, run scsl prepare --force."
+        )
     with reading(name, "a Hugging Face model or folder"):
         try:
             yield
         except ImportError as error:
             raise InputError(_missing_package(name, error)) from error
+        except UnpicklingError as error:  # PyTorch's own advice is to run the file
+            raise InputError(
+                f"the checkpoint of {name} is damaged, or holds more than weights, and scsl runs "
+                "no code from a model. Save it with save_pretrained, and give that folder."
+            ) from error
 
 
 def _missing_package(name: str, error: ImportError) -> str:

@@ -74,13 +74,16 @@ def sentence_network(name: str) -> Network:
 def _joint_text_network(name: str) -> Network:
     tokenizer = load("AutoTokenizer", name)
     model, _ = load_network("AutoModel", name)
+    # SigLIP 2 was trained on lower case. Its tokenizer's settings say so, but Gemma's ignores them.
+    is_siglip = model.config.model_type.startswith("siglip")
+    is_uncased = tokenizer.init_kwargs.get("do_lower_case", is_siglip)
 
     def encode(texts: Sequence[str]) -> Matrix:
         with reading(name, "a model of images and text"):
             # SigLIP reads its last position, so it needs the full length that it was trained on.
             positions = model.config.text_config.max_position_embeddings
             tokens = tokenizer(
-                list(texts),
+                [text.lower() if is_uncased else text for text in texts],
                 padding="max_length",
                 max_length=min(positions, tokenizer.model_max_length),
                 truncation=True,

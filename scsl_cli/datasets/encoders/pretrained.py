@@ -15,6 +15,7 @@ from scsl_cli.common.feedback import track
 from scsl_cli.common.files import digest, replacing, stamp
 from scsl_cli.datasets.encoders import networks
 from scsl_cli.datasets.encoders.base import Encoder
+from scsl_cli.datasets.encoders.on_disk import is_siglip2, model_stamp
 from scsl_cli.datasets.encoders.pictures import is_deep_or_profiled
 from scsl_cli.datasets.encoders.words import Words
 
@@ -46,23 +47,24 @@ class Pretrained(Encoder):
         distinct = list(dict.fromkeys(inputs))
         batches = [distinct[start : start + BATCH] for start in range(0, len(distinct), BATCH)]
         network = cache(partial(load, self.model))  # not loaded if every batch is in the folder
-        identity = [type(self).__name__, self.version, self.model, self._weight_stamps()]
+        files = self._cache_files(batches, folder) if folder else []
+        if folder and not all(map(_is_sound, files)):
+            network()  # which may fetch the model, or a later commit of it
+            files = self._cache_files(batches, folder)
 
-        def encode(batch: list[Any]) -> Matrix:
+        def encode(index: int) -> Matrix:
             if folder is None:
-                return network()(batch)
-            key = digest(identity, [_stamped(value) for value in batch])
-            return _cached(folder / f"{key}.npz", lambda: network()(batch))
+                return network()(batches[index])
+            return _cached(files[index], lambda: network()(batches[index]))
 
-        rows = [encode(batch) for batch in track(batches, f"running {self.model}", len(batches))]
+        indices = track(range(len(batches)), f"running {self.model}", len(batches))
+        rows = [encode(index) for index in indices]
         row_of = {value: index for index, value in enumerate(distinct)}
         return np.concatenate(rows)[[row_of[value] for value in inputs]]
 
-    def _weight_stamps(self) -> list[Any]:
-        """Return the stamps of a local model's files. Its pooling may be one level down."""
-        folder = Path(self.model)
-        files = sorted([*folder.glob("*.*"), *folder.glob("[0-9]*/*.*")])
-        return [stamp(file) for file in files if file.is_file()]
+    def _cache_files(self, batches: list[list[Any]], folder: Path) -> list[Path]:
+        identity = [type(self).__name__, self.version, self.model, model_stamp(self.model, folder)]
+        return [folder / f"{digest(identity, list(map(_stamped, one)))}.npz" for one in batches]
 
 
 class ImageModel(Pretrained):
@@ -81,8 +83,16 @@ class SentenceModel(Pretrained):
     """An encoder of texts."""
 
     kind: Literal["sentence-model"] = "sentence-model"
+    version: int = 3
+
+    @property
+    def kept_capitals(self) -> bool:
+        """Whether this version gave capitals to a model that was trained without them."""
+        return self.version < 3 and is_siglip2(self.model)
 
     def encode(self, texts: Sequence[str], folder: Path | None = None) -> Matrix:
+        if self.kept_capitals:
+            raise _needs_rebuilding("reads capital letters")
         return self._run(networks.sentence_network, texts, folder)
 
 

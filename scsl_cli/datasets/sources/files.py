@@ -3,16 +3,16 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from scsl_cli.common.arrays import Array, Indices, Labels, Rows, as_rows, numbered, selected
 from scsl_cli.common.errors import InputError, MissingFilesError, about
 from scsl_cli.common.feedback import note
 from scsl_cli.common.labels import encode_labels, require_few_labels
-from scsl_cli.common.settings import AnyCase, Count, Settings, UserPath
+from scsl_cli.common.settings import AnyCase, Count, KeyedError, Settings, UserPath
 from scsl_cli.datasets.collection import (
     Collection,
     Pool,
@@ -27,18 +27,18 @@ from scsl_cli.datasets.encoders.pretrained import DEFAULT_IMAGE_MODEL, ImageMode
 from scsl_cli.datasets.encoders.words import DEFAULT_MOST_WORDS, Words
 from scsl_cli.datasets.formats.captions import (
     HEADINGS_OF_ONE_LABEL,
+    SPLIT_NAMES,
     Caption,
     CaptionList,
     read_captions,
 )
 from scsl_cli.datasets.formats.label_text import LabelSeparator, LabelText, NoLabel
 
-SPLIT_NAMES = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("test", "testing", "query"), "test"),
-    **dict.fromkeys(("gallery", "database", "retrieval"), "gallery"),
-}
-VALIDATION = ("val", "validation", "dev")
+DEFAULT_SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+class MissingImagesError(MissingFilesError):
+    """A list and some of its images are there, so it may have changed since it was last read."""
 
 
 class ImageFeatures(Settings):
@@ -56,7 +56,7 @@ class TextFeatures(Settings):
 
     kind: Annotated[Literal["counts", "tfidf", "sentence"], AnyCase] = "counts"
     max_words: Count = DEFAULT_MOST_WORDS
-    model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    model: str = DEFAULT_SENTENCE_MODEL
 
     @classmethod
     def _expand(cls, given: Any) -> Any:
@@ -65,6 +65,15 @@ class TextFeatures(Settings):
         if isinstance(given, dict) and "model" in given:
             return {"kind": "sentence"} | given
         return given
+
+    @model_validator(mode="after")
+    def _no_idle_key(self) -> Self:
+        # Values are compared, since a config as run spells out every default.
+        if self.kind == "sentence" and self.max_words != DEFAULT_MOST_WORDS:
+            raise KeyedError("max_words", " has no effect on a sentence model. Remove it.")
+        if self.kind != "sentence" and self.model != DEFAULT_SENTENCE_MODEL:
+            raise KeyedError("model", f" has no effect with kind: {self.kind}. Remove one of them.")
+        return self
 
 
 @dataclass(frozen=True)
@@ -93,6 +102,19 @@ class FilesSource(Source):
     no_label: NoLabel | None = None
     only_test: bool = False
     skip_missing: bool = False
+    ignore_split: bool = False
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.only_test and self.ignore_split:
+            raise InputError("give only_test or ignore_split, not both.")
+        return self
+
+    @property
+    def models(self) -> dict[str, str]:
+        """The pretrained model of each view that has one."""
+        text = {"text": self.text.model} if self.text.kind == "sentence" else {}
+        return {"image": self.image.model} | text
 
     @property
     def _list(self) -> Path:
@@ -101,12 +123,18 @@ class FilesSource(Source):
     def files(self) -> list[Path]:
         return [self._list, *dict.fromkeys(self._pairs().paths)]
 
+    def lists(self, texts: set[tuple[str, str]], label_names: list[str]) -> bool:
+        """Return whether the rows in use have these labels, and these file names with texts."""
+        pairs = self._pairs()
+        own = {(path.name, c.text) for path, c in zip(pairs.paths, pairs.captions, strict=True)}
+        return texts <= own and (not label_names or self._labels(pairs)[1] == label_names)
+
     def read(self, subset: Subset, cache: Path) -> Collection:
         pairs = self._pairs()
         for cause, count in pairs.left_out.items():
             note(f"left out {count:,} of {len(pairs.listed.captions):,} rows: {cause}")
         labels, label_names = self._labels(pairs)
-        split = self._split(pairs.captions)
+        split = self._split(pairs)
         has_training = split.test != "all" if isinstance(split, RandomSplit) else "train" in split
         if not has_training and self.text.kind != "sentence":
             raise InputError(
@@ -117,6 +145,9 @@ class FilesSource(Source):
         real_paths = {path: str(path.resolve()) for path in set(pairs.paths)}
         image_of_pair = numbered(np.array([real_paths[path] for path in pairs.paths]))
         _, first_pairs = np.unique(image_of_pair, return_index=True)
+        with about(self._list):
+            _require_same_labels(pairs.captions, labels, first_pairs[image_of_pair])
+            ids = _ids(pairs, image_of_pair)
         image_model = ImageModel(model=self.image.model)
         images = image_model.encode([pairs.paths[pair] for pair in first_pairs], cache)
         # Copies of one picture under several names stay in one split too.
@@ -130,7 +161,7 @@ class FilesSource(Source):
             {"image": images, "text": text_rows},
             labels,
             rows,
-            _ids(pairs, image_of_pair),
+            ids,
             {"images": np.array(shown_paths), "texts": np.array(texts)},
             view_rows={"image": image_of_pair},
         )
@@ -142,41 +173,90 @@ class FilesSource(Source):
         )
 
     def _pairs(self) -> _Pairs:
-        if not self._list.is_file():
-            raise MissingFilesError(f"{self._list} does not exist. Set dataset.source.captions.")
-        listed = read_captions(self._list)
-        captions, left_out = self._in_wanted_splits(listed.captions)
-        names = dict.fromkeys(caption.image for caption in captions)
+        listed = self._read_list()
+        in_splits, why_not = self._in_wanted_splits(listed)
+        with_text = in_splits if listed.are_tags else self._with_text(in_splits)
+        names = dict.fromkeys(caption.image for caption in with_text)
         folder = self.root or self._folder_of(list(names))
         paths = {name: folder / name.replace("\\", "/") for name in names}
+        captions = self._with_image(with_text, paths)
+        counts = {
+            why_not: len(listed.captions) - len(in_splits),
+            "they have no caption": len(in_splits) - len(with_text),
+            "their images are missing": len(with_text) - len(captions),
+        }
+        left_out = {cause: count for cause, count in counts.items() if count}
+        return _Pairs(listed, captions, [paths[caption.image] for caption in captions], left_out)
+
+    def _read_list(self) -> CaptionList:
+        if self.captions and self.csv and self.csv != self.captions and self.csv.exists():
+            raise InputError(
+                f"dataset.source gives two lists, csv: {self.csv} and captions: {self.captions}. "
+                "Remove one, as with --set dataset.source.captions=null."
+            )
+        if not self._list.is_file():
+            raise MissingFilesError(f"{self._list} does not exist. Set dataset.source.captions.")
+        return read_captions(self._list)
+
+    def _with_text(self, captions: list[Caption]) -> list[Caption]:
+        empty = [caption for caption in captions if not caption.text]
+        if empty and not (self.skip_missing and len(empty) < len(captions)):
+            raise InputError(
+                f"{self._list}, {empty[0].where}: {empty[0].image} has an empty caption, or lacks "
+                "the separator before it. Correct that, or set skip_missing to leave out such rows "
+                f"({len(empty):,} of {len(captions):,}). Only a column headed tags may be empty."
+            )
+        return [caption for caption in captions if caption.text]
+
+    def _with_image(self, captions: list[Caption], paths: dict[str, Path]) -> list[Caption]:
         present = {name for name, path in paths.items() if path.is_file()}
         missing = [caption for caption in captions if caption.image not in present]
         if missing and not (self.skip_missing and present):
-            raise MissingFilesError(
+            raise (MissingImagesError if present else MissingFilesError)(
                 f"{self._list}, {missing[0].where}: there is no image {paths[missing[0].image]}. "
                 "Correct the path, set dataset.source.root to the folder it starts from, or set "
                 f"skip_missing to leave out such rows ({len(missing):,} of {len(captions):,})."
             )
-        if missing:
-            left_out["their images are missing"] = len(missing)
-        captions = [caption for caption in captions if caption.image in present]
-        return _Pairs(listed, captions, [paths[caption.image] for caption in captions], left_out)
+        return [caption for caption in captions if caption.image in present]
 
-    def _in_wanted_splits(self, captions: list[Caption]) -> tuple[list[Caption], dict[str, int]]:
-        """Return the captions to use, and how many others there are, by cause."""
-        if self.only_test:
-            wanted = [one for one in captions if SPLIT_NAMES.get(one.split.lower()) == "test"]
-            cause = "they are not test items"
-        elif self.split is None:
-            wanted = [one for one in captions if one.split.lower() not in VALIDATION]
-            cause = "they are validation items, and tuning holds out its own"
-        else:
-            return captions, {}
-        if not wanted:
+    def _in_wanted_splits(self, listed: CaptionList) -> tuple[list[Caption], str]:
+        """Return the captions to use, and why any others are left out."""
+        if self.ignore_split or (self._draws_split and not self.only_test):
+            return listed.captions, ""
+        if listed.unread_split:
             raise InputError(
-                f"{self._list} marks no test items. To test on all, set split.test: all."
+                f"{self._list}: the column {listed.unread_split} seems to hold a split. "
+                "Head it split, or set dataset.source.ignore_split: true."
             )
-        return wanted, {cause: len(captions) - len(wanted)} if len(wanted) < len(captions) else {}
+        splits = self._marked_splits(listed.captions)
+        if not self.only_test and len(set(splits)) < (2 if self.split else 1):
+            return listed.captions, ""
+        if "test" not in splits:
+            raise InputError(
+                f"{self._list} marks no test items. Mark some or, to test on all, give "
+                "split: {test: all} and ignore_split: true, without only_test."
+            )
+        marked = zip(listed.captions, splits, strict=False)
+        if self.only_test or self.split:
+            return [one for one, split in marked if split == "test"], "they are not test items"
+        wanted = [one for one, split in marked if split != "validation"]
+        return wanted, "they are validation items, and tuning holds out its own"
+
+    @property
+    def _draws_split(self) -> bool:
+        return self.split is not None and self.split.test != "all"
+
+    def _marked_splits(self, captions: list[Caption]) -> list[str]:
+        """Return the split that the list gives each caption; nothing if it gives none."""
+        if not any(caption.split for caption in captions):
+            return []
+        for caption in captions:
+            if caption.split.lower() not in SPLIT_NAMES:
+                raise InputError(
+                    f"{self._list}, {caption.where}: '{caption.split}' is no split. "
+                    "Write train, test, gallery or val, or set ignore_split: true."
+                )
+        return [SPLIT_NAMES[caption.split.lower()] for caption in captions]
 
     def _folder_of(self, names: list[str]) -> Path:
         """Return the images' folder: the list's own, or the one in it that has the first image."""
@@ -189,6 +269,12 @@ class FilesSource(Source):
     def _labels(self, pairs: _Pairs) -> tuple[Labels, list[str]]:
         cells = [caption.labels for caption in pairs.captions]
         if not any(cells):
+            for key in ("label_separator", "no_label"):
+                if getattr(self, key) is not None:
+                    raise InputError(
+                        f"dataset.source.{key} has no effect, as {self._list} has no labels. "
+                        "Head their column labels, or remove the key."
+                    )
             if pairs.listed.is_table:
                 note(f"{self._list} has nothing in a column headed labels, so the data has none")
             return no_labels(len(cells)), []
@@ -203,16 +289,12 @@ class FilesSource(Source):
             require_few_labels(len(names))
         return labels, names
 
-    def _split(self, captions: list[Caption]) -> Array | RandomSplit:
-        if self.split or not any(caption.split for caption in captions):
+    def _split(self, pairs: _Pairs) -> Array | RandomSplit:
+        if self.ignore_split or not any(caption.split for caption in pairs.captions):
             return self.split or RandomSplit()
-        for caption in captions:
-            if caption.split.lower() not in SPLIT_NAMES:
-                raise InputError(
-                    f"{self._list}, {caption.where}: '{caption.split}' is no split. "
-                    "Write train, test, gallery or val."
-                )
-        return np.array([SPLIT_NAMES[caption.split.lower()] for caption in captions])
+        if self._draws_split and not self.only_test:
+            note(f"dataset.source.split is drawn in place of the split that {self._list} gives")
+        return self.split or np.array(self._marked_splits(pairs.captions))
 
     def _encode_texts(self, texts: list[str], train: Indices, cache: Path) -> tuple[Rows, Settings]:
         if self.text.kind == "sentence":
@@ -222,14 +304,37 @@ class FilesSource(Source):
         return as_rows(words.encode(texts)), words
 
 
+def _require_same_labels(captions: list[Caption], labels: Labels, first_pair: Indices) -> None:
+    """Refuse an image whose rows disagree. `first_pair` is the first row of each row's image."""
+    differing = np.flatnonzero((labels != labels[first_pair]).any(axis=1))
+    if len(differing):
+        later, first = captions[differing[0]], captions[first_pair[differing[0]]]
+        raise InputError(
+            f"{later.image} has other labels on {later.where} than on {first.where}. "
+            "Give all of an image's labels on each of its rows."
+        )
+
+
 def _ids(pairs: _Pairs, image_of_pair: Indices) -> Array:
     """Return ids that name each image once: the given ones, its stem, its path or its number."""
-    candidates = (
-        [caption.id for caption in pairs.captions],
-        [path.stem for path in pairs.paths],
-        [caption.image for caption in pairs.captions],
-    )
-    for names in candidates:
+    given = [caption.id for caption in pairs.captions]
+    stems = [path.stem for path in pairs.paths]
+    for names in (given, stems, [caption.image for caption in pairs.captions]):
         if any(names) and np.array_equal(numbered(np.array(names)), image_of_pair):
             return np.array(names)
+        if names is given and any(given):
+            _require_ids_of_captions(pairs.captions, image_of_pair)
+            note("the column id numbers captions, so images are known by their files' names")
     return image_of_pair
+
+
+def _require_ids_of_captions(captions: list[Caption], image_of_pair: Indices) -> None:
+    """Refuse ids that group images, as a product's would. A split would not keep those together."""
+    ids = [caption.id for caption in captions]
+    if len(set(zip(ids, image_of_pair.tolist(), strict=True))) == image_of_pair.max() + 1:
+        first_image: dict[str, str] = {}
+        second = next(c for c in captions if first_image.setdefault(c.id, c.image) != c.image)
+        raise InputError(
+            f"{second.where}: {second.image} has the id '{second.id}', and so has "
+            f"{first_image[second.id]}. Give each image its own, or rename the column id."
+        )

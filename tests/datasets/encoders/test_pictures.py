@@ -1,5 +1,7 @@
 """Every way of storing a picture gives the picture."""
 
+import struct
+
 import numpy as np
 import pytest
 from PIL import Image, ImageCms
@@ -86,3 +88,25 @@ def test_a_photo_taken_sideways_is_upright(suffix, tmp_path):
     exif[0x0112] = 6  # to be turned clockwise
     sideways = Image.fromarray(np.rot90(COLOUR))
     assert (shown(sideways, tmp_path / f"a.{suffix}", exif=exif) == COLOUR).all()
+
+
+def exif_of(*tags):
+    entries = b"".join(struct.pack("<HHI4s", *tag) for tag in tags)
+    return b"Exif\0\0II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(4)
+
+
+SIDEWAYS = (0x0112, 3, 1, b"\6")
+
+
+@pytest.mark.parametrize("suffix", ["png", "webp"])
+@pytest.mark.parametrize(
+    ("exif", "turns"),
+    [
+        (exif_of(SIDEWAYS, (282, 2, 3, b"72")), 1),  # a resolution that is text
+        (exif_of(SIDEWAYS, (315, 2, 99, b"\xff")), 1),  # an author's name past the end
+        (b"Exif\0\0no tags at all", 0),
+    ],
+)
+def test_other_tags_may_be_odd_or_broken(exif, turns, suffix, tmp_path):
+    stored = Image.fromarray(np.rot90(COLOUR, turns))
+    assert (shown(stored, tmp_path / f"a.{suffix}", exif=exif, lossless=True) == COLOUR).all()

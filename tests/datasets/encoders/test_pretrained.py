@@ -1,5 +1,8 @@
 """Tiny untrained models, against direct calls to their libraries."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -172,3 +175,42 @@ def test_the_cache_serves_only_sound_rows_of_the_same_version(mean_colours, path
     file.write_bytes(file.read_bytes().replace(expected.tobytes(), bytes(expected.nbytes)))
     assert encoded_again()
     assert encoded_again(version=4)
+
+
+@pytest.mark.parametrize(
+    ("family", "settings", "is_uncased"),
+    [("Siglip", {}, True), ("CLIP", {"do_lower_case": True}, True), ("CLIP", {}, False)],
+)
+def test_a_model_trained_on_lower_case_gets_no_capitals(family, settings, is_uncased, tmp_path):
+    letters = ["<pad>", "<eos>", "<bos>", "<unk>", "<mask>", "▁", *"dogD"]
+    cased = transformers.GemmaTokenizer({w: n for n, w in enumerate(letters)}, [], **settings)
+    text = TEXT | {"vocab_size": len(letters)}
+    config = getattr(transformers, f"{family}Config")(text_config=text, vision_config=VISION)
+    model = getattr(transformers, f"{family}Model")(config).eval()
+    for part in (model, cased):
+        part.save_pretrained(tmp_path)
+    tokens = cased(["dog" if is_uncased else "Dog"], padding="max_length", max_length=16)
+    expected = model.get_text_features(**tokens.convert_to_tensors("pt")).pooler_output.detach()
+    assert SentenceModel(model=str(tmp_path)).encode(["Dog"]) == near(expected)
+    assert SentenceModel(model=str(tmp_path), version=2).kept_capitals == (family == "Siglip")
+
+
+def test_a_checkpoint_without_safetensors_loads_but_its_code_never_runs(save, paths, tmp_path):
+    class Code:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    model = transformers.ViTModel(transformers.ViTConfig(**VISION))
+    folder = Path(save(model))
+    (folder / "model.safetensors").unlink()
+    torch.save(model.state_dict(), folder / "pytorch_model.bin")
+    assert ImageModel(model=str(folder)).encode(paths) == near(model(**pixels(paths)).pooler_output)
+    torch.save({"weights": Code()}, folder / "pytorch_model.bin")
+    with pytest.raises(ValueError, match="holds more than weights"):
+        ImageModel(model=str(folder)).encode(paths)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_folder_that_is_gone_is_not_taken_for_a_name(paths):
+    with pytest.raises(ValueError, match=r"there is no folder \./gone"):
+        ImageModel(model="./gone").encode(paths)
