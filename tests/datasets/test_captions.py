@@ -198,7 +198,8 @@ def test_a_line_that_lacks_a_separator_is_named_or_skipped(build, mean_colours):
 
 @pytest.mark.parametrize("file", ["karpathy.json", "list.csv"])
 def test_zero_shot_is_scored_on_the_lists_own_test_items(scsl, mean_colours, monkeypatch, file):
-    monkeypatch.setattr(networks, "sentence_network", lambda name: lambda x: np.ones((len(x), 3)))
+    draw = np.random.default_rng(0).random
+    monkeypatch.setattr(networks, "sentence_network", lambda name: lambda x: draw((len(x), 3)))
     rows = [(f"p{image}.png", texts(image), split) for image, split in enumerate(SPLITS)]
     write_table(("filename", "sentences", "split"), *rows)
     train = f"train -c zero-shot --set dataset.source.captions={file}"
