@@ -23,8 +23,7 @@ methods:
   scsl: {dim: 20}
 evaluation: {relevance: any}  # the paper states no rule: see docs/results.md
 figures:  # to name sweep is to have a report run it, for the paper's Fig. 5
-  draw: [sweep, precision-recall, precision-scope, radius-curve, recall-at-k, variants, per-label,
-         examples, objective, label-correlation, times]
+  draw: [sweep, precision-recall, precision-scope, per-label, objective, label-correlation, times]
 published:
   source: Xu, Zhu and Zhao, Table 1
   map:

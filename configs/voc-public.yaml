@@ -35,5 +35,5 @@ methods:
   scsl: {dim: 20, tune: true}
 evaluation: {relevance: any}  # the paper states no rule: see docs/results.md
 figures:  # to name sweep is to have a report run it, for the paper's Fig. 5
-  draw: [sweep, precision-recall, precision-scope, radius-curve, recall-at-k, variants, per-label,
-         examples, objective, label-correlation, times]
+  draw: [sweep, precision-recall, precision-scope, per-label, examples, objective,
+         label-correlation, times]

@@ -196,8 +196,9 @@ def report(
         else:
             runs = [runner.train(job, workers, fresh, "report") for job in _open(requests)]
         with runs[0].store.saving():
-            if materials := [gather(done, workers) for done in runs if done.results.finished]:
-                look, folder = runs[0].job.config, report_folder([done.job for done in runs])
+            look, finished = runs[0].job.config, [done for done in runs if done.results.finished]
+            if materials := [gather(done, workers, look.figures.ours) for done in finished]:
+                folder = report_folder([done.job for done in runs])
                 write_report(materials, look.table, look.figures, folder)
     conclude(runs, form, debug)
 

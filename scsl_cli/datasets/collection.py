@@ -17,15 +17,20 @@ from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.labels import require_few_labels
 from scsl_cli.common.settings import Settings
-from scsl_cli.datasets.duplicates import indices_of_ids, joined, most_repeated, row_keys
+from scsl_cli.datasets.duplicates import (
+    ROWS_AN_ITEM_BY_DESIGN,
+    indices_of_ids,
+    joined,
+    most_repeated,
+    row_keys,
+    same_items,
+)
 from scsl_cli.datasets.formats.label_text import LabelText
 from scsl_cli.datasets.random_split import RandomSplit
 
 Subset = Literal["all", "multi-label", "single-label"]
 
 FEWEST_IDS = 20  # with more labels than this, one for nearly every item shows them to be ids
-# With this many rows for each different one, a view repeats its items by design.
-ROWS_AN_ITEM_BY_DESIGN = 1.5
 
 MOST_PAIRS = 20_000_000
 
@@ -191,8 +196,7 @@ def _groups(views: Mapping[str, Rows], pairing: Pairing, labels: Labels) -> Indi
     paired = dict(views)
     for view, rows in pairing.view_rows.items():
         paired[view] = selected(views[view], rows)
-    _, repeats = most_repeated(paired, labels.shape[1])
-    return joined(pairing.ids, repeats)
+    return joined(pairing.ids, same_items(paired, labels.shape[1]))
 
 
 def subset_rows(labels: Labels, subset: Subset) -> Indices:

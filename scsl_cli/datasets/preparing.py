@@ -26,7 +26,6 @@ from scsl_cli.common.files import (
     temporary_beside,
 )
 from scsl_cli.common.hdf5 import DamagedFileError
-from scsl_cli.datasets.caveats import find_caveats
 from scsl_cli.datasets.collection import Source, Subset, require_items
 from scsl_cli.datasets.dataset import Dataset, Shape, load_dataset
 from scsl_cli.datasets.file_hashes import hash_of_files
@@ -93,10 +92,8 @@ def open_dataset(
         note(f"only the {subset} items of {path} are used, as dataset.subset says")
     record_use(file.path)
     dataset = Dataset.from_file(file, path, str(path) if is_own else None).with_subset(subset)
-    if "cites" not in file.provenance:  # then no caveats were sought when it was written either
-        found = find_caveats(dataset.splits, dataset.label_names)
+    if "cites" not in file.provenance:
         file.provenance["cites"] = list(source.citations()) if source and not is_own else []
-        file.provenance["caveats"] = [*file.provenance.get("caveats", []), *found]
     return dataset
 
 

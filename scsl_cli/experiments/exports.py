@@ -12,25 +12,15 @@ from scsl_cli.common.arrays import Array, row_blocks
 from scsl_cli.common.errors import InputError, NotKeptError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import file_name, replacing
-from scsl_cli.datasets.export import export_splits, save_arrays, split_arrays
+from scsl_cli.datasets.export import save_arrays, split_arrays
 from scsl_cli.experiments.history import row_stem
-from scsl_cli.experiments.job import Job
 from scsl_cli.experiments.plan import Direction
 from scsl_cli.experiments.runner import Run
 from scsl_cli.experiments.scoring import Sides
 from scsl_cli.experiments.search import Embedder
-from scsl_cli.experiments.training_data import dataset_of
 from scsl_cli.methods.base import Role
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides
 from scsl_cli.retrieval.similarity import best_items
-
-
-def export_every_split(job: Job, path: Path) -> None:
-    """Write the dataset's splits, and those of each redrawn repeat as NAME-1, NAME-2 and so on."""
-    export_splits(job.dataset, path)
-    if job.config.repeats.redraws:
-        for number, data in enumerate(job.splits, 1):
-            export_splits(dataset_of(data), path.with_stem(f"{path.stem}-{number}"))
 
 
 def export_trec(run: Run, folder: Path, depth: int, in_subfolder: bool = False) -> None:

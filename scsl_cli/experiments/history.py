@@ -208,6 +208,7 @@ def _write(record: Record, job: Job, outcomes: Sequence[Outcome], results: Resul
         if record.methods and (earlier := _latest_of_protocol(job.config.run_path, results)):
             results = _add_earlier_rows(record, earlier, job, results, scores_by_label(outcomes))
         written, names = record.config["methods"], [row.name for row in results.results]
+        names += [name for name, row in job.config.methods.items() if row.if_labelled]
         record.config["methods"] = {name: written[name] for name in names if name in written}
     write_text(record.folder / "results.json", results.to_json())
     write_text(record.folder / "run.json", record.to_json())

@@ -50,6 +50,8 @@ class Request:
                 "--data takes the place of dataset.source and dataset.path, which --set also "
                 "gives. Remove one of the two."
             )
+        if Path(self.data).expanduser().is_dir():
+            raise InputError(f"--data: {self.data} is a folder, where one file is needed.")
         if not Path(self.data).expanduser().is_file():
             raise InputError(f"--data: there is no file {self.data}.")
         given = keys.get("dataset")

@@ -40,6 +40,7 @@ LATEST = "latest"
 FOLDER_KEYS = ("name", "output")
 # These decide where a run lies, or how its models are scored and shown, but not what was fitted.
 NO_EFFECT_ON_FITS = (*FOLDER_KEYS, "evaluation", "table", "figures", "published")
+ALLOW = "dataset.allow"  # which decides only whether a job is refused
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,7 @@ def _settings(overrides: Sequence[Override]) -> dict[str, Any]:
     for override in overrides:
         if override.path[0] not in NO_EFFECT_ON_FITS:
             settings |= flattened(converted(override.value), ".".join(override.path))
+    settings.pop(ALLOW, None)
     return settings
 
 
@@ -276,7 +278,7 @@ def _first_difference(
         block = {k: v for k, v in written.items() if k not in (*NO_EFFECT_ON_FITS, "methods")}
         if "source" not in record.config["dataset"]:  # the user's own file stood in for any
             block["dataset"] = written["dataset"] | {"source": None, "download": None}
-        return flattened(block)
+        return flattened(block) | {ALLOW: None}
 
     then, now = values(record.config), values(config.as_written())
     if row is not None and (row in record.config["methods"]) != (row in config.methods):

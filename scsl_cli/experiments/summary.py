@@ -51,7 +51,7 @@ class Outcome:
         row.seconds = fitted.provenance["seconds"] | {"rank": scored.seconds}
         rule = row.params.get("relevance")
         if trial.model_file and rule not in (None, trial.params.get("relevance", rule)):
-            row.notes.append(f"it was fitted for the relevance rule {rule}")
+            row.notes.append(Note(f"it was fitted for the relevance rule {rule}", "protocol"))
         return cls(trial, row, scored, fitted.path, fitted.provenance)
 
     @classmethod
@@ -219,9 +219,9 @@ def _dataset_summary(job: Job) -> DatasetSummary:
 
 
 def _is_left_out(row: Row, job: Job) -> bool:
-    """Return whether `--method all` added a row that cannot run on this data, and say so."""
-    configured = job.config.methods.get(row.name)
-    if not (row.bad_input and configured and configured.optional):
+    """Return whether a row cannot run on this data and may be left out, and say so."""
+    configured, has_labels = job.config.methods.get(row.name), bool(job.dataset.label_names)
+    if not (row.bad_input and configured and configured.may_be_left_out(has_labels)):
         return False
     note(f"{row.label} is left out: {row.error}")
     return True

@@ -45,10 +45,8 @@ def tune(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Validation:
     measurement = replace(deciding.measurement, metrics=(scaled,))
     validation = cross_validate(trial, replace(deciding, measurement=measurement), workers)
     if scaled != asked:
-        validation.notes.append(
-            f"tuned by {scaled} for {asked}, as a fold's gallery has {in_fold:,} rows, "
-            f"not {in_run:,}"
-        )
+        reason = f"a fold's gallery has {in_fold:,} rows, not {in_run:,}"
+        validation.notes.append(Note(f"tuned by {scaled} for {asked}, as {reason}", "protocol"))
     return validation
 
 

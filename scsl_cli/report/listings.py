@@ -110,7 +110,7 @@ def dataset_listing(dataset: Dataset) -> Listing:
         "views": dataset.widths,
         "generated": dataset.generated,
         "origin": origin,
-        "caveats": dataset.provenance.get("caveats", []),
+        "caveats": dataset.findings,
     }
     label_counts = {n: dict(zip(dataset.label_names, c, strict=True)) for n, c in counts.items()}
     return Listing(tables, {"dataset": summary, "label_counts": label_counts})
@@ -137,7 +137,7 @@ def _splits_table(dataset: Dataset, labels: dict[str, Labels], origin: str) -> T
     ]
     views = ", ".join(f"{name} ({width} features)" for name, width in dataset.widths.items())
     notes = [f"Views: {views}. Labels: {len(dataset.label_names)}.", f"Origin: {origin}."]
-    notes += dataset.provenance.get("caveats", [])
+    notes += dataset.findings
     return Table(str(dataset.path), columns("split", *counts), rows, notes)
 
 
@@ -153,7 +153,6 @@ def _model_listing(path: Path, model: Method) -> Listing:
 def _arrays_listing(path: Path) -> Listing:
     entries, source = survey(path)
     config = {
-        "name": path.stem,
         "dataset": dataset_settings(path.stem, source),
         "methods": _first_rows(source, entries),
     }

@@ -22,6 +22,7 @@ def photos(folder):
 def test_a_real_model_encodes_items_and_queries_alike(photos, scsl, prepare):
     require_extract()
     options = f"--set dataset.source.image={SMALL_IMAGE_MODEL} --set dataset.source.text=sentence"
+    options += " --set dataset.allow=shared-items"  # the squares of one colour are one picture
     assert prepare(options).widths == {"image": 512, "text": 384}
     assert scsl.maps("train -c run.yaml", options)["scsl"]["average"] > 0.9
     image, tags, *_ = ROWS[-1]

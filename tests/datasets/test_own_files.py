@@ -116,7 +116,7 @@ def test_it_gets_the_subset_the_checks_and_the_caveats():
     assert np.array_equal(data.test.views["text"], arrays["test/text"][is_multi])
     assert shape_of(OWN, "multi-label").test == is_multi.sum() < 50
     copied = plain(features(text=sample(size=150)[0][0]))
-    assert "hold the same values" in copied.provenance["caveats"][0]
+    assert "hold the same values" in copied.leaks[0].finding
     arrays["test/text"][3, 0] = np.nan
     with pytest.raises(InputError, match="NaN or infinity, first in item 4"):
         plain(arrays)

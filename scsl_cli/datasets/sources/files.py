@@ -11,7 +11,8 @@ from pydantic import Field, model_validator
 from scsl_cli.common.arrays import Array, Indices, Labels, Rows, as_rows, numbered, selected
 from scsl_cli.common.errors import InputError, MissingFilesError, about
 from scsl_cli.common.feedback import note
-from scsl_cli.common.labels import encode_labels, require_few_labels
+from scsl_cli.common.files import require_file
+from scsl_cli.common.labels import require_few_labels
 from scsl_cli.common.settings import AnyCase, Count, KeyedError, Settings, UserPath
 from scsl_cli.datasets.collection import (
     Collection,
@@ -22,6 +23,7 @@ from scsl_cli.datasets.collection import (
     choose_rows,
     no_labels,
 )
+from scsl_cli.datasets.drawing import require_shared_classes
 from scsl_cli.datasets.duplicates import joined, repeated_items
 from scsl_cli.datasets.encoders.pretrained import DEFAULT_IMAGE_MODEL, ImageModel, SentenceModel
 from scsl_cli.datasets.encoders.words import DEFAULT_MOST_WORDS, Words
@@ -134,7 +136,7 @@ class FilesSource(Source):
         for cause, count in pairs.left_out.items():
             note(f"left out {count:,} of {len(pairs.listed.captions):,} rows: {cause}")
         labels, label_names = self._labels(pairs)
-        split = self._split(pairs)
+        split = self._split(pairs, labels, label_names)
         has_training = split.test != "all" if isinstance(split, RandomSplit) else "train" in split
         if not has_training and self.text.kind != "sentence":
             raise InputError(
@@ -194,8 +196,7 @@ class FilesSource(Source):
                 f"dataset.source gives two lists, csv: {self.csv} and captions: {self.captions}. "
                 "Remove one, as with --set dataset.source.captions=null."
             )
-        if not self._list.is_file():
-            raise MissingFilesError(f"{self._list} does not exist. Set dataset.source.captions.")
+        require_file(self._list, "Set dataset.source.captions.")
         return read_captions(self._list)
 
     def _with_text(self, captions: list[Caption]) -> list[Caption]:
@@ -285,14 +286,18 @@ class FilesSource(Source):
             one_for_each_item=pairs.listed.label_heading in HEADINGS_OF_ONE_LABEL,
         )
         with about(self._list):
-            (labels,), names = encode_labels([text.read(cells)])
+            (labels,), names = text.encode([np.array(cells, object)])
             require_few_labels(len(names))
         return labels, names
 
-    def _split(self, pairs: _Pairs) -> Array | RandomSplit:
+    def _split(self, pairs: _Pairs, labels: Labels, names: list[str]) -> Array | RandomSplit:
         if self.ignore_split or not any(caption.split for caption in pairs.captions):
             return self.split or RandomSplit()
         if self._draws_split and not self.only_test:
+            marked = np.array([SPLIT_NAMES.get(one.split.lower(), "") for one in pairs.captions])
+            given = {name: labels[marked == name] for name in set(marked.tolist()) - {""}}
+            remedy = "Remove it, to keep the list's own split, or set ignore_split: true."
+            require_shared_classes(given, names, "dataset.source.split", remedy)
             note(f"dataset.source.split is drawn in place of the split that {self._list} gives")
         return self.split or np.array(self._marked_splits(pairs.captions))
 

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from scsl_cli.common.arrays import Matrix
+from scsl_cli.common.feedback import Note
 from scsl_cli.common.settings import Count, Iterations, Positive, Seed
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.methods.adaptive import FRUGAL
@@ -90,7 +91,8 @@ class LSSH(HashingMethod):
         random = np.random.default_rng(self.seed)
         rows = draw_rows(data.size, MOST_ROWS, random)
         if len(rows) < data.size:
-            self.notes_.append(f"it learns from a sample of {len(rows):,} of the training rows")
+            text = f"it learns from a sample of {len(rows):,} of the training rows"
+            self.notes_.append(Note(text, "protocol"))
         found = self._dictionaries(features[0].sample(rows), features[1].sample(rows), random)
         fusion = self._latent_maps(found)
         self.projections_ = [found.link, fusion[1]]

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from scsl_cli.common.arrays import Labels, Matrix, Selected, Vector
 from scsl_cli.common.errors import InputError
+from scsl_cli.common.feedback import Note
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.methods.base import Diagnostics
@@ -100,7 +101,8 @@ class SePH(HashingMethod):
         require_kernel_rows(len(rows), self.landmarks)
         views = data.views
         if len(rows) < data.size:
-            self.notes_.append(f"it learns from a sample of {len(rows):,} of the training rows")
+            text = f"it learns from a sample of {len(rows):,} of the training rows"
+            self.notes_.append(Note(text, "protocol"))
             views = [View(Selected(view.raw, rows), view.steps) for view in views]
         start = random.normal(0, START_DEVIATION, (len(rows), self.bits)).astype(np.float32)
         divergence = Divergence(data.labels[rows], self.alpha)

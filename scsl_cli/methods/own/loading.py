@@ -73,7 +73,9 @@ class OwnClass:
             raise InputError(f"write {reference} as file.py:Class or package.module:Class.")
         source = None
         if _is_file_name(location):
-            if not (path := Path(location).expanduser().resolve()).is_file():
+            if (path := Path(location).expanduser().resolve()).is_dir():
+                raise InputError(f"{location} is a folder. Name the file that holds the class.")
+            if not path.is_file():
                 raise InputError(f"{location} does not exist, here or beside the config.")
             source = SourceFile.from_path(path)
         try:

@@ -56,7 +56,7 @@ class PPRHash(HashingMethod):
     name = "ppr-hash"
     title = "PPR-hash"
     reference = "this project"
-    cites = ("robertson1977probability",)
+    cites = ("scsl-software",)
     two_views_only = False
 
     relevance: RelevanceRule = relevance_parameter("to rank for")

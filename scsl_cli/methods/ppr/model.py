@@ -83,7 +83,7 @@ class PPR(Method):
     name = "ppr"
     title = "PPR"
     reference = "this project; in neither paper"
-    cites = ("robertson1977probability",)
+    cites = ("scsl-software",)
     two_views_only = False
     gives_probabilities = True
     shares_work = False

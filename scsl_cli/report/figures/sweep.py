@@ -38,7 +38,7 @@ def save_sweep_figure(
     canvas = Canvas(config.figures, list(row_names))
     with canvas.in_use():
         drawn = sweep_illustration(canvas, results, Names([results], config.table.names))
-        files = canvas.files(drawn.figure, drawn.generated)
+        files = canvas.files(drawn.figure, drawn.stamp)
     for suffix, content in files.items():
         with replacing(folder / f"{results.sweep.name}.{suffix}") as temporary:
             temporary.write_bytes(content)

@@ -178,6 +178,9 @@ def _legend(pivot: Pivot, grid: Table) -> Iterator[Words]:
         yield phrase(
             f"{NO_VALUE}: rows that do not vary ", pivot.names.parameter(pivot.across), "."
         )
+    deviations = [max(row.std.values()) for run in pivot.runs for row in run.finished if row.std]
+    if pivot.settings.std and any(round(deviation, 4) == 0 for deviation in deviations):
+        yield "A figure without ± is the same in every repeat."
     if lower:
         yield f"{' and '.join(lower)}: lower is better."
     if any(number.underlined for number in numbers):

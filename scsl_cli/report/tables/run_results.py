@@ -11,7 +11,7 @@ from scsl_cli.common.feedback import note
 from scsl_cli.common.labels import Relevance
 from scsl_cli.config.presentation import TableSettings
 from scsl_cli.report.csv_rows import CsvRow, scalar_rows
-from scsl_cli.report.naming import GENERATED, Names, display_phrase, metric_title
+from scsl_cli.report.naming import Names, data_mark, display_phrase, metric_title
 from scsl_cli.report.reading import (
     Unit,
     matches_pairs,
@@ -214,12 +214,9 @@ def _with_unique_names(tables: list[Table]) -> Iterator[Table]:
 
 
 def _with_caption(table: Table, runs: Sequence[Results], settings: TableSettings) -> Table:
-    """Return a table with `table.caption` and `table.label`. Generated data is still named."""
+    """Return a table with `table.caption` and `table.label`. It still warns of its data."""
     table = replace(table, label=settings.label or table.label)
     if settings.caption is None:
         return table
     caption = display_phrase(settings.caption, "")
-    title = Phrase(printed(caption), caption.parts)
-    if any(run.dataset.generated for run in runs):
-        title = phrase(title, GENERATED)
-    return replace(table, title=title)
+    return replace(table, title=phrase(Phrase(printed(caption), caption.parts), data_mark(runs)))

@@ -11,7 +11,7 @@ from scsl_cli.report.naming import Names
 from scsl_cli.report.reading import STAGES, Unit, rows_by_tuning
 from scsl_cli.report.tables.notes import by_dataset, origin_notes, row_notes
 from scsl_cli.report.tables.table import Cell, Column, Heading, Number, Table, columns, number_cell
-from scsl_cli.report.text import Words, joined, phrase
+from scsl_cli.report.text import Words, diagnostic, joined, phrase
 from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import PER_LABEL, RADIUS_CURVE
 
@@ -87,8 +87,8 @@ def radius_table(run: Results, settings: TableSettings, names: Names) -> Table:
     title = phrase(
         "Recall and precision by Hamming radius", unit.suffix, " on ", names.datasets([run])
     )
-    how = "Pooled over the queries and averaged over the directions. The CSV has every point."
-    notes = [how, *origin_notes(run, names)]
+    how = "Pooled over the queries and averaged over the directions."
+    notes = [how, diagnostic("The CSV has every point."), *origin_notes(run, names)]
     return Table(title, head, lines, notes, csv_rows=csv_rows, name=RADIUS_CURVE, stubs=2)
 
 
