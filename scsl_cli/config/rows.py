@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import product
 from math import prod
 from typing import Annotated, Any, Self
 
@@ -219,11 +218,6 @@ def listed_values(key: str, given: Mapping[str, Any], coerce: Callable[[Any], An
     if len(listed) > MOST_VALUES:
         raise InputError(f"{key} lists {len(listed):,} values, and the limit is {MOST_VALUES:,}.")
     return tuple({repr(value): value for value in map(coerce, listed)}.values())
-
-
-def combinations(values: Mapping[str, Any]) -> list[Variant]:
-    """Return the Cartesian product of each key's values. The last key varies fastest."""
-    return [dict(zip(values, point, strict=True)) for point in product(*values.values())]
 
 
 def split_label(label: str) -> tuple[str, dict[str, str]]:

@@ -33,6 +33,11 @@ class Fitted:
         return self.provenance["fit_id"]
 
     @property
+    def settled(self) -> dict[str, Any]:
+        """The tuned and the chosen values, with which the fit can be repeated without a search."""
+        return self.provenance.get("tuned", {}) | self.model.chosen_params()
+
+    @property
     def study(self) -> Study:
         return Study(**self.provenance["study"])
 
@@ -72,6 +77,8 @@ def fit(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Fitted:
     timed = workers.run(timed_fit, trial, plan, own_class=trial.spec.own_class)
     provenance["seconds"]["fit"], provenance["torch"] = timed.seconds, timed.torch
     timed.model.notes_.extend(notes)
+    if timed.model.chosen_params():
+        provenance["relevance"] = trial.relevance.as_written()
     return Fitted(timed.model, provenance)
 
 

@@ -136,7 +136,8 @@ def search(
     split = split or embedder.plan.gallery
     embeddings = embedder.embed_split(split, _known_view(dataset, view), "gallery")
     itself = None
-    if query.item and (query.item[0], query.view) == (split, view):
+    holds_query = query.view == view or model.database_mode == "fused"
+    if query.item and query.item[0] == split and holds_query:
         itself = np.array([query.item[1]])
     rows, scores = next(best_items(query.embedding, embeddings, model.similarity, depth, itself))
     if model.gives_probabilities:  # a shortened inner product can stray just past its range

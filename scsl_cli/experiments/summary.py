@@ -49,8 +49,9 @@ class Outcome:
         means = means_of(scored.scores, plan, dataset.test, dataset.label_names)
         row = row_of(trial, fitted.model, fitted.provenance, means)
         row.seconds = fitted.provenance["seconds"] | {"rank": scored.seconds}
-        rule = row.params.get("relevance")
-        if trial.model_file and rule not in (None, trial.params.get("relevance", rule)):
+        rule = row.params.get("relevance", fitted.provenance.get("relevance"))
+        wanted = trial.params.get("relevance", trial.relevance.as_written())
+        if trial.model_file and rule not in (None, wanted):
             row.notes.append(Note(f"it was fitted for the relevance rule {rule}", "protocol"))
         return cls(trial, row, scored, fitted.path, fitted.provenance)
 
@@ -73,7 +74,7 @@ class Outcome:
 def row_of(trial: Trial, model: Method, provenance: Mapping[str, Any], means: Means) -> Row:
     """Return the row of one repeat. `provenance` may say what was `tuned`, and how."""
     effective = getattr(model, "effective_params_", {})
-    chosen = provenance.get("tuned", {})
+    tuned = provenance.get("tuned", {})
     return Row(
         name=trial.name,
         method=model.name,
@@ -85,7 +86,8 @@ def row_of(trial: Trial, model: Method, provenance: Mapping[str, Any], means: Me
         trains=model.trains,
         reuse=trial.spec.reuse,
         params=plain(model.get_params() | effective),
-        tuned=plain({name: effective.get(name, value) for name, value in chosen.items()}) or None,
+        chosen=plain(model.chosen_params()) or None,
+        tuned=plain({name: effective.get(name, value) for name, value in tuned.items()}) or None,
         tuning=provenance.get("tuning"),
         map=means["map"],
         metrics={name: values for name, values in means.items() if name != "map"} or None,
@@ -249,6 +251,8 @@ def _over_repeats(rows: Sequence[Row], redrawn: bool) -> Row:
     }
     if first.seconds:
         merged["seconds"] = mean_of_runs([row.seconds for row in rows])
+    if first.chosen:
+        merged["chosen_runs"] = [row.chosen or {} for row in rows]
     if first.tuned:
         merged["tuned_runs"] = [row.tuned for row in rows]
     if first.metrics:

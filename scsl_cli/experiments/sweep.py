@@ -9,7 +9,7 @@ from typing import Any, Literal
 from scsl_cli.common.errors import InputError, about, suggestion
 from scsl_cli.common.feedback import Note, kind_of
 from scsl_cli.common.files import write_text
-from scsl_cli.config.rows import MethodRow, combinations
+from scsl_cli.config.rows import MethodRow
 from scsl_cli.config.schema import DEFAULT_METHOD, STUDIES, Config
 from scsl_cli.experiments.job import Job
 from scsl_cli.experiments.plan import EvaluationPlan
@@ -34,7 +34,7 @@ from scsl_cli.experiments.trials import (
 )
 from scsl_cli.experiments.tuning import chance_on_folds, cross_validate
 from scsl_cli.experiments.workers import Workers
-from scsl_cli.methods.parameters import Parameter, plain
+from scsl_cli.methods.parameters import Parameter, combinations, plain
 from scsl_cli.methods.spec import MethodSpec
 from scsl_cli.results.schema import AVERAGE, Results, SweepSummary
 

@@ -24,7 +24,6 @@ from scsl_cli.retrieval.truth import Truth
 
 FEWEST_ITEMS = 50  # with fewer, a search would follow the noise
 FOLDS = 5
-ENOUGH_HELD_OUT = 300  # items: a small training set takes several folds to hold out so many
 MOST_HELD_OUT = 500
 HARMFUL = 0.02  # of MAP
 
@@ -35,17 +34,18 @@ class Effort:
 
     Attributes:
         items: The most items to fit on. None takes all, as a fold derives its moments cheaply.
-        folds: The most folds.
+        held_out: A small training set takes more folds, until they hold out so many items.
         patience: See `climb`.
     """
 
     items: int | None = None
-    folds: int = FOLDS
+    held_out: int = 300
     patience: int = 2
 
 
 ON_A_SAMPLE = Effort(items=3000)  # for a fit whose time grows with the rows
-FRUGAL = Effort(items=3000, folds=1, patience=0)  # for one that is slow even on few
+FRUGAL = Effort(items=3000, held_out=1, patience=0)  # for one that is slow even on few
+THOROUGH = Effort(items=3000, held_out=1500)  # for a quick one whose score is rugged, as of codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,9 +110,10 @@ class AdaptiveMethod(Method):
             for fold in folds:
                 model = self._candidate(point)
                 model.chains_ = [view.steps for view in model.learn(fold.training)]
+                mapped = map(Mapped, fold.views, model.chains_)
                 embedded = [
-                    model.embed_rows(view, Mapped(rows, model.chains_[view]), "gallery")
-                    for view, rows in enumerate(fold.views)
+                    model.embed_rows(view, rows, "gallery" if view else "query")
+                    for view, rows in enumerate(mapped)
                 ]
                 rule = usable_rule(fold.training.relevance, fold.labels)
                 scores.append(held_out_map(embedded, model.similarity, fold.labels, rule))
@@ -153,7 +154,7 @@ def held_out_folds(data: TrainingSet, effort: Effort) -> list[HeldOut]:
         return np.flatnonzero(np.isin(item_of_row, items))
 
     folds = []
-    for index in range(min(ceil(ENOUGH_HELD_OUT / size), effort.folds)):
+    for index in range(min(ceil(effort.held_out / size), FOLDS)):
         held, others = np.split(np.roll(order, -index * size), [size])
         if effort.items and len(others) > effort.items:
             training = data.only(rows_of(others[: effort.items]))

@@ -230,6 +230,13 @@ class Method(BaseEstimator, ABC):
         """Return the parameters that have no effect under the others, each with the reason."""
         return {}
 
+    def chosen_params(self) -> dict[str, Any]:
+        """Return the values that the fit chose for parameters that were left unset."""
+        unset = {name for name, value in self.get_params().items() if value is None}
+        chosen = unset - self.idle_parameters().keys()
+        used = getattr(self, "effective_params_", {})
+        return {name: value for name, value in used.items() if name in chosen}
+
     def diagnostics(self) -> Diagnostics:
         """Return what a report can draw of the fit, besides its scores."""
         return Diagnostics()

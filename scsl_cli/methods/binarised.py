@@ -55,6 +55,10 @@ class Binarised(Method):
         return self.inner.has_roles
 
     @property
+    def needs_role(self) -> bool:
+        return self.inner.needs_role
+
+    @property
     def database_mode(self) -> str:
         return "view"
 
@@ -98,7 +102,9 @@ class Binarised(Method):
         self.rotation = self.centres.pop("rotation", None)
 
     def _codes(self, embeddings: Matrix, role: Role) -> Matrix:
-        centred = embeddings - self.centres.get(role, 0)
+        if not self.trains:  # with no mean to take off, codes of 0 and 1 must keep their zeros
+            return np.where(embeddings > 0, 1.0, -1.0)
+        centred = embeddings - self.centres[role]
         return signs(centred if self.rotation is None else centred @ self.rotation)
 
 

@@ -19,7 +19,7 @@ from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.search import Hit
 from scsl_cli.methods.base import Method
 from scsl_cli.methods.model_files import load_model
-from scsl_cli.methods.parameters import parameters_of, plain
+from scsl_cli.methods.parameters import Parameter, parameters_of, plain
 from scsl_cli.methods.registry import method_class
 from scsl_cli.report.tables.table import Cell, Number, Table, columns
 
@@ -47,11 +47,19 @@ def _describe(method: type[Method]) -> dict[str, Any]:
         "reference": method.reference,
         "supervised": method.supervised,
         "views": "2" if method.two_views_only else "2 or more",
-        "parameters": {
-            name: {"default": p.default, "grid": list(p.grid), "meaning": p.meaning}
-            for name, p in parameters_of(method).items()
-        },
+        "parameters": {name: _describe_parameter(p) for name, p in parameters_of(method).items()},
     }
+
+
+def _describe_parameter(declared: Parameter) -> dict[str, Any]:
+    described = {
+        "default": declared.default,
+        "grid": list(declared.grid),
+        "meaning": declared.meaning,
+    }
+    if choice := declared.choice:
+        described |= {"fixed": choice.fixed, "main": choice.is_main}
+    return described
 
 
 def _overview(methods: list[dict[str, Any]]) -> Table:
@@ -73,7 +81,7 @@ def _parameter_table(method: dict[str, Any]) -> Table:
     rows: list[list[Cell]] = [
         [
             name,
-            "" if p["default"] is None else value_text(p["default"]),
+            "chosen" if "fixed" in p else "" if p["default"] is None else value_text(p["default"]),
             ", ".join(map(value_text, p["grid"])),
             p["meaning"],
         ]
@@ -81,6 +89,12 @@ def _parameter_table(method: dict[str, Any]) -> Table:
     ]
     head = columns("parameter", "default", "tuning grid", "meaning")
     notes = [method["summary"], f"Reference: {method['reference']}."]
+    if fixed := {name: p["fixed"] for name, p in method["parameters"].items() if "fixed" in p}:
+        notes.append("chosen: if it is left unset, a search on held-out training items sets it.")
+    if main := next((name for name in fixed if method["parameters"][name]["main"]), None):
+        notes.append(
+            f"Give {main}, and nothing is searched. The fixed values are {settings_text(fixed)}."
+        )
     return Table(method["name"], head, rows, notes, {"method": method["name"]})
 
 

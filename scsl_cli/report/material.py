@@ -201,13 +201,13 @@ def _best(rows: list[Row], plan: EvaluationPlan) -> Row:
 def _seconds(
     run: Run, row: Row, trial: Trial, fitted: Fitted, workers: Workers
 ) -> dict[str, float]:
-    """Return a row's seconds by stage. One that shared work in the run is timed again, alone."""
+    """Return a row's seconds by stage. A fit that shared work, or searched, is timed again."""
     seconds = dict(row.seconds or {})
     if not fitted.model.trains:
         seconds.pop("fit", None)
-    elif fitted.model.shares_work:
-        tuned = trial.with_params(fitted.provenance.get("tuned", {}))
-        measure = partial(workers.run, _seconds_alone, tuned, run.job.plan)
+    elif fitted.model.shares_work or (row.chosen and not trial.spec.own_class):
+        settled = trial.with_params(fitted.settled)
+        measure = partial(workers.run, _seconds_alone, settled, run.job.plan)
         seconds["fit"] = run.store.get_or_compute(trial, ["seconds", fitted.id], measure)
     return seconds
 
@@ -222,7 +222,7 @@ def _history(run: Run, trial: Trial, fitted: Fitted, workers: Workers) -> Histor
     values = np.asarray(found.objective).tolist()
     history = History(trial.label, found.step, found.first_step, values, {}, [])
     if changed := dict(found.iterative_params):
-        iterating = trial.with_params(fitted.provenance.get("tuned", {}) | changed)
+        iterating = trial.with_params(fitted.settled | changed)
         with suppress(NotStoredError):
             objective = (
                 run.store.get_or_fit(iterating, run.job.plan, workers).model.diagnostics().objective

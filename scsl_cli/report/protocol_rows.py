@@ -11,6 +11,7 @@ from scsl_cli.common.feedback import kind_of
 from scsl_cli.common.settings import value_text
 from scsl_cli.config.rows import StepsByView
 from scsl_cli.config.schema import STUDIES
+from scsl_cli.methods.adaptive import FEWEST_ITEMS
 from scsl_cli.numerics.preprocessing import Preprocessing
 from scsl_cli.report.naming import Names, metric_title
 from scsl_cli.report.reading import BITS, has_codes, variant_keys, variant_values
@@ -150,8 +151,9 @@ def _step_text(step: Preprocessing) -> str:
 
 
 def parameter_sentences(run: Described) -> Iterator[Words]:
-    """Say which parameters are tuned, varied or fixed, and that the others keep their defaults."""
+    """Say which parameters are tuned, chosen, varied or fixed, and that the rest are defaults."""
     yield from _tuned_sentences(run)
+    yield from _chosen_sentences(run)
     yield from _early_stopping_sentences(run)
     yield from _varied_sentences(run)
     yield from _fixed_sentences(run)
@@ -170,6 +172,15 @@ def _tuned_sentences(run: Described) -> Iterator[Words]:
     for tuning, tuned in by_tuning.items():
         how = f"On the training split{when}, by {tuning}, we tune for the best {metric}: "
         yield phrase(how, _by_row(run, tuned))
+
+
+def _chosen_sentences(run: Described) -> Iterator[Words]:
+    rows = [row for row in run.results.finished if row.chosen]
+    if chosen := [(row, listed(map(run.names.parameter, row.chosen or ()))) for row in rows]:
+        how = "By a coordinate search for the best MAP on held-out training items"
+        if run.results.dataset.train < FEWEST_ITEMS:
+            how = "Without a search, from the scale of the training features where it matters"
+        yield phrase(f"{how}, we choose ", _by_row(run, chosen))
 
 
 def _early_stopping_sentences(run: Described) -> Iterator[Words]:

@@ -10,9 +10,10 @@ from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.feedback import Note, kind_of
 from scsl_cli.common.labels import Relevance
 from scsl_cli.config.loading import Keys
-from scsl_cli.config.rows import combinations, matches, split_label
+from scsl_cli.config.rows import matches, split_label
 from scsl_cli.config.schema import STUDIES, Config, Published
 from scsl_cli.datasets.dataset import Shape
+from scsl_cli.methods.parameters import combinations
 from scsl_cli.results.schema import AVERAGE, ByDirection, DatasetSummary, Results, Row
 
 HARMLESS_KEYS = {"dataset.source.root", "dataset.source.label_names"}  # the data stays the same

@@ -28,7 +28,8 @@ class Row(BaseModel):
 
     `std`, `runs`, `published` and `difference` go with `map`; the other statistics are by metric.
     A row has `difference` only if it was measured as its `published` figures were.
-    `params` and `tuned` are the first repeat's, and `tuned_runs` has every repeat's.
+    `tuned` has the values from cross-validation, and `chosen` those that the fit itself chose.
+    They and `params` are the first repeat's; `tuned_runs` and `chosen_runs` have every repeat's.
     `title` is how papers spell the method, if the row has its name.
     `reuse` is the tag under which the fits of a user's class are reused, whatever its code now is.
     """
@@ -47,6 +48,8 @@ class Row(BaseModel):
     trains: bool = True
     reuse: str | None = None
     params: dict[str, Any] = Field(default_factory=dict)
+    chosen: dict[str, Any] | None = None
+    chosen_runs: list[dict[str, Any]] | None = None
     tuned: dict[str, Any] | None = None
     tuned_runs: list[dict[str, Any]] | None = None
     tuning: str | None = None

@@ -15,7 +15,7 @@ from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides, unpack_cod
 from scsl_cli.retrieval.distinct import Distinct
 
 SIMILARITIES = ("cosine", "dot", *CODE_SIMILARITIES)
-SAMPLED_QUERIES, ON_A_SAMPLE = 32, 256
+SAMPLED_QUERIES, SAMPLED_ITEMS = 32, 256
 MOST_MISORDERED = 0.01  # of the pairs of items
 DOUBLE_ROUNDING = 1e-14
 
@@ -137,7 +137,7 @@ def precision_for(queries: Array, gallery: Array, similarity: str) -> type:
         return np.float32
     random = np.random.default_rng(0)
     queries = queries[random.integers(len(queries), size=SAMPLED_QUERIES)]
-    gallery = gallery[random.integers(len(gallery), size=ON_A_SAMPLE)]
+    gallery = gallery[random.integers(len(gallery), size=SAMPLED_ITEMS)]
     single = ScaledEmbeddings.from_sides(queries, gallery, similarity)
     double = ScaledEmbeddings.from_sides(queries, gallery, similarity, np.float64)
     # Unlike BLAS, einsum rounds equal rows alike.

@@ -27,7 +27,9 @@ def test_a_run_chooses_as_python_does(scsl):
 def test_the_runs_rule_chooses_and_so_another_rule_fits_again(scsl):
     """Two dimensions tell the classes, and ten more tell only an item's partner."""
     random, labels = np.random.default_rng(0), np.arange(200) % 3
-    shared = np.hstack([12 * np.eye(3)[labels] + random.normal(0, 3, (200, 3)), random.normal(0, 3, (200, 10))])
+    shared = np.hstack(
+        [12 * np.eye(3)[labels] + random.normal(0, 3, (200, 3)), random.normal(0, 3, (200, 10))]
+    )
     np.savez("f.npz", a=shared, b=shared + random.normal(0, 1, shared.shape), y=labels)
     write_arrays_config("f.npz:a", "f.npz:b", "f.npz:y")
     train = "train -c run.yaml --set methods=[pls] --set evaluation.relevance="

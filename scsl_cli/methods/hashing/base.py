@@ -10,7 +10,7 @@ from pydantic import Field
 from scsl_cli.common.arrays import Array, Matrix, row_blocks
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.methods.adaptive import ON_A_SAMPLE, AdaptiveMethod
+from scsl_cli.methods.adaptive import THOROUGH, AdaptiveMethod
 from scsl_cli.methods.base import Items, Role
 from scsl_cli.methods.parameters import estimator, fit_key, parameter
 from scsl_cli.numerics.steps import Mapped
@@ -51,7 +51,7 @@ class HashingMethod(AdaptiveMethod):
     """
 
     similarity = "hamming"
-    effort = ON_A_SAMPLE
+    effort = THOROUGH
 
     bits: Bits = parameter(32, "length of the codes", sweep=(16, 32, 64, 128))
     database: AnyDatabase = database_parameter()

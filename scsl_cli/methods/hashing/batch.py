@@ -7,6 +7,7 @@ from pydantic import Field
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
+from scsl_cli.methods.adaptive import ON_A_SAMPLE
 from scsl_cli.methods.hashing.base import (
     HashingMethod,
     as_codes,
@@ -52,6 +53,7 @@ class BATCH(HashingMethod):
 
     name = "batch"
     title = "BATCH"
+    effort = ON_A_SAMPLE
     reference = "Wang et al., IEEE TKDE 2020"
     cites = ("wang2020batch",)
 

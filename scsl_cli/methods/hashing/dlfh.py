@@ -6,6 +6,7 @@ import numpy as np
 
 from scsl_cli.common.arrays import Labels, Matrix
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
+from scsl_cli.methods.adaptive import ON_A_SAMPLE
 from scsl_cli.methods.hashing.base import (
     HashingMethod,
     as_codes,
@@ -118,6 +119,7 @@ class KDLFH(LatentFactorHashing):
 
     name = "kdlfh"
     title = "KDLFH"
+    effort = ON_A_SAMPLE
 
     max_iter: Iterations = parameter(
         50, "rounds, each on a new sample of rows", sweep=(10, 30, 50, 100)

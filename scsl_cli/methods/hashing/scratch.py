@@ -7,6 +7,7 @@ from scipy.linalg import orthogonal_procrustes
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.settings import Count, Iterations, Positive, Seed
+from scsl_cli.methods.adaptive import ON_A_SAMPLE
 from scsl_cli.methods.base import Diagnostics
 from scsl_cli.methods.hashing.base import (
     HashingMethod,
@@ -52,6 +53,7 @@ class SCRATCH(HashingMethod):
 
     name = "scratch"
     title = "SCRATCH"
+    effort = ON_A_SAMPLE
     reference = "Li et al., ACM Multimedia 2018"
     cites = ("li2018scratch",)
 

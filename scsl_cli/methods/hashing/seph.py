@@ -11,6 +11,7 @@ from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import Note
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
 from scsl_cli.common.threads import map_blocks
+from scsl_cli.methods.adaptive import ON_A_SAMPLE
 from scsl_cli.methods.base import Diagnostics
 from scsl_cli.methods.hashing.base import (
     AnyDatabase,
@@ -61,6 +62,7 @@ class SePH(HashingMethod):
 
     name = "seph"
     title = "SePH"
+    effort = ON_A_SAMPLE
     reference = "Lin, Ding, Hu and Wang, CVPR 2015"
     cites = ("lin2015seph",)
 

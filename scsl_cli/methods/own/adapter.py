@@ -15,10 +15,11 @@ from scsl_cli.common.arrays import Array, first_bad_row, row_blocks
 from scsl_cli.common.errors import InputError, NotKeptError, OwnCodeError
 from scsl_cli.common.feedback import Note, kind_of, note
 from scsl_cli.methods.base import Diagnostics, Items, Method, Role
+from scsl_cli.methods.choice import open_choices
 from scsl_cli.methods.own.loading import OwnClass, sparing_the_caller
 from scsl_cli.methods.own.process import Process
 from scsl_cli.methods.own.signature import overrides, refuse_late_attributes
-from scsl_cli.methods.parameters import parameters_of, plain
+from scsl_cli.methods.parameters import choices_of, parameters_of, plain
 from scsl_cli.methods.stored_embeddings import ItemsBySplit, StoredEmbeddings
 from scsl_cli.numerics.steps import STEP_TYPES, Mapped, Step
 from scsl_cli.numerics.training import TrainingSet
@@ -143,7 +144,7 @@ class OwnMethod(StoredEmbeddings):
             labels = data.labels.astype(np.float64)  # products of uint8 would wrap at 255
             self._instance.fit(views, labels if labels.shape[1] else None)
         else:
-            copies = TrainingSet.from_arrays(list(views.values()), data.labels, data.groups)
+            copies = data.with_views(list(map(View, views.values())))
             self._instance.fit_shared(copies, self.view_names_)
 
     def _read_instance(self) -> None:
@@ -166,6 +167,7 @@ class OwnMethod(StoredEmbeddings):
             own_roles = traits.has_roles and overrides(type(instance), "transform_view")
             traits = replace(
                 traits,
+                params=traits.params | _fixed_values(instance, traits.params),
                 has_roles=own_roles or instance.has_roles,
                 database=instance.database_mode,
                 gives_probabilities=instance.gives_probabilities,
@@ -330,6 +332,13 @@ def _runs_as_built_in(instance: Any) -> bool:
         and not overrides(own, "fit")
         and not overrides(own, "transform_view")
     )
+
+
+def _fixed_values(instance: Method, params: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the values of a built-in's parameters that were unset, and that it did not choose."""
+    choices = choices_of(type(instance))
+    unset = [name for name in choices if name in params and params[name] is None]
+    return {n: choices[n].fixed for n in unset if n not in open_choices(choices, vars(instance))}
 
 
 def _takes_role(instance: Any) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, row_blocks
 from scsl_cli.common.labels import label_counts
 from scsl_cli.common.settings import Count, Seed
+from scsl_cli.methods.adaptive import FRUGAL
 from scsl_cli.methods.base import Role
 from scsl_cli.methods.hashing.base import HashingMethod, as_codes
 from scsl_cli.methods.parameters import (
@@ -55,6 +56,7 @@ class PPRHash(HashingMethod):
 
     name = "ppr-hash"
     title = "PPR-hash"
+    effort = FRUGAL
     reference = "this project"
     cites = ("scsl-software",)
     two_views_only = False
@@ -90,6 +92,10 @@ class PPRHash(HashingMethod):
 
     @property
     def has_roles(self) -> bool:
+        return True
+
+    @property
+    def needs_role(self) -> bool:
         return True
 
     def get_state(self) -> dict[str, Array]:

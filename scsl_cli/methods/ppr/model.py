@@ -12,7 +12,8 @@ from scsl_cli.common.arrays import Array, Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import Count, Seed
-from scsl_cli.methods.base import Method, Role
+from scsl_cli.methods.adaptive import FRUGAL, AdaptiveMethod
+from scsl_cli.methods.base import Role
 from scsl_cli.methods.parameters import (
     RelevanceRule,
     estimator,
@@ -57,7 +58,7 @@ def label_rule(method: str, written: Any) -> Relevance:
 
 
 @estimator
-class PPR(Method):
+class PPR(AdaptiveMethod):
     """Ranks by the probability that a pair is relevant. It tunes itself and needs no settings.
 
     Each view gives calibrated probabilities over the label sets seen in training. A query with
@@ -85,6 +86,7 @@ class PPR(Method):
     reference = "this project; in neither paper"
     cites = ("scsl-software",)
     two_views_only = False
+    effort = FRUGAL
     gives_probabilities = True
     shares_work = False
     similarity = "dot"

@@ -24,7 +24,12 @@ from scsl_cli.report.tables.formats import TEXT_FORMATS
 from scsl_cli.report.tables.notes import table_notes
 from scsl_cli.report.tables.pivot import Pivot
 from scsl_cli.report.tables.quoted import quoted_csv_rows
-from scsl_cli.report.tables.side_tables import breakdown_tables, radius_table, tuned_table
+from scsl_cli.report.tables.side_tables import (
+    breakdown_tables,
+    chosen_table,
+    radius_table,
+    tuned_table,
+)
 from scsl_cli.report.tables.table import Table
 from scsl_cli.report.text import Phrase, Words, listed, phrase, printed, slug
 from scsl_cli.results.schema import Results, as_json
@@ -90,6 +95,8 @@ def result_tables(runs: Sequence[Results], settings: TableSettings) -> list[Tabl
             tables += _metric_tables(metrics, alike, settings, names, is_joint)
     if tuned := [run for run in runs if any(row.tuned for row in run.finished)]:
         tables.append(tuned_table(tuned, names, name_datasets=is_joint))
+    if chosen := [run for run in runs if any(row.chosen for row in run.finished)]:
+        tables.append(chosen_table(chosen, names, name_datasets=is_joint))
     main, *others = (with_settings(table, runs, settings) for table in _with_unique_names(tables))
     return [_with_caption(main, runs, settings), *others]
 

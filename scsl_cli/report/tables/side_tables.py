@@ -1,8 +1,8 @@
 """The tables that hold more than one value for each row: curves, labels, tuned values and times."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from scsl_cli.common.settings import settings_text, value_text
 from scsl_cli.config.presentation import TableSettings
@@ -97,36 +97,61 @@ def tuned_table(runs: Sequence[Results], names: Names, name_datasets: bool) -> T
 
     It adds nothing to the CSV, which holds only metrics. The JSON has every value.
     """
-    rows: list[list[Cell]] = []
-    headings = {}
-    for run in runs:
-        if name_datasets:
-            headings[len(rows)] = [Heading(names.dataset(run))]
-        for row in (row for row in run.finished if row.tuned):
-            rows.append([_name_with_point(row, names), _tuned_values(row, names)])
 
     def run_notes(run: Results) -> Iterator[Words]:
         by_tuning = rows_by_tuning(run)
         for tuning, tuned in by_tuning.items():
             whose = phrase(": ", joined(", ", map(names.row, tuned))) if len(by_tuning) > 1 else ""
             yield phrase(f"Chosen on the training split, by {tuning}", whose, ".")
-        if any(chosen != row.tuned for row in run.finished for chosen in row.tuned_runs or ()):
+
+    return _values_table("tuned", runs, names, name_datasets, run_notes)
+
+
+def chosen_table(runs: Sequence[Results], names: Names, name_datasets: bool) -> Table:
+    """Return the table of the values that fits chose, for runs that each have such a row."""
+    note = "These parameters were left unset, and were chosen on the training split."
+    return _values_table("chosen", runs, names, name_datasets, lambda run: [note])
+
+
+def _values_table(
+    kind: Literal["tuned", "chosen"],
+    runs: Sequence[Results],
+    names: Names,
+    name_datasets: bool,
+    own_notes: Callable[[Results], Iterable[Words]],
+) -> Table:
+    def by_repeat(row: Row) -> list[dict[str, Any]]:
+        return getattr(row, f"{kind}_runs") or [getattr(row, kind) or {}]
+
+    rows: list[list[Cell]] = []
+    headings = {}
+    for run in runs:
+        if name_datasets:
+            headings[len(rows)] = [Heading(names.dataset(run))]
+        for row in (row for row in run.finished if getattr(row, kind)):
+            rows.append([_name_with_point(row, names), _values_text(by_repeat(row), names)])
+
+    def run_notes(run: Results) -> Iterator[Words]:
+        yield from own_notes(run)
+        if any(
+            repeats[0] != other for repeats in map(by_repeat, run.finished) for other in repeats
+        ):
             yield "Where the repeats disagree, each one's value is listed in turn."
-        yield from row_notes(run, names, about_tuning=True)
+        if kind == "tuned":
+            yield from row_notes(run, names, about_tuning=True)
         yield from origin_notes(run, names)
 
-    title = phrase("Tuned values on ", names.datasets(runs))
+    title = phrase(f"{kind.capitalize()} values on ", names.datasets(runs))
     head = columns(names.word("method"), names.word("values"))
     notes = by_dataset(runs, names, run_notes)
-    return Table(title, head, rows, notes, headings=headings, csv_rows=list, name="tuned")
+    return Table(title, head, rows, notes, headings=headings, csv_rows=list, name=kind)
 
 
-def _tuned_values(row: Row, names: Names) -> Words:
-    """List each tuned parameter with its value, or with every repeat's if they disagree."""
-    repeats = row.tuned_runs or [row.tuned or {}]
+def _values_text(repeats: Sequence[Mapping[str, Any]], names: Names) -> Words:
+    """List each parameter with its value, or with every repeat's if they disagree."""
     settings = []
     for key in repeats[0]:
-        texts = [value_text(chosen.get(key)) for chosen in repeats]
+        texts = [value_text(values.get(key)) for values in repeats]
         values = texts[0] if len(set(texts)) == 1 else " / ".join(texts)
         settings.append(phrase(names.parameter(key), f" {values}"))
     return joined(", ", settings)
