@@ -326,7 +326,9 @@ def _unrecorded_trials(
     trials = []
     for trial in trials_of(job.with_config(methods=rows)):
         shown = run_path / "models" / row_file(trial.name, trial.variant, trial.repeat)
-        path = find_old_model(run_path, shown, store_key(trial, job.plan))
+        fixed = {name: choice.fixed for name, choice in trial.choices.items()}  # its defaults
+        key = store_key(replace(trial, params=fixed | trial.params), job.plan)
+        path = find_old_model(run_path, shown, key)
         trials.append(replace(trial, model_file=path))
     incomplete = {trial.name for trial in trials if trial.model_file is None}
     return [trial for trial in trials if trial.name not in incomplete]

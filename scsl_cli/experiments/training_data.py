@@ -80,7 +80,10 @@ class TrainingData:
     @cached_property
     def _whole(self) -> TrainingSet:
         train = self.train
-        return TrainingSet.from_arrays(list(train.views.values()), train.labels, train.groups)
+        whole = TrainingSet.from_arrays(list(train.views.values()), train.labels, train.groups)
+        if train is self.dataset.train:
+            return whole
+        return replace(whole, true_labels=self.dataset.train.labels[self._rows])
 
     def _leave_out(self, fold: Fold) -> TrainingSet:
         return self._whole.without(self.held_out(fold))

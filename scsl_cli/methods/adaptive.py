@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
 from math import ceil, inf
 from typing import Any, ClassVar
@@ -25,6 +25,7 @@ from scsl_cli.retrieval.truth import Truth
 FEWEST_ITEMS = 50  # with fewer, a search would follow the noise
 FOLDS = 5
 MOST_HELD_OUT = 500
+THOROUGH_HELD_OUT = 1500
 HARMFUL = 0.02  # of MAP
 
 
@@ -36,16 +37,19 @@ class Effort:
         items: The most items to fit on. None takes all, as a fold derives its moments cheaply.
         held_out: A small training set takes more folds, until they hold out so many items.
         patience: See `climb`.
+        thorough_up_to: With at most so many features, a search takes more folds and climbs twice.
+            That is for a rugged score, as those of codes and of a number of dimensions are.
     """
 
     items: int | None = None
     held_out: int = 300
     patience: int = 2
+    thorough_up_to: float = 0
 
 
+NARROW = 600  # features in all
 ON_A_SAMPLE = Effort(items=3000)  # for a fit whose time grows with the rows
-FRUGAL = Effort(items=3000, held_out=1, patience=0)  # for one that is slow even on few
-THOROUGH = Effort(items=3000, held_out=1500)  # for a quick one whose score is rugged, as of codes
+FRUGAL = replace(ON_A_SAMPLE, held_out=1, patience=0)  # for one that is slow even on few
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +58,16 @@ class HeldOut:
 
     training: TrainingSet
     views: list[Rows]
-    labels: Labels
+    rows: Indices
 
 
 @estimator
 class AdaptiveMethod(Method):
-    """A method that chooses the parameters that are left unset, and refuses a drowned view."""
+    """A method that chooses the parameters that are left unset, and refuses a drowned view.
+
+    A study of wrong or missing labels leaves an unsupervised method as it is, so its held-out items
+    are scored by their true labels. A supervised one has only the study's.
+    """
 
     effort: ClassVar[Effort] = Effort()
 
@@ -90,20 +98,27 @@ class AdaptiveMethod(Method):
         fixed = {name: choice.fixed for name, choice in self._open_choices().items()}
         scales = list(map(Scales.from_view, data.views))
         starts = combinations({name: choice.starts(scales) for name, choice in choices.items()})
-        folds = data.shared("held out", self.effort, lambda: held_out_folds(data, self.effort))
+        effort, orders = self.effort, [choices]
+        if sum(view.width for view in data.views) <= effort.thorough_up_to:
+            effort = replace(effort, held_out=THOROUGH_HELD_OUT)
+            orders.append(dict(reversed(choices.items())))
+        key = effort.items, effort.held_out
+        folds = data.shared("held out", key, lambda: held_out_folds(data, effort))
         if not folds:
             return fixed | starts[len(starts) // 2], None
+        labels = data.labels if self.supervised or data.true_labels is None else data.true_labels
         scores: dict[str, float] = {}
 
         def score(point: Point) -> float:
-            if (key := repr(point)) not in scores:
-                scores[key] = self._held_out_score(fixed | point, folds)
-            return scores[key]
+            if repr(point) not in scores:
+                scores[repr(point)] = self._held_out_score(fixed | point, folds, labels)
+            return scores[repr(point)]
 
-        best = climb(max(starts, key=score), choices, score, self.effort.patience)
+        start = max(starts, key=score)
+        best = max((climb(start, order, score, effort.patience) for order in orders), key=score)
         return fixed | best, score(best)
 
-    def _held_out_score(self, point: Point, folds: Sequence[HeldOut]) -> float:
+    def _held_out_score(self, point: Point, folds: Sequence[HeldOut], labels: Labels) -> float:
         """Return the mean MAP over the folds with these values, or minus infinity if they fail."""
         scores = []
         try:
@@ -115,8 +130,8 @@ class AdaptiveMethod(Method):
                     model.embed_rows(view, rows, "gallery" if view else "query")
                     for view, rows in enumerate(mapped)
                 ]
-                rule = usable_rule(fold.training.relevance, fold.labels)
-                scores.append(held_out_map(embedded, model.similarity, fold.labels, rule))
+                rule = usable_rule(fold.training.relevance, labels[fold.rows])
+                scores.append(held_out_map(embedded, model.similarity, labels[fold.rows], rule))
         except (ValueError, ArithmeticError):  # the fit on all rows will say why, if it fails too
             return -inf
         return float(np.mean(scores))
@@ -160,8 +175,8 @@ def held_out_folds(data: TrainingSet, effort: Effort) -> list[HeldOut]:
             training = data.only(rows_of(others[: effort.items]))
         else:
             training = data.without(rows_of(held))
-        scored = data.only(np.sort(first_rows[held]))
-        folds.append(HeldOut(training, [view.raw for view in scored.views], scored.labels))
+        scored = np.sort(first_rows[held])
+        folds.append(HeldOut(training, [view.raw for view in data.only(scored).views], scored))
     return folds
 
 

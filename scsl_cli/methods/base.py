@@ -84,6 +84,8 @@ class Method(BaseEstimator, ABC):
         title: As papers spell it.
         reference: Authors, venue and year.
         cites: Keys of entries in the `references.bib` beside the method.
+        nature: What a reader would not expect of that name and citation. It follows "NAME is".
+        builds_on: Keys of the entries that `nature` ends by citing.
         supervised: Whether it needs labels.
         two_views_only: Whether it refuses a third view.
         trains: False if it learns nothing, and so has no training time.
@@ -96,6 +98,8 @@ class Method(BaseEstimator, ABC):
     title: ClassVar[str] = ""
     reference: ClassVar[str]
     cites: ClassVar[tuple[str, ...]] = ()
+    nature = ""
+    builds_on: ClassVar[tuple[str, ...]] = ()
     supervised: ClassVar[bool] = True
     two_views_only: ClassVar[bool] = True
     trains: ClassVar[bool] = True
@@ -203,6 +207,7 @@ class Method(BaseEstimator, ABC):
         self._check_training_set(data)
         self._coerce_parameters()
         self._reset(view_names, [view.raw.shape[1] for view in data.views])
+        self._require_memory(data)
         self._settle_parameters(data)
         self.chains_ = [view.steps for view in self.learn(data)]
         return self
@@ -275,6 +280,9 @@ class Method(BaseEstimator, ABC):
                 f"{self.name} is supervised, and this data has no labels. "
                 "Give the labels, or choose a method that needs none: see scsl methods."
             )
+
+    def _require_memory(self, data: TrainingSet) -> None:
+        """Refuse what grows with the rows past the memory, before a search on a sample of them."""
 
     def _settle_parameters(self, data: TrainingSet) -> None:
         """Choose the parameters that are left to the data, before `learn`. By default none is."""

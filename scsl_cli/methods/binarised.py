@@ -17,7 +17,7 @@ Binarization = Literal["sign", "itq"]
 
 ITQ_ROUNDS = 50
 MOST_ROWS = 20_000  # of each view, for the mean and the rotation
-_DELEGATED = ("name", "title", "supervised", "trains", "shares_work")
+_DELEGATED = ("name", "title", "nature", "builds_on", "supervised", "trains", "shares_work")
 
 
 class Binarised(Method):

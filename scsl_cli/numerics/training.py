@@ -25,12 +25,14 @@ class TrainingSet:
         label_view: The 0/1 labels as one more view. It has no columns if the data has no labels.
         groups: A number for each row, equal for the rows of one item, such as an image's captions.
         relevance: The rule that the fit will be scored by, and so chooses its parameters by.
+        true_labels: Under a study, the labels as they were. See `AdaptiveMethod` for their one use.
     """
 
     views: list[View]
     label_view: View
     groups: Indices | None = None
     relevance: Relevance = ANY_LABEL
+    true_labels: Labels | None = None
     _latest: dict[str, tuple[Hashable, Any]] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -82,13 +84,12 @@ class TrainingSet:
         views = [view.without(held_out) for view in self.views]
         groups = np.delete(self.item_groups, held_out)
         labels = self.label_view.without(held_out)
-        return replace(self, views=views, label_view=labels, groups=groups)
+        return replace(self, views=views, label_view=labels, groups=groups, true_labels=None)
 
     def only(self, rows: Indices) -> "TrainingSet":
         """Return the rows at these indices, with nothing known of their moments."""
         views = [View(held_if_small(Selected(view.raw, rows)), view.steps) for view in self.views]
-        labels = View(self.labels[rows])
-        return replace(self, views=views, label_view=labels, groups=self.item_groups[rows])
+        return TrainingSet(views, View(self.labels[rows]), self.item_groups[rows], self.relevance)
 
     def preprocessed(self, steps: Sequence[Sequence[Preprocessing]]) -> "TrainingSet":
         """Return the same rows with each view's own steps fitted and applied."""

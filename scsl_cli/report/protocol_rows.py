@@ -31,32 +31,6 @@ _STEPS = {
     "sqrt": "replaced by their signed square roots (sqrt)",
     "standardize": "standardized to zero mean and unit variance",
 }
-# What a reader would not expect of a method that has this name and citation.
-_PPR = phrase(
-    "the scsl software's own method: it builds on the probability ranking principle",
-    cite(["robertson1977probability"]),
-    ", and chooses its scaling and its calibration on held-out training items",
-)
-_NATURES: dict[str, Words] = {
-    "ppr": _PPR,
-    "ppr-hash": _PPR,
-    "identity": "the features compared as they are, with no training",
-    "contrastive": "a pair of small networks trained on the features with the cited loss",
-    **dict.fromkeys(
-        ["dcca", "dccae", "acmr", "dscmr", "dcmh"],
-        "trained on the fixed features, by the software's training procedure and not the authors'",
-    ),
-    **dict.fromkeys(
-        ["kpls", "cdfe", "scsm", "ucdfe", "ugmlda", "ugmmfa"],
-        "reconstructed in part, where the available description leaves details open",
-    ),
-}
-_SCSL_REPAIRED = (
-    "a repaired form of the published problem is solved: the projected labels are constrained to "
-    "be orthonormal, the HSIC term is rescaled to bound the objective, so that alpha is not on "
-    "the paper's scale, and a ridge is added"
-)
-_SCSL_AS_PRINTED = "the published algorithm is run as it is printed"
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,15 +68,12 @@ def origin_sentences(run: Described) -> Iterator[Words]:
     if names := origins.get("precomputed"):
         yield phrase("The embeddings of ", listed(names), " are computed elsewhere")
 
-    built_in = [row for row, setup in run.rows if setup.origin == "built-in"]
-    solvers = [
-        (row, row.params.get("solver") == "paper") for row in built_in if row.method == "scsl"
+    natures = [
+        (row, phrase(setup.nature, cite(setup.builds_on)) if setup.builds_on else setup.nature)
+        for row, setup in run.rows
+        if setup.nature
     ]
-    for as_printed, names in run.grouped(solvers).items():
-        yield phrase(
-            "For ", listed(names), ", ", _SCSL_AS_PRINTED if as_printed else _SCSL_REPAIRED
-        )
-    for nature, names in run.grouped((row, _NATURES.get(row.method)) for row in built_in).items():
+    for nature, names in run.grouped(natures).items():
         yield phrase(listed(names), " is " if len(names) == 1 else " are each ", nature)
     for row_note, names in run.grouped(_protocol_notes(run.results)).items():
         yield phrase(listed(names), ": ", row_note)
@@ -181,6 +152,13 @@ def _chosen_sentences(run: Described) -> Iterator[Words]:
         if run.results.dataset.train < FEWEST_ITEMS:
             how = "Without a search, from the scale of the training features where it matters"
         yield phrase(f"{how}, we choose ", _by_row(run, chosen))
+    studies = {*(run.results.training or ()), *variant_keys([run.results])}
+    if studies & {"label_noise", "label_share"}:
+        spared = ((row, True) for row, setup in run.rows if row.chosen and not setup.supervised)
+        for names in run.grouped(spared).values():
+            yield phrase(
+                "That search scores the unsupervised ", listed(names), " by the true labels"
+            )
 
 
 def _early_stopping_sentences(run: Described) -> Iterator[Words]:

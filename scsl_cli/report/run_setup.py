@@ -8,8 +8,8 @@ from scsl_cli.config.rows import MethodRow, StepsByView
 from scsl_cli.experiments.job import Job
 from scsl_cli.experiments.trials import steps_by_view
 from scsl_cli.methods.base import Method
-from scsl_cli.methods.precomputed import Precomputed
 from scsl_cli.methods.registry import METHOD_NAMES
+from scsl_cli.methods.spec import embeddings_store
 from scsl_cli.results.schema import Row
 
 Origin = Literal["built-in", "own", "precomputed"]
@@ -24,6 +24,7 @@ class RowSetup:
         fixed: The parameters that the config gives one value. None if it no longer has the row.
         steps: The preprocessing of each view. Empty if it does not apply, or is not known.
         stops_early: Whether held-out training items chose its number of epochs.
+        nature, builds_on, supervised: As its method has them.
     """
 
     origin: Origin = "built-in"
@@ -32,13 +33,16 @@ class RowSetup:
     fixed: dict[str, Any] | None = field(default_factory=dict)
     steps: StepsByView = field(default_factory=dict)
     stops_early: bool = False
+    nature: str = ""
+    builds_on: tuple[str, ...] = ()
+    supervised: bool = True
 
     @classmethod
     def from_row(cls, job: Job, row: Row, model: Method) -> Self:
         configured = job.config.methods.get(row.name)
-        if row.method == Precomputed.name:
-            return cls("precomputed", cites=model.cites)
         is_own = configured.spec.own_class if configured else row.method not in METHOD_NAMES
+        if embeddings_store(model) and not is_own:
+            return cls("precomputed", cites=model.cites)
         return cls(
             "own" if is_own else "built-in",
             model.title,
@@ -46,6 +50,9 @@ class RowSetup:
             _fixed_values(configured) if configured else None,
             steps_by_view(job, row.name) if configured else {},
             stops_early=bool(len(getattr(model, "held_out_scores_", ()))),
+            nature=model.nature,
+            builds_on=model.builds_on,
+            supervised=model.supervised,
         )
 
 

@@ -116,7 +116,7 @@ def test_no_held_out_item_has_a_row_among_the_fitted(items, copies, most):
     held_so_far = set()
     for fold in held_out_folds(data, Effort(items=most)):
         held, fitted = set(fold.views[0][:, 0]), set(fold.training.views[0][:][:, 0])
-        assert len(held) == len(fold.labels) == items // 5 and not held & (fitted | held_so_far)
+        assert len(held) == len(fold.rows) == items // 5 and not held & (fitted | held_so_far)
         assert fold.training.size == copies * (most or items - len(held))
         held_so_far |= held
 

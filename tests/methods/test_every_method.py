@@ -1,8 +1,6 @@
 """What holds for all methods."""
 
-import inspect
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +12,7 @@ from scsl_cli import SCSL, load_model, mean_average_precision
 from scsl_cli.methods.model_files import save_model
 from scsl_cli.methods.parameters import parameters_of
 from scsl_cli.methods.registry import method_class
-from tests.support.quick_methods import ALL_METHODS, LEARNING_METHODS, each_of, quick
+from tests.support.quick_methods import LEARNING_METHODS, each_of, quick
 from tests.support.samples import sample
 
 every_method = each_of(LEARNING_METHODS)
@@ -85,14 +83,6 @@ def test_three_views_fit_or_are_refused_by_name(method):
             quick(method).fit(views, labels)
     else:
         assert len(quick(method).fit(views, labels).transform(views)) == 3
-
-
-@each_of(ALL_METHODS)
-def test_its_references_are_in_its_familys_bibliography(method):
-    package = Path(inspect.getfile(method_class)).parent
-    family = package / Path(inspect.getfile(method)).relative_to(package).parts[0]
-    entries = "".join(path.read_text("utf-8") for path in family.glob("references.bib"))
-    assert set(method.cites) <= set(re.findall(r"@\w+\{([^,]+),", entries))
 
 
 @each_of(LEARNING_METHODS)

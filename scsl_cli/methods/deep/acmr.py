@@ -54,6 +54,7 @@ class ACMR(SupervisedDeepMethod):
     title = "ACMR"
     reference = "Wang et al., ACM MM 2017"
     cites = ("wang2017adversarial",)
+    compares_batch_with = "itself"
 
     dim: Width = dim_parameter(40)
     label_weight: NonNegative = chosen_parameter(
@@ -84,7 +85,6 @@ class ACMRLearner(Learner):
         from scsl_cli.methods.deep.layers import Layer, Perceptron
 
         super().__init__(method, pairs)
-        self.require_pairs()
         assert pairs.labels is not None
         self.method = method
         self.encoders = self.new_encoders((*method.hidden, method.dim), "tanh")

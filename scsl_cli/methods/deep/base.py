@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import BeforeValidator, Field
@@ -27,6 +27,7 @@ from scsl_cli.methods.parameters import (
     relevance_parameter,
     seed_parameter,
 )
+from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.steps import Mapped
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View, require_rows
@@ -78,6 +79,7 @@ class DeepMethod(AdaptiveMethod):
     A subclass gives a `learner`, which holds its networks and its loss.
 
     Attributes:
+        compares_batch_with: The items that the loss sets each of a batch against, if any.
         networks_: The trained network of each view.
         epochs_: How many epochs they were trained for.
         history_: The mean loss in each of those epochs.
@@ -86,6 +88,8 @@ class DeepMethod(AdaptiveMethod):
 
     shares_work = False
     effort = FRUGAL
+    compares_batch_with: ClassVar[Literal["itself", "all"] | None] = None
+    nature = "trained on the fixed features, by the software's procedure and not the authors'"
 
     hidden: Widths = hidden_parameter(512)
     noise: NonNegative = noise_parameter(1.0)
@@ -117,10 +121,7 @@ class DeepMethod(AdaptiveMethod):
         return view
 
     def learn(self, data: TrainingSet) -> list[View]:
-        with needs_extra("deep", self.name):
-            import torch  # noqa: F401 - before any work is done
         features = [self.network_features(view) for view in data.views]
-        require_rows(data.size, sum(view.width for view in features), np.float32)
         inputs = [_scaled(view) for view in features]
         labels = data.labels if self.supervised else None
         pairs = Pairs.from_groups([_in_memory(view) for view in inputs], labels, data.item_groups)
@@ -165,6 +166,21 @@ class DeepMethod(AdaptiveMethod):
         self.history_ = state["history"]
         self.held_out_scores_ = state["held_out_scores"]
         self.networks_ = [Network.from_arrays(state, f"view{view}") for view in range(2)]
+
+    def _check_training_set(self, data: TrainingSet) -> None:
+        with needs_extra("deep", self.name):
+            import torch  # noqa: F401 - before any work is done
+        super()._check_training_set(data)
+
+    def _require_memory(self, data: TrainingSet) -> None:
+        width = sum(self.network_features(view).width for view in data.views)
+        require_rows(data.size, width, np.float32)
+        if self.compares_batch_with:
+            items = len(np.unique(data.item_groups))
+            size = min(self.batch_size, items)
+            others = items if self.compares_batch_with == "all" else size
+            subject = f"comparing a batch of {size:,} items with {others:,}"
+            require_matrix(subject, size * others, "Lower batch_size.")
 
     def _candidate(self, point: Point) -> AdaptiveMethod:
         return super()._candidate(point | {"refit": False})  # which halves its time

@@ -54,6 +54,8 @@ class Contrastive(DeepMethod):
     title = "Contrastive"
     reference = "the loss of Radford et al., ICML 2021"
     cites = ("radford2021learning",)
+    nature = "a pair of small networks trained on the features with the cited loss"
+    compares_batch_with = "itself"
     supervised = False
 
     dim: Width = dim_parameter(256)
@@ -87,7 +89,6 @@ class ContrastiveLearner(Learner):
 
     def __init__(self, method: Contrastive, pairs: Pairs) -> None:
         super().__init__(method, pairs)
-        self.require_pairs()
         self.temperature = method.temperature
         widths = (*method.hidden, method.dim)
         self.encoders = self.new_encoders(widths, "relu", shortcut=bool(method.hidden))

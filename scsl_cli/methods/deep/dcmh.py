@@ -46,6 +46,7 @@ class DCMH(SupervisedDeepMethod):
     title = "DCMH"
     reference = "Jiang and Li, CVPR 2017"
     cites = ("jiang2017deep",)
+    compares_batch_with = "all"
     similarity = "hamming"
 
     bits: Bits = parameter(32, "length of the codes", sweep=(16, 32, 64, 128))
@@ -80,7 +81,6 @@ class DCMHLearner(Learner):
 
     def __init__(self, method: DCMH, pairs: Pairs) -> None:
         super().__init__(method, pairs)
-        self.require_pairs(pairs.item_count)
         self.gamma, self.eta = method.gamma, method.eta
         self.encoders = self.new_encoders((*method.hidden, method.bits), "relu")
         self.item_labels = self.labels(pairs.rows[pairs.starts])

@@ -45,6 +45,7 @@ class DSCMR(SupervisedDeepMethod):
     title = "DSCMR"
     reference = "Zhen et al., CVPR 2019"
     cites = ("zhen2019deep",)
+    compares_batch_with = "itself"
 
     dim: Width = dim_parameter(256)
     alpha: NonNegative = chosen_parameter(
@@ -68,7 +69,6 @@ class DSCMRLearner(Learner):
         from scsl_cli.methods.deep.layers import Layer
 
         super().__init__(method, pairs)
-        self.require_pairs()
         assert pairs.labels is not None
         self.alpha, self.beta = method.alpha, method.beta
         self.encoders = self.new_encoders((*method.hidden, method.dim), "relu")

@@ -16,7 +16,6 @@ from scsl_cli.common.feedback import track
 from scsl_cli.common.memory import require_memory
 from scsl_cli.methods.deep.network import Activation, Network
 from scsl_cli.methods.deep.pairs import Batch, Pairs
-from scsl_cli.numerics.linalg import require_matrix
 
 if TYPE_CHECKING:
     from torch import Generator, Tensor, nn, optim
@@ -137,12 +136,6 @@ class Learner:
 
     def both_outputs(self, batch: Batch) -> tuple[Tensor, Tensor]:
         return self.outputs(0, batch.rows), self.outputs(1, batch.rows)
-
-    def require_pairs(self, others: int | None = None) -> None:
-        """Refuse a loss that compares a batch with itself, or with `others`, beyond the memory."""
-        size = min(self.schedule.batch_size, self.pairs.item_count)
-        subject = f"comparing a batch of {size:,} items with {others or size:,}"
-        require_matrix(subject, size * (others or size), "Lower batch_size.")
 
     def _optimiser(self) -> optim.Optimizer:
         from torch import nn, optim

@@ -1,7 +1,9 @@
 """What hashing methods share: the code length, and the three ways to encode a database."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import wraps
+from math import inf
 from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
@@ -10,9 +12,10 @@ from pydantic import Field
 from scsl_cli.common.arrays import Array, Matrix, row_blocks
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.methods.adaptive import THOROUGH, AdaptiveMethod
+from scsl_cli.methods.adaptive import ON_A_SAMPLE, AdaptiveMethod
 from scsl_cli.methods.base import Items, Role
 from scsl_cli.methods.parameters import estimator, fit_key, parameter
+from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.steps import Mapped
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
@@ -51,7 +54,7 @@ class HashingMethod(AdaptiveMethod):
     """
 
     similarity = "hamming"
-    effort = THOROUGH
+    effort = replace(ON_A_SAMPLE, thorough_up_to=inf)
 
     bits: Bits = parameter(32, "length of the codes", sweep=(16, 32, 64, 128))
     database: AnyDatabase = database_parameter()
@@ -99,6 +102,11 @@ class HashingMethod(AdaptiveMethod):
 
         self.projections_, self.fusion_, self.training_codes_ = map(by_view, _BY_VIEW)
         super().set_state(others)
+
+    def _require_memory(self, data: TrainingSet) -> None:
+        remedy = "Use fewer bits, or train on fewer rows with training.row_share."
+        subject = f"holding {self.bits:,} bits for each of {data.size:,} training rows"
+        require_matrix(subject, data.size * self.bits, remedy)
 
     def _fused_codes(self, items: Items, view: int) -> Matrix:
         if any(name not in items.views for name in self.view_names_):

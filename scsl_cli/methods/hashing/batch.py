@@ -21,7 +21,7 @@ from scsl_cli.methods.hashing.fitting import (
     ridge_from_moments,
     unit_labels,
 )
-from scsl_cli.methods.hashing.kernels import ANCHORS, AnchorFeatures
+from scsl_cli.methods.hashing.kernels import ANCHORS, AnchorFeatures, require_kernel_rows
 from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter, seed_parameter
 from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.training import TrainingSet, float_labels
@@ -106,6 +106,10 @@ class BATCH(HashingMethod):
         ]
         self.training_codes_ = as_codes([codes, codes])
         return [kernel.mapped for kernel in kernels]
+
+    def _require_memory(self, data: TrainingSet) -> None:
+        super()._require_memory(data)
+        require_kernel_rows(data.size, max(self.landmarks, self.second_landmarks))
 
 
 def nearest_balanced(wanted: Matrix, random: np.random.Generator) -> Matrix:

@@ -19,7 +19,6 @@ from scsl_cli.methods.hashing.base import (
 )
 from scsl_cli.methods.hashing.fitting import (
     centred,
-    require_codes,
     require_varied_labels,
     ridge_from_moments,
     squared_error,
@@ -101,7 +100,6 @@ class CMFH(HashingMethod):
 
     @shared_between_modes
     def learn(self, data: TrainingSet) -> list[View]:
-        require_codes(data.size, self.bits)
         problem = Factorisation(data.views, self.balance, self.mu, self.gamma)
         between = cross_on_axes(*data.views)
 
@@ -164,7 +162,6 @@ class LCMFH(HashingMethod):
     @shared_between_modes
     def learn(self, data: TrainingSet) -> list[View]:
         require_varied_labels(data)
-        require_codes(data.size, self.bits)
         problem = Factorisation(data.views, self.balance, self.mu, self.gamma)
         labels = unit_labels(data.labels)
         label_gram, label_crosses = labels.T @ labels, problem.crosses_with(labels)

@@ -131,12 +131,15 @@ class KDLFH(LatentFactorHashing):
 
     @shared_between_modes
     def learn(self, data: TrainingSet) -> list[View]:
-        require_kernel_rows(data.size, self.landmarks)
         codes = self._latent_codes(data)
         anchor_rows = draw_rows(data.size, self.landmarks, np.random.default_rng([self.seed, 1]))
         features, self.projections_ = kernel_hashes(data.views, codes, anchor_rows, self.penalty)
         self.training_codes_ = as_codes(codes)
         return features
+
+    def _require_memory(self, data: TrainingSet) -> None:
+        super()._require_memory(data)
+        require_kernel_rows(data.size, self.landmarks)
 
 
 def share_a_label(labels: Labels, others: Labels) -> Matrix:

@@ -4,19 +4,13 @@ import numpy as np
 
 from scsl_cli.common.arrays import Labels, Matrix
 from scsl_cli.common.errors import InputError
-from scsl_cli.numerics.linalg import plus_diagonal, require_matrix, solve_symmetric
+from scsl_cli.numerics.linalg import plus_diagonal, solve_symmetric
 from scsl_cli.numerics.moments import scatter
 from scsl_cli.numerics.regression import principal_axes
 from scsl_cli.numerics.steps import UnitLength
 from scsl_cli.numerics.training import TrainingSet, float_labels
 from scsl_cli.numerics.view import View
 from scsl_cli.retrieval.codes import signs
-
-
-def require_codes(size: int, bits: int) -> None:
-    """Refuse a matrix of real-valued codes for all training rows that would not fit in memory."""
-    remedy = "Use fewer bits, or train on fewer rows with training.row_share."
-    require_matrix(f"holding {bits:,} bits for each of {size:,} training rows", size * bits, remedy)
 
 
 def require_varied_labels(data: TrainingSet) -> None:
@@ -30,7 +24,6 @@ def unit_labels(labels: Labels) -> Matrix:
 
 
 def random_signs(random: np.random.Generator, size: int, bits: int) -> Matrix:
-    require_codes(size, bits)
     return signs(random.standard_normal((size, bits)))
 
 

@@ -50,7 +50,6 @@ class AnchorFeatures:
     """
 
     def __init__(self, view: View, anchor_rows: Indices) -> None:
-        require_kernel_rows(view.size, len(anchor_rows))
         anchors = view.sample(anchor_rows)
         mean_distance = spread(view) + squared_norm(anchors - view.mean) / len(anchors)
         kernel = view.then(Kernel(anchors, 2 * mean_distance, "rbf"))

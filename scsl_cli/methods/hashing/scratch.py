@@ -17,14 +17,13 @@ from scsl_cli.methods.hashing.base import (
 )
 from scsl_cli.methods.hashing.cmfh import Balance, balance_parameter
 from scsl_cli.methods.hashing.fitting import (
-    require_codes,
     require_varied_labels,
     ridge_from_moments,
     squared_error,
     squared_norm,
     view_ridge,
 )
-from scsl_cli.methods.hashing.kernels import ANCHORS, AnchorFeatures
+from scsl_cli.methods.hashing.kernels import ANCHORS, AnchorFeatures, require_kernel_rows
 from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter, seed_parameter
 from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.training import TrainingSet, float_labels
@@ -76,7 +75,6 @@ class SCRATCH(HashingMethod):
     @shared_between_modes
     def learn(self, data: TrainingSet) -> list[View]:
         require_varied_labels(data)
-        require_codes(data.size, self.bits)
         random = np.random.default_rng(self.seed)
         kernels = [
             AnchorFeatures(view, draw_rows(data.size, self.landmarks, random))
@@ -112,6 +110,10 @@ class SCRATCH(HashingMethod):
         self.history_ = np.array(history)
         self.rotation_ = rotation
         return [kernel.mapped for kernel in kernels]
+
+    def _require_memory(self, data: TrainingSet) -> None:
+        super()._require_memory(data)
+        require_kernel_rows(data.size, self.landmarks)
 
     @property
     def _weights(self) -> tuple[float, float, float]:

@@ -94,13 +94,16 @@ class SePH(HashingMethod):
             )
         return self._learn_codes(data)
 
+    def _require_memory(self, data: TrainingSet) -> None:
+        super()._require_memory(data)
+        require_kernel_rows(min(data.size, self.sample), self.landmarks)
+
     @shared_between_modes
     def _learn_codes(self, data: TrainingSet) -> list[View]:
         require_varied_labels(data)
         random = np.random.default_rng(self.seed)
         rows = draw_rows(data.size, self.sample, random)
         anchor_rows = draw_rows(len(rows), self.landmarks, random)
-        require_kernel_rows(len(rows), self.landmarks)
         views = data.views
         if len(rows) < data.size:
             text = f"it learns from a sample of {len(rows):,} of the training rows"

@@ -19,7 +19,7 @@ from scsl_cli.methods.parameters import (
 )
 from scsl_cli.methods.ppr.calibration import probabilities
 from scsl_cli.methods.ppr.codes import SampleGallery, fit_coders, query_targets
-from scsl_cli.methods.ppr.model import label_rule, landmarks_parameter
+from scsl_cli.methods.ppr.model import PPR, label_rule, landmarks_parameter
 from scsl_cli.methods.ppr.posteriors import Posteriors, shared_posteriors
 from scsl_cli.methods.ppr.storage import as_arrays, from_arrays, plain_arrays
 from scsl_cli.numerics.kernels import draw_rows
@@ -59,6 +59,8 @@ class PPRHash(HashingMethod):
     effort = FRUGAL
     reference = "this project"
     cites = ("scsl-software",)
+    nature = PPR.nature
+    builds_on = PPR.builds_on
     two_views_only = False
 
     relevance: RelevanceRule = relevance_parameter("to rank for")

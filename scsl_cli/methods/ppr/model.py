@@ -85,6 +85,11 @@ class PPR(AdaptiveMethod):
     title = "PPR"
     reference = "this project; in neither paper"
     cites = ("scsl-software",)
+    nature = (
+        "the scsl software's own method: it chooses its scaling and its calibration on held-out "
+        "training items, and builds on the probability ranking principle"
+    )
+    builds_on = ("robertson1977probability",)
     two_views_only = False
     effort = FRUGAL
     gives_probabilities = True

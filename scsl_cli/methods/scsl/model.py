@@ -83,6 +83,16 @@ class SCSL(ClassicalMethod):
     )
     seed: Seed = seed_parameter("the first U")
 
+    @property
+    def nature(self) -> str:  # type: ignore[override]
+        if self.solver == "paper":
+            return "run by the published algorithm, as it is printed"
+        return (
+            "solved in a repaired form: the projected labels are constrained to be orthonormal, "
+            "the HSIC term is rescaled to bound the objective, so that alpha is not on the "
+            "paper's scale, and a ridge is added"
+        )
+
     def learn(self, data: TrainingSet) -> list[View]:
         space = data.shared("label space", (), lambda: LabelSpace.from_training_set(data))
         if self.solver == "paper":

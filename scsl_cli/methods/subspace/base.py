@@ -9,13 +9,14 @@ from pydantic import Field
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.settings import Count, NonNegative
-from scsl_cli.methods.adaptive import AdaptiveMethod
+from scsl_cli.methods.adaptive import NARROW, AdaptiveMethod, Effort
 from scsl_cli.methods.parameters import chosen_parameter, estimator, fit_key, parameter
 from scsl_cli.numerics.steps import Affine
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
 DEFAULT_DIM = 20
+RECONSTRUCTED = "reconstructed in part, where the available description leaves details open"
 
 Power = Annotated[NonNegative, Field(le=100)]
 
@@ -40,6 +41,8 @@ class SubspaceMethod(ClassicalMethod):
 
     A subclass implements `directions`.
     """
+
+    effort = Effort(thorough_up_to=NARROW)
 
     dim: Count = chosen_parameter(
         DEFAULT_DIM, "dimensions of the shared space", (5, 10, 15, 20), start=10

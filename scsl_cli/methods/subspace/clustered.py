@@ -9,7 +9,7 @@ from scsl_cli.common.errors import InputError
 from scsl_cli.common.labels import MOST_LABELS
 from scsl_cli.common.settings import Count, Seed
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
-from scsl_cli.methods.subspace.base import SubspaceMethod
+from scsl_cli.methods.subspace.base import RECONSTRUCTED, SubspaceMethod
 from scsl_cli.methods.subspace.discriminant import CDFE, GMLDA, GMMFA
 from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.training import TrainingSet
@@ -27,6 +27,7 @@ class OnClusters(SubspaceMethod):
     """A mixin that runs the supervised method after it, among the bases, on cluster labels."""
 
     reference = "Liang et al., SIGIR 2016"
+    nature = RECONSTRUCTED
     supervised = False
 
     clusters: Count | None = clusters_parameter()

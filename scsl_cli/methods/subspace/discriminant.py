@@ -16,7 +16,12 @@ from scsl_cli.common.arrays import Matrix, Vector
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.settings import Count, NonNegative
 from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter, ridge_parameter
-from scsl_cli.methods.subspace.base import SubspaceMethod, neighbors_parameter, project_stacked
+from scsl_cli.methods.subspace.base import (
+    RECONSTRUCTED,
+    SubspaceMethod,
+    neighbors_parameter,
+    project_stacked,
+)
 from scsl_cli.numerics.graphs import laplacian_form, margin_graphs, smoothness_form
 from scsl_cli.numerics.label_pairs import shared_label_pairs
 from scsl_cli.numerics.linalg import RANK_TOLERANCE, leading_eigenpairs, ridged, solve_symmetric
@@ -239,6 +244,7 @@ class CDFE(SubspaceMethod):
     title = "CDFE"
     reference = "Lin and Tang, ECCV 2006"
     cites: ClassVar[tuple[str, ...]] = ("lin2006intermodality",)
+    nature = RECONSTRUCTED
 
     beta: NonNegative = chosen_parameter(0.1, "weight of local smoothness", (0.0, 0.1, 1.0, 10.0))
     ridge: NonNegative = ridge_parameter(1e-3, (1e-3, 0.1, 1.0, 10.0))

@@ -25,6 +25,7 @@ class Identity(Method):
     name = "identity"
     title = "Zero-shot"
     reference = "the features as they are"
+    nature = "the features compared as they are, with no training"
     supervised = False
     two_views_only = False
     trains = False

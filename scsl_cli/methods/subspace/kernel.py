@@ -11,7 +11,7 @@ from scsl_cli.methods.parameters import (
     ridge_parameter,
     seed_parameter,
 )
-from scsl_cli.methods.subspace.base import SubspaceMethod
+from scsl_cli.methods.subspace.base import RECONSTRUCTED, SubspaceMethod
 from scsl_cli.methods.subspace.covariance import predictive_views
 from scsl_cli.numerics.canonical import canonical_views
 from scsl_cli.numerics.kernels import FEWER_LANDMARKS, draw_rows, nystrom_features
@@ -44,6 +44,12 @@ class KernelMethod(SubspaceMethod):
             return dict.fromkeys(("width", "landmarks", "seed"), "the kernel is linear")
         return {}
 
+    def _require_memory(self, data: TrainingSet) -> None:
+        if self.kernel != "linear":  # for the two views' scatters, and their cross product
+            count = min(self.landmarks, data.size)
+            subject = f"the covariances of two kernels on {count:,} landmarks"
+            require_matrix(subject, 3 * count**2, FEWER_LANDMARKS)
+
     def _kernel_features(self, data: TrainingSet) -> list[View]:
         """Return each view as features whose inner products approximate the kernel."""
         if self.kernel == "linear":
@@ -51,9 +57,6 @@ class KernelMethod(SubspaceMethod):
 
         def compute() -> list[View]:
             drawn = draw_rows(data.size, self.landmarks, self.seed)
-            # The two views' scatters and their cross product: refused before the slow whitening.
-            subject = f"the covariances of two kernels on {len(drawn):,} landmarks"
-            require_matrix(subject, 3 * len(drawn) ** 2, FEWER_LANDMARKS)
             return [nystrom_features(view, drawn, self.kernel, self.width) for view in data.views]
 
         key = (self.kernel, self.width, self.landmarks, self.seed)
@@ -114,6 +117,7 @@ class KPLS(KernelMethod):
     title = "KPLS"
     reference = "Rosipal and Trejo, 2001"
     cites = ("rosipal2001kernel",)
+    nature = RECONSTRUCTED
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:
         return predictive_views(self._kernel_features(data), count)

@@ -1,6 +1,6 @@
 """Self-paced cross-modal subspace matching, reconstructed from its objective."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -9,7 +9,7 @@ from pydantic import Field
 from scsl_cli.common.arrays import Array, Indices, Matrix, Vector
 from scsl_cli.common.compiling import compiled
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
-from scsl_cli.methods.adaptive import ON_A_SAMPLE
+from scsl_cli.methods.adaptive import NARROW, ON_A_SAMPLE
 from scsl_cli.methods.base import Diagnostics
 from scsl_cli.methods.parameters import (
     chosen_parameter,
@@ -18,7 +18,12 @@ from scsl_cli.methods.parameters import (
     penalty_parameter,
     seed_parameter,
 )
-from scsl_cli.methods.subspace.base import ClassicalMethod, neighbors_parameter, project_stacked
+from scsl_cli.methods.subspace.base import (
+    RECONSTRUCTED,
+    ClassicalMethod,
+    neighbors_parameter,
+    project_stacked,
+)
 from scsl_cli.methods.subspace.clustered import cluster_count, clusters_parameter, k_means
 from scsl_cli.numerics.graphs import smoothness_form
 from scsl_cli.numerics.linalg import solve_symmetric
@@ -110,8 +115,9 @@ class SCSM(ClassicalMethod):
     title = "SCSM"
     reference = "Liang et al., SIGIR 2016"
     cites = ("liang2016selfpaced",)
+    nature = RECONSTRUCTED
     supervised = False
-    effort = ON_A_SAMPLE
+    effort = replace(ON_A_SAMPLE, thorough_up_to=NARROW)
 
     alpha: NonNegative = chosen_parameter(
         1.0, "weight of Φ, relative to the mean group size", (0.1, 1.0, 10.0)
