@@ -149,7 +149,8 @@ def test_voc_public_from_an_archive_to_a_table(scsl, folder, offer):
     assert dataset.widths == {"image": 512, "text": 3}
     assert (dataset.train.labels.sum(axis=1) > 1).all()
     assert np.asarray(dataset.train.views["text"]).max(axis=1) == pytest.approx(1)
-    assert "model-labelled" in scsl("train -m regression", offer("voc.tar"), models).out
+    train = "train -m regression --set evaluation.relevance=exact"  # every image has a person
+    assert "model-labelled" in scsl(train, offer("voc.tar"), models).out
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from scsl_cli import Regression
+from scsl_cli import GMLDA, Regression, run
+from scsl_cli.methods import adaptive
 from scsl_cli.methods.model_files import read_model
 from tests.support.projects import load_config, write_arrays_config, write_config, write_project
 
@@ -35,6 +36,41 @@ def test_the_runs_rule_chooses_and_so_another_rule_fits_again(scsl):
     train = "train -c run.yaml --set methods=[pls] --set evaluation.relevance="
     dims = [scsl.rows(train + rule)["pls"]["chosen"]["dim"] for rule in ("any", "pair")]
     assert dims[0] <= 3 and dims[1] >= 10
+    scored = scsl.rows("eval -c run.yaml --set evaluation.relevance=any")["pls"]
+    assert scored["notes"] == ["it was fitted for the relevance rule pair"]
+
+
+def test_a_supervised_row_never_chooses_by_the_true_labels(scsl, monkeypatch):
+    arrays = write_project(methods=["regression"], training={"label_noise": 1})
+    seen = []
+    monkeypatch.setattr(adaptive, "held_out_map", lambda *given: seen.append(given[2]) or 0.5)
+    scsl("train -c run.yaml")
+    first_fold = np.sort(np.random.default_rng(0).permutation(100)[:20])
+    assert (seen[0] != arrays["y_train"][first_fold]).any(axis=1).all()
+
+
+def test_the_protocol_and_the_table_say_what_was_chosen(scsl, folder):
+    write_project(methods={"cca": {"dim": 3}}, training={"label_noise": 0.2}, figures={"draw": []})
+    assert "Chosen values on run" in scsl("report -c run.yaml").out
+    protocol = " ".join((folder / "runs/run/report/protocol.tex").read_text().split())
+    assert "held-out training items, we choose ridge for CCA" in protocol
+    assert "unsupervised CCA by the true labels" in protocol
+
+
+def test_a_subclass_with_a_given_penalty_shows_the_fixed_values(folder):
+    write_project()
+    row = {"method": type("Mine", (GMLDA,), {}), "ridge": 1, "dim": 3}
+    (result,) = run("run.yaml", {"methods": {"mine": row}}).to_dict()["results"]
+    assert result["params"]["alpha"] == 100 and "chosen" not in result
+
+
+def test_untrained_codes_of_0_and_1_keep_their_zeros(scsl):
+    codes = np.eye(4)[np.arange(40) % 4]
+    noisy = np.hstack([codes, codes]) * (np.random.default_rng(0).random((2, 40, 8)) < 0.9)
+    np.savez("f.npz", a=noisy[0], b=noisy[1], y=np.arange(40) % 4)
+    block = {"views": {"image": "f.npz:a", "text": "f.npz:b"}, "labels": "f.npz:y"}
+    write_config({"kind": "arrays", "test": block}, methods={"identity": {"binarize": "sign"}})
+    assert scsl.maps("train -c run.yaml")["identity"]["average"] > 0.9
 
 
 def test_the_length_of_a_code_is_never_chosen(scsl):
@@ -45,7 +81,7 @@ def test_the_length_of_a_code_is_never_chosen(scsl):
 
 def test_tuning_goes_past_the_edge_of_a_built_in_grid_but_not_of_a_written_one(scsl):
     random, labels = np.random.default_rng(0), np.arange(120) % 2
-    shared = np.hstack([random.normal(9 * labels[:, None], 3), random.normal(0, 3, (120, 24))])
+    shared = np.hstack([random.normal(20 * labels[:, None], 6), random.normal(0, 9, (120, 24))])
     np.savez("f.npz", a=shared, b=shared + random.normal(0, 1, shared.shape), y=labels)
     write_arrays_config("f.npz:a", "f.npz:b", "f.npz:y")
     rows = "methods={pls: {tune: true}, own: {method: pls, dim: {grid: [5, 10, 15, 20]}}}"
@@ -90,6 +126,17 @@ def test_a_fused_gallery_that_holds_the_queries_is_refused(scsl, gallery):
     write_config(source, methods=FUSED, evaluation={"gallery": gallery})
     assert "a code that was made from it" in scsl("train -c run.yaml", status=2).err
     scsl("train -c run.yaml --set evaluation.gallery=train")
+
+
+def test_search_leaves_out_the_querys_own_fused_code(scsl):
+    write_config(
+        {"kind": "arrays", **noise(train=60, test=30)},
+        methods=FUSED,
+        evaluation={"gallery": "train"},
+    )
+    scsl("train -c run.yaml")
+    hits = scsl.json("search -c run.yaml --item 3 --split test -k 30")["results"]
+    assert len(hits) == 29 and "3" not in [hit["id"] for hit in hits]
 
 
 def test_in_a_fold_no_query_searches_its_own_fused_code(scsl):

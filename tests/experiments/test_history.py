@@ -28,11 +28,11 @@ def fits(monkeypatch):
     fitted = []
     for method in (CCA, SCSL):
 
-        def watched(model, data, learn=method.learn):
+        def watched(model, *arguments, fit=method.fit_shared):
             fitted.append(model.name)
-            return learn(model, data)
+            return fit(model, *arguments)
 
-        monkeypatch.setattr(method, "learn", watched)
+        monkeypatch.setattr(method, "fit_shared", watched)
     return fitted
 
 
@@ -155,6 +155,7 @@ def test_a_drive_without_locks(scsl, monkeypatch):
 @pytest.mark.parametrize("command", [TRAIN, "eval -c run.yaml", "sweep alpha -c run --values 1"])
 @pytest.mark.parametrize("full", ["store", "history", "results.json"])
 def test_a_full_disk_never_loses_the_table(scsl, monkeypatch, command, full):
+    write_project(methods={"cca": {"dim": 4, "ridge": 1}, "scsl": {"dim": 4, "ridge": 1}})
     trained = scsl.maps(TRAIN)
     shutil.rmtree("runs/run/store")
     replace = Path.replace

@@ -61,10 +61,11 @@ def test_finished_points_outlive_a_kill_or_a_failure(scsl, monkeypatch, fault, s
         return learn(model, data)
 
     monkeypatch.setattr(SCSL, "learn", watched)
-    scsl("sweep alpha -c run.yaml --values 1,2,3", status=status)
+    sweep = "sweep alpha -c run.yaml --values 1,2,3 --set methods.scsl.ridge=1"
+    scsl(sweep, status=status)
     fitted.clear()
     broken.clear()
-    assert len(scsl.json("sweep alpha -c run.yaml --values 1,2,3")["results"]) == 3
+    assert len(scsl.json(sweep)["results"]) == 3
     assert fitted == again
 
 

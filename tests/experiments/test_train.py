@@ -51,6 +51,7 @@ def test_the_json_holds_what_the_python_api_gives(scsl, project):
 
 
 def test_eval_gives_the_same_figures_without_a_fit_and_can_change_the_rule(scsl, monkeypatch):
+    write_project(methods={"cca": {"dim": 4, "ridge": 1}, "scsl": {"dim": 4, "ridge": 1}})
     trained = scsl.maps("train -c run.yaml")
     exact = scsl.maps("train -c run.yaml --set output=other --set evaluation.relevance=exact")
     monkeypatch.setattr(SCSL, "learn", refuse)

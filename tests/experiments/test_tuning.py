@@ -52,7 +52,9 @@ def test_the_test_split_changes_neither_the_choice_nor_the_model(scsl):
         np.savez("f.npz", **arrays | change)
         for name, row in scsl.rows("train -c run.yaml").items():
             model = load_model(f"runs/run/models/{name}.h5")
-            found.append((row["params"], model.transform_view(0, arrays["x_train"]).tolist()))
+            found.append(
+                (row["params"], model.transform_view(0, arrays["x_train"], "query").tolist())
+            )
     assert found[:2] == found[2:]
 
 

@@ -82,7 +82,7 @@ def test_pca_that_is_too_wide_is_refused(size):
     [
         (KCCA(landmarks=10**6), "fewer landmarks"),
         (KCCA(landmarks=4000), "fewer landmarks"),  # though each kernel alone would fit
-        (CDFE(neighbors=10**6), "Lower neighbors"),
+        (CDFE(neighbors=10**6, beta=1), "Lower neighbors"),
         (MLCCA(variant="fast", neighbors=10**6), "Lower neighbors"),
         (GMMFA(pairs=10**12), "Lower pairs"),
         (UGMLDA(clusters=9000), "Lower clusters"),
@@ -145,7 +145,7 @@ def test_rows_that_cannot_be_held_are_refused_before_they_are_read(method):
 @pytest.mark.usefixtures("a_gigabyte")
 def test_views_that_fit_alone_but_not_together_are_refused(method):
     with pytest.raises(InputError, match=r"joint covariance of 3,500 \+ 3,500 features"):
-        method().fit(*sample(size=30, widths=(3500, 3500)))
+        fixed(method).fit(*sample(size=3500, widths=(3500, 3500)))
 
 
 @each_of([SCSL, PPR])

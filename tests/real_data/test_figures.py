@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.support.projects import write_config
+from scsl_cli.config.loading import ConfigFile
+from tests.support.projects import old_defaults, write_config
 
 pytestmark = pytest.mark.usefixtures("configs")
 
@@ -86,7 +87,7 @@ def test_cca_on_flickr8k(scsl, real_data, params, rsum):
 
 
 def test_every_method_on_wiki_is_well_above_chance(scsl):
-    found = scsl.maps("train -c wiki")
+    found = scsl.maps("train -c wiki", old_defaults(ConfigFile.read("wiki").keys["methods"]))
     assert len(found) == 22 and min(figures["average"] for figures in found.values()) >= 0.19
     assert found["ppr"]["average"] >= 0.315
 
@@ -94,7 +95,8 @@ def test_every_method_on_wiki_is_well_above_chance(scsl):
 def test_table_2_on_the_stand_in(scsl):
     scsl("prepare -c stand-in.yaml")
     table = "train -c voc.yaml --set dataset.path=data/stand-in.h5"
-    found = scsl.json(table, "--no-tune")
+    untuned = dict.fromkeys(ConfigFile.read("voc").keys["methods"])
+    found = scsl.json(table, "--no-tune", old_defaults(untuned))
     assert len(found["results"]) == 11
     assert all(
         row["map"]["average"] > found["chance"] + 0.08 and row["published"]
@@ -102,4 +104,11 @@ def test_table_2_on_the_stand_in(scsl):
     )
     assert "below chance" in found["notes"][0] and "not the published data" in found["notes"][0]
     assert not any("difference" in row for row in found["results"])
-    assert scsl.maps(table, "-m scsl")["scsl"]["average"] >= 0.87
+    assert scsl.maps(table, "-m scsl")["scsl"]["average"] >= 0.88
+
+
+def test_defaults_come_near_the_tuned_figures_on_wide_features(scsl):
+    """Tuned figures, from separate runs. At their authors' values these score 0.39 to 0.53."""
+    tuned = {"gmmfa": 0.702, "cmfh": 0.618, "lcmfh": 0.765, "dlfh": 0.746, "scm-seq": 0.700}
+    found = scsl.maps("train -c sample.yaml -m", [",".join(tuned)])
+    assert all(found[name]["average"] > figure - 0.03 for name, figure in tuned.items())

@@ -11,6 +11,7 @@ import yaml
 
 from scsl_cli.experiments.store import read_scores
 from tests.released.user_program import assert_holds
+from tests.support.projects import old_defaults
 
 HERE = Path(__file__).parent
 
@@ -34,7 +35,8 @@ def test_a_released_dataset_and_models_serve_without_their_source_files(scsl, re
 
 def test_training_again_gives_the_released_figures(scsl, released):
     corrected = {"ml-cca", "ppr"}
-    found = scsl.maps("train -c every --fresh")
+    config = yaml.safe_load(Path("every.yaml").read_text())
+    found = scsl.maps("train -c every --fresh", old_defaults(config["methods"]))
     for row in released["results"]:
         if row["name"] not in corrected:
             assert_holds(found[row["name"]], row["map"], row["name"])

@@ -21,7 +21,7 @@ def undrawn(monkeypatch):
 
 
 def write_scsl(dim, **keys):
-    write_project(methods={"scsl": {"dim": dim}, "cca": {}}, **keys)
+    write_project(methods={"scsl": {"dim": dim, "ridge": 1}, "cca": {}}, **keys)
 
 
 def drawn():

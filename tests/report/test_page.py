@@ -100,6 +100,7 @@ def test_an_earlier_report_goes_and_the_users_files_stay(scsl, project, undrawn)
     (FOLDER / "mine.tex").write_text("mine")
     scsl("report -c run.yaml --set figures.draw=[]")
     left = "index.html mine.tex protocol.tex references.bib results.csv table-map.tex"
+    left += " table-chosen.tex"
     assert {path.name for path in FOLDER.glob("[!.]*")} == set(left.split())
 
 

@@ -48,8 +48,8 @@ def test_each_rows_preprocessing_and_its_tuned_and_fixed_parameters_are_stated(p
         "We fix dim = 40 (4 in effect) and ridge = 1 for CCA; alpha = 0.5 and dim = 2 for SCSL;",
         r"old (SCSL~\cite{xu2018towards})",
         r"we use the implementation in the scsl software~\cite{scsl-software}",
-        "For SCSL, a repaired form",
-        "For old, the published algorithm is run as it is printed.",
+        "SCSL is solved in a repaired form",
+        "old is run by the published algorithm, as it is printed.",
     ]:
         assert part in text
     assert "cross-validation" not in text and "drawn at random" not in text

@@ -16,6 +16,7 @@ def test_every_key_in_the_source_has_an_entry():
     texts = {n.value for tree in trees for n in ast.walk(tree) if isinstance(n, ast.Constant)}
     keys = {text for text in texts if isinstance(text, str) and KEY.fullmatch(text)}
     keys |= {key for name in METHOD_NAMES for key in method_class(name).cites}
+    keys |= {key for name in METHOD_NAMES for key in method_class(name).builds_on}
     assert {"xu2018towards", "chua2009nus", "holm1979simple", "hodosh2013framing"} <= keys
     assert keys <= bibtex_entries().keys()
 

@@ -7,6 +7,8 @@ import yaml
 
 from scsl_cli.config.loading import ConfigFile, Override
 from scsl_cli.experiments.job import Request
+from scsl_cli.methods.parameters import choices_of
+from scsl_cli.methods.registry import METHOD_NAMES, method_class
 from tests.support.samples import sample
 
 PROJECT = Path(__file__).parents[2]
@@ -41,6 +43,21 @@ def write_arrays_config(image, text, labels, **source):
 
 def load_config(name, overrides=()):
     return Request(ConfigFile.read(name), list(map(Override.from_text, overrides))).config()
+
+
+def old_defaults(rows):
+    """The --set options that give each row the fixed values, or the closed grids, of 1.1."""
+    options = []
+    for name, row in rows.items():
+        keys = row or {}
+        method = keys.get("method", name)
+        choices = choices_of(method_class(method)) if method in METHOD_NAMES else {}
+        for key in [
+            key for key in choices if key not in keys and not (key == "dim" and "bits" in keys)
+        ]:
+            value = {"grid": list(choices[key].grid)} if keys.get("tune") else choices[key].fixed
+            options += ["--set", f"methods.{name}.{key}={value}"]
+    return options
 
 
 def documented_class():

@@ -9,11 +9,11 @@ dataset:
     views: {image: 48, text: 32}
     seed: 3
 methods:
-  cca: {tune: true}
-  pls:
-  gmlda:
-  regression:
-  scsl: {ridge: {grid: [0.01, 0.1, 1, 10]}}
+  cca: &ridges {ridge: {grid: [0.1, 1, 10]}}  # every row gets three candidates
+  pls: {dim: {grid: [5, 10, 20]}}
+  gmlda: *ridges
+  regression: *ridges
+  scsl: *ridges
 tuning: {folds: 3}
 repeats: {count: 3, vary: split}
 figures: {draw: [precision-recall]}

@@ -19,7 +19,7 @@ torch = pytest.importorskip("torch", reason="needs the [deep] extra")
 
 METHODS = [DCCA, DCCAE, ACMR, DSCMR, DCMH, Contrastive]
 VIEWS, LABELS = sample(size=120)
-QUICK = {"hidden": (8,), "epochs": 3}
+QUICK = {"hidden": (8,), "epochs": 3, "noise": 1}
 
 
 def embeddings(model):

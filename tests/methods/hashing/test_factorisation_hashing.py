@@ -95,7 +95,9 @@ def test_batch_equals_its_steps_on_the_dense_similarity():
         left, _, right = np.linalg.svd(centred(pull), full_matrices=False)
         latent = np.sqrt(90) * left @ right
         codes = sgn(similarity @ latent + 5 * latent)
-    model = BATCH(bits=4, eta=0.3, omega=5, landmarks=20, second_landmarks=30, max_iter=3)
+    model = BATCH(
+        bits=4, penalty=0.01, eta=0.3, omega=5, landmarks=20, second_landmarks=30, max_iter=3
+    )
     assert np.array_equal(gallery_codes(model.fit(VIEWS, LABELS), VIEWS, "learnt"), codes)
     assert np.array_equal(
         model.transform(VIEWS), [sgn(x @ ridge(x, codes, 0.01)) for x in features]
