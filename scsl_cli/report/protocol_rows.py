@@ -65,7 +65,7 @@ def origin_sentences(run: Described) -> Iterator[Words]:
         yield phrase("Scores are computed by ", software)
     if names := origins.get("own"):
         yield phrase("For ", listed(names), " we use code from outside that software")
-    if names := origins.get("precomputed"):
+    if names := origins.get("elsewhere"):
         yield phrase("The embeddings of ", listed(names), " are computed elsewhere")
 
     natures = [
@@ -128,7 +128,7 @@ def parameter_sentences(run: Described) -> Iterator[Words]:
     yield from _early_stopping_sentences(run)
     yield from _varied_sentences(run)
     yield from _fixed_sentences(run)
-    if any(row.params and setup.origin != "precomputed" for row, setup in run.rows):
+    if any(row.params and setup.origin != "elsewhere" for row, setup in run.rows):
         yield "Parameters not mentioned here keep the defaults of their implementation"
 
 

@@ -12,7 +12,7 @@ from scsl_cli.methods.registry import METHOD_NAMES
 from scsl_cli.methods.spec import embeddings_store
 from scsl_cli.results.schema import Row
 
-Origin = Literal["built-in", "own", "precomputed"]
+Origin = Literal["built-in", "own", "elsewhere"]
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class RowSetup:
         configured = job.config.methods.get(row.name)
         is_own = configured.spec.own_class if configured else row.method not in METHOD_NAMES
         if embeddings_store(model) and not is_own:
-            return cls("precomputed", cites=model.cites)
+            return cls("elsewhere", cites=model.cites)
         return cls(
             "own" if is_own else "built-in",
             model.title,

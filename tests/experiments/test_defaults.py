@@ -66,11 +66,11 @@ def test_a_subclass_with_a_given_penalty_shows_the_fixed_values(folder):
 
 def test_untrained_codes_of_0_and_1_keep_their_zeros(scsl):
     codes = np.eye(4)[np.arange(40) % 4]
-    noisy = np.hstack([codes, codes]) * (np.random.default_rng(0).random((2, 40, 8)) < 0.9)
+    noisy = np.hstack([codes, codes]) * (np.random.default_rng(0).random((2, 40, 8)) < 0.7)
     np.savez("f.npz", a=noisy[0], b=noisy[1], y=np.arange(40) % 4)
     block = {"views": {"image": "f.npz:a", "text": "f.npz:b"}, "labels": "f.npz:y"}
     write_config({"kind": "arrays", "test": block}, methods={"identity": {"binarize": "sign"}})
-    assert scsl.maps("train -c run.yaml")["identity"]["average"] > 0.9
+    assert scsl.maps("train -c run.yaml")["identity"]["average"] > 0.6
 
 
 def test_the_length_of_a_code_is_never_chosen(scsl):

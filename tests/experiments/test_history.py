@@ -76,6 +76,7 @@ def test_jobs_with_other_splits_share_a_folder(scsl, folder):
 
 
 def test_train_and_sweep_share_their_trials(scsl, fits):
+    write_project(methods={"cca": {"dim": 4}, "scsl": {"dim": 4, "ridge": 1}})
     scsl(TRAIN)
     scsl("sweep alpha -c run.yaml --values 1,2")
     scsl(TRAIN, "--set methods.scsl.alpha=2")

@@ -20,7 +20,7 @@ DECIMAL = re.compile(r"\d+\.\d+(?:e-\d+)?")
 def figure_lines(text):
     """The lines that hold figures, less a deviation of 0 and a sweep's best on the test split."""
     lines = [line for line in text.splitlines() if re.search(r"\d\.\d{4}", line)]
-    return "\n".join(" ".join(re.sub(r"± 0\.0000|best$", "", line).split()) for line in lines)
+    return "\n".join(" ".join(re.sub(r" ± 0\.0000|best$", "", line).split()) for line in lines)
 
 
 def assert_same_text(found, golden):

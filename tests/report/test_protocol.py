@@ -1,9 +1,11 @@
 """The protocol's paragraph describes the run: each key that moves a figure, and nothing untrue."""
 
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from scsl_cli import PPR
 from scsl_cli.report.naming import Names
 from scsl_cli.report.protocol import protocol_paragraph
 from scsl_cli.report.protocol_rows import Described
@@ -107,8 +109,9 @@ def test_encoders_are_named_without_the_folders_of_a_local_model():
 
 def test_what_holds_for_one_dataset_of_two_names_it():
     rows = [row("ppr", 0.5, params={"dim": 2}), row("dcca", 0.4)]
-    plain = RunSetup({"ppr": RowSetup(), "dcca": RowSetup(fixed=None)})
-    early = RunSetup({"ppr": RowSetup(fixed={"dim": 2}), "dcca": RowSetup(stops_early=True)})
+    ppr = partial(RowSetup, nature=PPR.nature)
+    plain = RunSetup({"ppr": ppr(), "dcca": RowSetup(fixed=None)})
+    early = RunSetup({"ppr": ppr(fixed={"dim": 2}), "dcca": RowSetup(stops_early=True)})
     text = described((run(rows, "x"), plain), (run(rows, "y"), early))
     assert "We fix dim = 2 for ppr (y)." in text and "of dcca are not stated here (x)." in text
     assert "For dcca, held-out training items choose the number of epochs (y)." in text
