@@ -7,7 +7,7 @@ Every method keeps its defaults. A cell is the average MAP of the test queries u
 """
 
 import sys
-from itertools import permutations, product
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,8 @@ from scsl_cli.numerics.preprocessing import Preprocessing
 from scsl_cli.numerics.training import TrainingSet
 
 BITS = (16, 32, 64)
-GALLERIES = {"view": ("test", "train"), "fused": ("test", "train"), "learnt": ("train",)}
+# A fused code of a test item would be made from the query.
+GALLERIES = {"view": ("test", "train"), "fused": ("train",), "learnt": ("train",)}
 
 Cell = tuple[str, str, int]  # the database mode, the gallery and the bits
 
@@ -52,11 +53,12 @@ def figures(argument: str) -> dict[Cell, dict[str, float]]:
         method: Any = method_class(name)
         if not issubclass(method, HashingMethod):
             continue
-        for bits, mode in product(BITS, parameters_of(method)["database"].sweep):
-            model = method(bits=bits, database=mode).fit_shared(data, list(dataset.train.views))
-            for gallery in GALLERIES[mode]:
-                by_method = found.setdefault((mode, gallery, bits), {})
-                by_method[name] = average_map(model, dataset, gallery)
+        for bits in BITS:
+            model = method(bits=bits).fit_shared(data, list(dataset.train.views))
+            for mode in parameters_of(method)["database"].sweep:  # one fit serves them all
+                for gallery in GALLERIES[mode]:
+                    figure = average_map(model.set_params(database=mode), dataset, gallery)
+                    found.setdefault((mode, gallery, bits), {})[name] = figure
     return found
 
 
