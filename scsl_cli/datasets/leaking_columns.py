@@ -65,24 +65,38 @@ class ColumnSample:
         """Return the columns that hold a label or the class."""
         if not self.labels.shape[1] or not len(self.columns):
             return self.columns[:0]
-        return self.columns[self._equals_a_label() | self._holds_the_class()]
+        return self.columns[
+            self._equals_a_label() | self._filled_by_a_label() | self._holds_the_class()
+        ]
 
     def _equals_a_label(self) -> Array:
         """Mark the columns of two values, of which one is on just the items of some label.
 
         A real tag may well do that, so among tags it counts only if most labels have such a column.
         """
-        values, labels = self.values, self.labels
+        values, marks = self.values, self._common_labels()
         is_high = values == values.max(axis=0)
         has_two_values = (is_high | (values == values.min(axis=0))).all(axis=0)
-        counts = labels.sum(axis=0)
-        marks = labels[:, np.minimum(counts, len(labels) - counts) >= FEWEST_OF_A_LABEL].T
         is_label = np.zeros_like(has_two_values)
         is_label[has_two_values] = np.isin(
             row_keys(is_high[:, has_two_values].T), row_keys(np.vstack([marks, 1 - marks]))
         )
         are_tags = has_two_values.all() or np.mean(values != 0) <= MOST_FILLED_BY_TAGS
         return is_label & (not are_tags or 2 * is_label.sum() > len(marks))
+
+    def _filled_by_a_label(self) -> Array:
+        """Mark the columns that are 0 on just the items without some label, if most have one.
+
+        That is what is left of 0/1 columns when each row has been scaled.
+        """
+        marks, filled = self._common_labels(), row_keys((self.values != 0).T)
+        labels = row_keys(marks)
+        return np.isin(filled, labels) & (2 * np.isin(labels, filled).sum() > max(len(marks), 2))
+
+    def _common_labels(self) -> Labels:
+        """Return labels × rows, for the labels that enough rows have and enough lack."""
+        counts = self.labels.sum(axis=0)
+        return self.labels[:, np.minimum(counts, len(self.labels) - counts) >= FEWEST_OF_A_LABEL].T
 
     def _holds_the_class(self) -> Array:
         """Mark the columns that sort the items by their label sets, with hardly an exception.

@@ -11,13 +11,16 @@ import numpy as np
 
 from scsl_cli.common.arrays import Indices, Labels, Matrix, Rows
 from scsl_cli.common.errors import InputError
+from scsl_cli.common.feedback import Note
 from scsl_cli.common.labels import Relevance
 from scsl_cli.methods.base import Method
 from scsl_cli.methods.choice import Choice, Point, climb, open_choices
 from scsl_cli.methods.parameters import choices_of, combinations, estimator
-from scsl_cli.numerics.scales import HUGE, Scales
+from scsl_cli.numerics.preprocessing import Preprocessing, preprocessed
+from scsl_cli.numerics.scales import Scales
 from scsl_cli.numerics.steps import Mapped
-from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.numerics.training import Origin, TrainingSet
+from scsl_cli.numerics.view import View
 from scsl_cli.retrieval.metrics import Measurement
 from scsl_cli.retrieval.ranking import ranking_of
 from scsl_cli.retrieval.truth import Truth
@@ -77,16 +80,36 @@ class AdaptiveMethod(Method):
         return params | dict.fromkeys(params.keys() & self._open_choices().keys())
 
     def _settle_parameters(self, data: TrainingSet) -> None:
-        scales = list(map(Scales.from_view, data.views))
-        is_drowned = any(len(view.huge_columns) for view in scales)
-        if not (is_drowned or self._open_choices()):
+        # l2 and pca would hide a huge column, after it has done its harm.
+        origin = data.origin or [(view, ()) for view in data.views]
+        huge = [_huge_columns(*pair) for pair in origin]
+        if not (any(huge) or self._open_choices()):
             return
         chosen, score = self._search(data)
-        if is_drowned:
-            tamed = data.shared("tamed", (), lambda: data.with_views([v.tamed() for v in scales]))
-            if score is None or (self._search(tamed)[1] or 0) > score + HARMFUL:
-                raise self._drowning_error(scales)
+        if any(huge) and (score is None or self._score_if_tamed(data, origin) > score + HARMFUL):
+            name, columns = next(p for p in zip(self.view_names_, huge, strict=True) if p[1])
+            raise InputError(
+                f"column {columns[0] + 1} of view {name} has a far larger scale than most, and "
+                "drowns them. Put standardize first in preprocess, or leave that column out."
+            )
         self.effective_params_ |= chosen
+        if chosen and score is not None and not np.array_equal(self._labels(data), data.labels):
+            self.notes_.append(
+                Note("its unset parameters are chosen by the true labels", "protocol")
+            )
+
+    def _score_if_tamed(self, data: TrainingSet, origin: Origin) -> float:
+        """Return the best held-out MAP when every huge column is shrunk before preprocessing."""
+
+        def tamed() -> TrainingSet:
+            views = [preprocessed(Scales.from_view(view).tamed(), steps) for view, steps in origin]
+            return data.with_views(views)
+
+        return self._search(data.shared("tamed", (), tamed))[1] or 0
+
+    def _labels(self, data: TrainingSet) -> Labels:
+        """Return the labels that score a search."""
+        return data.labels if self.supervised or data.true_labels is None else data.true_labels
 
     def _open_choices(self) -> dict[str, Choice]:
         return open_choices(choices_of(type(self)), vars(self))
@@ -106,12 +129,11 @@ class AdaptiveMethod(Method):
         folds = data.shared("held out", key, lambda: held_out_folds(data, effort))
         if not folds:
             return fixed | starts[len(starts) // 2], None
-        labels = data.labels if self.supervised or data.true_labels is None else data.true_labels
         scores: dict[str, float] = {}
 
         def score(point: Point) -> float:
             if repr(point) not in scores:
-                scores[repr(point)] = self._held_out_score(fixed | point, folds, labels)
+                scores[repr(point)] = self._held_out_score(fixed | point, folds, self._labels(data))
             return scores[repr(point)]
 
         start = max(starts, key=score)
@@ -145,13 +167,11 @@ class AdaptiveMethod(Method):
         model._coerce_parameters()
         return model
 
-    def _drowning_error(self, scales: Sequence[Scales]) -> InputError:
-        pairs = zip(self.view_names_, (view.huge_columns for view in scales), strict=True)
-        name, columns = next(pair for pair in pairs if len(pair[1]))
-        return InputError(
-            f"column {columns[0] + 1} of view {name} varies over {HUGE} times as much as most, and "
-            "drowns the others. Put standardize first in preprocess, or leave that column out."
-        )
+
+def _huge_columns(view: View, steps: Sequence[Preprocessing]) -> list[int]:
+    """Return the columns that dwarf the others of a view, unless it is first standardized."""
+    is_standardized = bool(steps) and steps[0].name == "standardize"
+    return [] if is_standardized else Scales.from_view(view).huge_columns.tolist()
 
 
 def held_out_folds(data: TrainingSet, effort: Effort) -> list[HeldOut]:

@@ -297,6 +297,8 @@ class Method(BaseEstimator, ABC):
         for name, declared in parameters_of(type(self)).items():
             with about(f"{self.name}: {name}"):
                 given = vars(self).get(name) if declared.choice else getattr(self, name)
+                if declared.choice and getattr(type(self), name) is not None:
+                    raise InputError("a class attribute cannot set it. Give it to the constructor.")
                 setattr(self, name, declared.coerce(given))
 
     def _capped(self, parameter: str, wanted: int, rank: int) -> int:

@@ -4,12 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scsl_cli.common.arrays import Indices, Vector
+from scsl_cli.common.arrays import Array, Indices, Vector
 from scsl_cli.numerics.centred_sparse import CentredSparse
 from scsl_cli.numerics.linalg import ROUNDING_VARIANCE
+from scsl_cli.numerics.steps import Affine
 from scsl_cli.numerics.view import View
 
-HUGE = 300  # times the median column's standard deviation
+# In standard deviations of the median column.
+HUGE = 300
+LARGE = 10  # which is huge too, if it has most of the view's variance
+MOST_OF_THE_VARIANCE = 0.9
 PROBE_ROWS = 128
 
 
@@ -34,8 +38,9 @@ class Scales:
     @property
     def huge_columns(self) -> Indices:
         """The columns that dwarf most others, largest first."""
-        count = np.count_nonzero(self.variances > HUGE**2 * self.median)
-        return np.argsort(-self.variances)[:count]
+        dominant = max(LARGE**2 * self.median, MOST_OF_THE_VARIANCE * self.variances.sum())
+        huge = np.flatnonzero(self.variances > min(HUGE**2 * self.median, dominant))
+        return huge[np.argsort(-self.variances[huge])]
 
     @property
     def mean_eigenvalue(self) -> float:
@@ -48,16 +53,21 @@ class Scales:
         return float(self.variances.sum() / (self._tamed_variances.sum() or 1)) or 1
 
     def tamed(self) -> View:
-        """Return the view with its huge columns shrunk to the median's scale."""
-        if not len(huge := self.huge_columns):
+        """Return the view with its huge columns centred, and shrunk to the median's scale."""
+        if not len(self.huge_columns):
             return self.view
-        factors = np.ones(self.view.width)
-        factors[huge] = np.sqrt(self.median / self.variances[huge])
-        return self.view.remember("tamed", lambda: self.view.project(factors))
+        factors = np.sqrt(self.median / np.where(self._is_oversized, self.variances, self.median))
+        shrinking = Affine(np.where(factors < 1, self.view.mean, 0), factors)
+        return self.view.remember("tamed", lambda: self.view.then(shrinking))
 
     @property
     def _tamed_variances(self) -> Vector:
-        return np.where(self.variances > HUGE**2 * self.median, self.median, self.variances)
+        return np.where(self._is_oversized, self.median, self.variances)
+
+    @property
+    def _is_oversized(self) -> Array:
+        """Beside a huge column the large ones count too, or the next would take its place."""
+        return (self.variances > LARGE**2 * self.median) & bool(len(self.huge_columns))
 
 
 def _variances(view: View) -> Vector:

@@ -14,6 +14,8 @@ from scsl_cli.numerics.view import View
 
 T = TypeVar("T")
 
+Origin = Sequence[tuple[View, Sequence[Preprocessing]]]
+
 ANY_LABEL = Relevance("any")
 
 
@@ -25,6 +27,7 @@ class TrainingSet:
         label_view: The 0/1 labels as one more view. It has no columns if the data has no labels.
         groups: A number for each row, equal for the rows of one item, such as an image's captions.
         relevance: The rule that the fit will be scored by, and so chooses its parameters by.
+        origin: The views before preprocessing, each with its steps. It is empty if there are none.
         true_labels: Under a study, the labels as they were. See `AdaptiveMethod` for their one use.
     """
 
@@ -32,6 +35,7 @@ class TrainingSet:
     label_view: View
     groups: Indices | None = None
     relevance: Relevance = ANY_LABEL
+    origin: Origin = ()
     true_labels: Labels | None = None
     _latest: dict[str, tuple[Hashable, Any]] = field(default_factory=dict, init=False)
 
@@ -77,14 +81,14 @@ class TrainingSet:
 
     def with_views(self, views: list[View]) -> "TrainingSet":
         """Return the same items with other features."""
-        return replace(self, views=views)
+        return replace(self, views=views, origin=())
 
     def without(self, held_out: Indices) -> "TrainingSet":
         """Return the fold that lacks the rows at these indices."""
         views = [view.without(held_out) for view in self.views]
         groups = np.delete(self.item_groups, held_out)
         labels = self.label_view.without(held_out)
-        return replace(self, views=views, label_view=labels, groups=groups, true_labels=None)
+        return TrainingSet(views, labels, groups, self.relevance)
 
     def only(self, rows: Indices) -> "TrainingSet":
         """Return the rows at these indices, with nothing known of their moments."""
@@ -93,8 +97,8 @@ class TrainingSet:
 
     def preprocessed(self, steps: Sequence[Sequence[Preprocessing]]) -> "TrainingSet":
         """Return the same rows with each view's own steps fitted and applied."""
-        pairs = zip(self.views, steps, strict=True)
-        return self.with_views([preprocessed(*pair) for pair in pairs])
+        origin = tuple(zip(self.views, steps, strict=True))
+        return replace(self, views=[preprocessed(*pair) for pair in origin], origin=origin)
 
 
 def float_labels(labels: Labels) -> Matrix:

@@ -11,10 +11,16 @@ from scsl_cli.common.feedback import kind_of
 from scsl_cli.common.settings import value_text
 from scsl_cli.config.rows import StepsByView
 from scsl_cli.config.schema import STUDIES
-from scsl_cli.methods.adaptive import FEWEST_ITEMS
 from scsl_cli.numerics.preprocessing import Preprocessing
 from scsl_cli.report.naming import Names, metric_title
-from scsl_cli.report.reading import BITS, has_codes, variant_keys, variant_values
+from scsl_cli.report.reading import (
+    BITS,
+    NO_SEARCH,
+    has_codes,
+    may_lack_items,
+    variant_keys,
+    variant_values,
+)
 from scsl_cli.report.references import SOFTWARE, cite
 from scsl_cli.report.run_setup import RowSetup, RunSetup
 from scsl_cli.report.tables.notes import DATABASE_MODES
@@ -149,16 +155,9 @@ def _chosen_sentences(run: Described) -> Iterator[Words]:
     rows = [row for row in run.results.finished if row.chosen]
     if chosen := [(row, listed(map(run.names.parameter, row.chosen or ()))) for row in rows]:
         how = "By a coordinate search for the best MAP on held-out training items"
-        if run.results.dataset.train < FEWEST_ITEMS:
-            how = "Without a search, from the scale of the training features where it matters"
         yield phrase(f"{how}, we choose ", _by_row(run, chosen))
-    studies = {*(run.results.training or ()), *variant_keys([run.results])}
-    if studies & {"label_noise", "label_share"}:
-        spared = ((row, True) for row, setup in run.rows if row.chosen and not setup.supervised)
-        for names in run.grouped(spared).values():
-            yield phrase(
-                "That search scores the unsupervised ", listed(names), " by the true labels"
-            )
+        if may_lack_items(run.results):
+            yield NO_SEARCH.rstrip(".")
 
 
 def _early_stopping_sentences(run: Described) -> Iterator[Words]:

@@ -7,10 +7,14 @@ from typing import Any
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import value_text
 from scsl_cli.config.presentation import TableSettings
+from scsl_cli.methods.adaptive import FEWEST_ITEMS
 from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import Metric
 
 BITS = "bits"
+NO_SEARCH = (
+    f"A fit on fewer than {FEWEST_ITEMS} items makes no search, and keeps the starting values."
+)
 FAILED = "failed"
 RANK_METRICS = ("median-rank", "mean-rank")
 STAGES = {"tune": "tuning", "fit": "training", "rank": "testing"}  # the keys of `Row.seconds`
@@ -125,3 +129,12 @@ def rows_by_tuning(run: Results) -> dict[str, list[str]]:
     for row in (row for row in run.finished if row.tuned):
         names.setdefault(str(row.tuning), {})[row.name] = None
     return {tuning: list(tuned) for tuning, tuned in names.items()}
+
+
+def may_lack_items(run: Results) -> bool:
+    """Return whether some row of a run may have had too few training items to search on."""
+    shares = (
+        (run.training or {}) | (row.variant or {}) | (row.point or {}) for row in run.finished
+    )
+    kept = [own.get("row_share", 1) * own.get("label_share", 1) for own in shares]
+    return run.dataset.train * min(kept, default=1) < FEWEST_ITEMS

@@ -24,7 +24,7 @@ class RowSetup:
         fixed: The parameters that the config gives one value. None if it no longer has the row.
         steps: The preprocessing of each view. Empty if it does not apply, or is not known.
         stops_early: Whether held-out training items chose its number of epochs.
-        nature, builds_on, supervised: As its method has them.
+        nature, builds_on: As its method has them.
     """
 
     origin: Origin = "built-in"
@@ -35,7 +35,6 @@ class RowSetup:
     stops_early: bool = False
     nature: str = ""
     builds_on: tuple[str, ...] = ()
-    supervised: bool = True
 
     @classmethod
     def from_row(cls, job: Job, row: Row, model: Method) -> Self:
@@ -52,7 +51,6 @@ class RowSetup:
             stops_early=bool(len(getattr(model, "held_out_scores_", ()))),
             nature=model.nature,
             builds_on=model.builds_on,
-            supervised=model.supervised,
         )
 
 

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets.formats.label_text import LabelText
 from scsl_cli.datasets.sources.registry import parse_source
+from tests.support.projects import write_arrays_config
 
 pytestmark = pytest.mark.usefixtures("folder")
 EXPECTED = [[1, 0, 0], [0, 1, 1], [0, 0, 0], [0, 1, 0], [0, 0, 1]]
@@ -202,3 +203,13 @@ def test_label_names_that_could_name_the_wrong_classes_are_refused():
 def test_the_limit_on_labels_holds_for_a_matrix_too():
     with pytest.raises(InputError, match="10,001 labels; the limit is 10,000"):
         read(np.eye(5, 10_001))
+
+
+@pytest.mark.parametrize("mark", ["??", "NaT", "TBD"])
+def test_a_mark_on_the_first_item_is_asked_about_and_is_no_header(scsl, folder, mark):
+    np.savez(
+        "f.npz", **dict(zip("ab", np.random.default_rng(0).normal(size=(2, 30, 3)), strict=True))
+    )
+    (folder / "y.csv").write_text("\n".join(["label", mark, *"12" * 14, "1"]))
+    write_arrays_config("f.npz:a", "f.npz:b", "y.csv")
+    assert f"'{mark}' may be a class" in scsl.error("prepare -c run.yaml")

@@ -54,7 +54,12 @@ def test_the_protocol_and_the_table_say_what_was_chosen(scsl, folder):
     assert "Chosen values on run" in scsl("report -c run.yaml").out
     protocol = " ".join((folder / "runs/run/report/protocol.tex").read_text().split())
     assert "held-out training items, we choose ridge for CCA" in protocol
-    assert "unsupervised CCA by the true labels" in protocol
+    assert "CCA: its unset parameters are chosen by the true labels" in protocol
+    assert "no search" not in protocol
+    assert "makes no search" in scsl("report -c run.yaml --set training.row_share=0.4").out
+    assert "makes no search" in " ".join(
+        (folder / "runs/run/report/protocol.tex").read_text().split()
+    )
 
 
 def test_a_subclass_with_a_given_penalty_shows_the_fixed_values(folder):
@@ -71,6 +76,16 @@ def test_untrained_codes_of_0_and_1_keep_their_zeros(scsl):
     block = {"views": {"image": "f.npz:a", "text": "f.npz:b"}, "labels": "f.npz:y"}
     write_config({"kind": "arrays", "test": block}, methods={"identity": {"binarize": "sign"}})
     assert scsl.maps("train -c run.yaml")["identity"]["average"] > 0.6
+
+
+@pytest.mark.parametrize(("scale", "step"), [(1e4, "l2"), (1e4, "pca"), (40, "pca")])
+def test_preprocessing_does_not_hide_a_huge_column(scsl, scale, step):
+    arrays = write_project(methods={"cca": {"ridge": 1, "dim": 4}}, preprocess=[step])
+    for split in ("x_train", "x_test"):
+        arrays[split][:, 2] = np.random.default_rng(0).normal(0, scale, len(arrays[split]))
+    np.savez("f.npz", **arrays)
+    assert "column 3 of view image" in scsl("train -c run.yaml", status=2).err
+    scsl("train -c run.yaml", ["--set", f"preprocess=[standardize, {step}]"])
 
 
 def test_the_length_of_a_code_is_never_chosen(scsl):

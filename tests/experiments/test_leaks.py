@@ -123,3 +123,12 @@ def test_a_list_with_unseen_test_classes_is_not_drawn_again(scsl, folder, mean_c
     write_lines("items.csv", ["image,caption,label,split", *rows])
     write_config({"kind": "files", "csv": "items.csv", "split": {"test": 0.5}})
     assert "dataset.source.split would pool splits" in scsl.error("prepare -c run")
+
+
+def test_labels_among_the_features_are_found_after_each_row_is_scaled(scsl):
+    random, labels = np.random.default_rng(0), np.arange(120) % 4
+    noise = random.normal(size=(2, 120, 6))
+    rows = np.hstack([noise[0], np.eye(4)[labels]])
+    np.savez("f.npz", a=rows / np.linalg.norm(rows, axis=1)[:, None], b=noise[1], y=labels)
+    write_arrays_config("f.npz:a", "f.npz:b", "f.npz:y")
+    assert "columns 7, 8, 9 and 1 more" in scsl.error("train -c run.yaml")

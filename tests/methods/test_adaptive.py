@@ -104,6 +104,11 @@ def test_without_labels_partners_choose_and_a_chosen_dim_is_capped_silently():
     assert (model.dim, model.notes_) == (8, [])
 
 
+def test_a_class_attribute_in_place_of_a_parameter_is_refused():
+    with pytest.raises(ValueError, match="ridge: a class attribute"):
+        type("Mine", (CCA,), {"ridge": 0.1})().fit(sample()[0])
+
+
 def test_too_few_items_leave_the_choice_to_the_scale():
     views, labels = wide_classes(1e3)
     assert DLFH(max_iter=2).fit([view[:30] for view in views], labels[:30]).penalty == 1e8

@@ -10,7 +10,7 @@ from scsl_cli.datasets.formats.text.cells import MISSING, is_number, plain, whol
 MISSING_NUMBER = (*MISSING, "None", "none", "na", "?", ".", "-")
 
 _MAY_BE_MISSING = re.compile(
-    r"[?.*/_–—-]+|\\N|#[A-Z/0]+[!?]|\W*(n\W?a|nan|null|none|nil|nd|unk|unknown|missing|undefined"
+    r"[?.*/_–—-]+|\\N|#[A-Z/0]+[!?]|\W*(n\W?a|nan|nat|tbd|null|none|nil|nd|unk|unknown|missing|undefined"
     r"|unlabell?ed|unassigned|unclassified|no.?(label|class)|not.?(available|applicable))\W*",
     re.IGNORECASE,
 )

@@ -8,7 +8,7 @@ from scsl_cli.common.settings import settings_text, value_text
 from scsl_cli.config.presentation import TableSettings
 from scsl_cli.report.csv_rows import CsvRow, method_columns, protocol_columns
 from scsl_cli.report.naming import Names
-from scsl_cli.report.reading import STAGES, Unit, rows_by_tuning
+from scsl_cli.report.reading import NO_SEARCH, STAGES, Unit, may_lack_items, rows_by_tuning
 from scsl_cli.report.tables.notes import by_dataset, origin_notes, row_notes
 from scsl_cli.report.tables.table import Cell, Column, Heading, Number, Table, columns, number_cell
 from scsl_cli.report.text import Words, diagnostic, joined, phrase
@@ -109,8 +109,13 @@ def tuned_table(runs: Sequence[Results], names: Names, name_datasets: bool) -> T
 
 def chosen_table(runs: Sequence[Results], names: Names, name_datasets: bool) -> Table:
     """Return the table of the values that fits chose, for runs that each have such a row."""
-    note = "These parameters were left unset, and were chosen on the training split."
-    return _values_table("chosen", runs, names, name_datasets, lambda run: [note])
+
+    def run_notes(run: Results) -> Iterator[Words]:
+        yield "These parameters were left unset, and were chosen on the training split."
+        if may_lack_items(run):
+            yield NO_SEARCH
+
+    return _values_table("chosen", runs, names, name_datasets, run_notes)
 
 
 def _values_table(

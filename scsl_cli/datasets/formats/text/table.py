@@ -140,6 +140,8 @@ def _first_item(rows: Sequence[Cells], has_header: bool | None) -> int:
         width = usual_width(rows[len(rows) // 2 :])
         found = (index for index, row in enumerate(rows) if _holds_numbers(row, numeric, width))
         start = next(found, 0)
+        if width == 1:  # under its heading, a word in a list of class ids is an item's
+            start = min(start, _below_known_heading(rows) or start)
     else:
         start = 0 if has_header is False else _below_known_heading(rows)
     if has_header is False or start + 1 >= len(rows):
