@@ -1,6 +1,7 @@
 """Choosing parameters on held-out training rows. The test split is never read here."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 from math import inf
 from typing import Any
 
@@ -14,10 +15,10 @@ from scsl_cli.datasets.split import select_rows
 from scsl_cli.experiments.plan import EvaluationPlan
 from scsl_cli.experiments.scoring import Means, Sides, chance_scores, mean_of_runs, means_of, rank
 from scsl_cli.experiments.training_data import Fold, TrainingData, items_of, training_data_for
-from scsl_cli.experiments.trials import Trial
+from scsl_cli.experiments.trials import CHEAP_TO_VARY, Trial
 from scsl_cli.experiments.workers import Workers
 from scsl_cli.methods.base import Items, Method, Role
-from scsl_cli.methods.choice import LARGEST_FACTOR, Point, climb
+from scsl_cli.methods.choice import LARGEST_FACTOR, Choice, Point, climb
 from scsl_cli.numerics.scales import Scales
 from scsl_cli.results.schema import AVERAGE
 
@@ -70,7 +71,13 @@ def cross_validate(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Vali
 
     edges = _at_an_edge(trial.grids, chosen)
     open_ended = {name: trial.choices[name] for name in edges if name in trial.open_ended}
-    chosen = climb(chosen, open_ended, board.merit)
+
+    def merit(point: Point) -> float:
+        if not board.has_tried(point):
+            board.add([point, *_cheap_neighbours(point, open_ended)])
+        return board.merit(point)
+
+    chosen = climb(chosen, open_ended, merit)
     if len(values) > 1 and np.ptp(values) < 1e-12:
         notes.append(f"all {len(values)} candidates tie in {board.metric}, so the first is used")
     elif closed := [f"{n} {value_text(chosen[n])}" for n in edges if n not in open_ended]:
@@ -97,8 +104,9 @@ class Scoreboard:
         self._tried: set[str] = set()
 
     def add(self, candidates: list[Point]) -> None:
-        """Score these candidates on every fold."""
+        """Score those of these candidates that are new, on every fold."""
         trial = self.trial
+        candidates = [point for point in candidates if not self.has_tried(point)]
         tasks = [(trial, candidates, fold, self.plan) for fold in _folds(trial)]
         by_fold = self.workers.map(
             _score_fold, tasks, f"tuning {trial.label}", trial.spec.own_class
@@ -115,14 +123,15 @@ class Scoreboard:
             self.scored.append(candidate)
             self.means[repr(candidate)] = mean_of_runs(outcomes)
 
+    def has_tried(self, candidate: Point) -> bool:
+        return repr(candidate) in self._tried
+
     def value(self, candidate: Point) -> float:
         """Return a scored candidate's main metric."""
         return self.means[repr(candidate)][self.metric][AVERAGE]
 
     def merit(self, candidate: Point) -> float:
-        """Return a number that is higher for a better candidate, scoring it if it is new."""
-        if repr(candidate) not in self._tried:
-            self.add([candidate])
+        """Return a number that is higher for a better candidate, and -inf for one that failed."""
         if repr(candidate) not in self.means:
             return -inf
         return (
@@ -157,6 +166,17 @@ def _grids_to_scale(trial: Trial) -> dict[str, tuple[Any, ...]]:
             low, high = min(choice.grid) / LARGEST_FACTOR, max(choice.grid) * LARGEST_FACTOR
             grids[name] += tuple(v for v in choice.starts(scales) if not low <= v <= high)
     return grids
+
+
+def _cheap_neighbours(point: Point, choices: dict[str, Choice]) -> list[Point]:
+    """Return the points a step away that share this one's kernels and graphs, to score with it."""
+    return [
+        point | {name: value}
+        for name in reversed(CHEAP_TO_VARY)
+        if name in choices
+        for upward in (True, False)
+        for value in islice(choices[name].beyond(point[name], upward), 1)
+    ]
 
 
 def _at_an_edge(grids: dict[str, tuple[Any, ...]], chosen: Point) -> list[str]:

@@ -82,7 +82,8 @@ class AdaptiveMethod(Method):
     def _settle_parameters(self, data: TrainingSet) -> None:
         # l2 and pca would hide a huge column, after it has done its harm.
         origin = data.origin or [(view, ()) for view in data.views]
-        huge = [_huge_columns(*pair) for pair in origin]
+        # A candidate of tuning that it drowns simply loses.
+        huge = [] if data.is_fold else [_huge_columns(*pair) for pair in origin]
         if not (any(huge) or self._open_choices()):
             return
         chosen, score = self._search(data)

@@ -28,6 +28,7 @@ class TrainingSet:
         groups: A number for each row, equal for the rows of one item, such as an image's captions.
         relevance: The rule that the fit will be scored by, and so chooses its parameters by.
         origin: The views before preprocessing, each with its steps. It is empty if there are none.
+        is_fold: Whether it serves only to score a candidate of tuning.
         true_labels: Under a study, the labels as they were. See `AdaptiveMethod` for their one use.
     """
 
@@ -36,6 +37,7 @@ class TrainingSet:
     groups: Indices | None = None
     relevance: Relevance = ANY_LABEL
     origin: Origin = ()
+    is_fold: bool = False
     true_labels: Labels | None = None
     _latest: dict[str, tuple[Hashable, Any]] = field(default_factory=dict, init=False)
 
@@ -88,7 +90,7 @@ class TrainingSet:
         views = [view.without(held_out) for view in self.views]
         groups = np.delete(self.item_groups, held_out)
         labels = self.label_view.without(held_out)
-        return TrainingSet(views, labels, groups, self.relevance)
+        return TrainingSet(views, labels, groups, self.relevance, is_fold=True)
 
     def only(self, rows: Indices) -> "TrainingSet":
         """Return the rows at these indices, with nothing known of their moments."""

@@ -158,3 +158,13 @@ def test_in_a_fold_no_query_searches_its_own_fused_code(scsl):
     write_config({"kind": "arrays", **noise(train=400, test=30, gallery=60)}, methods=FUSED)
     sweep = scsl.json("sweep gamma --values 0.01,0.1 --on folds -c run.yaml")
     assert sweep["results"][0]["map"]["average"] < sweep["chance"] + 0.05
+
+
+def test_tuning_finds_the_ridge_under_which_a_huge_column_is_harmless(scsl):
+    arrays = write_project(methods={"regression": {"tune": True}})
+    clean = scsl.maps("train -c run.yaml")["regression"]["average"]
+    for split in ("x_train", "x_test"):
+        arrays[split][:, 2] *= 1e6
+    np.savez("f.npz", **arrays)
+    row = scsl.rows("train -c run.yaml")["regression"]
+    assert row["map"]["average"] > clean - 0.02 and row["notes"] == []
