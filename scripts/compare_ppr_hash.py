@@ -7,6 +7,7 @@ Every method keeps its defaults. A cell is the average MAP of the test queries u
 """
 
 import sys
+from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 from typing import Any
@@ -20,13 +21,11 @@ from scsl_cli.methods.hashing.base import HashingMethod
 from scsl_cli.methods.parameters import parameters_of
 from scsl_cli.methods.registry import METHOD_NAMES, method_class
 from scsl_cli.numerics.preprocessing import Preprocessing
-from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.numerics.training import Goal, TrainingSet
 
-BITS = (16, 32, 64)
-# A fused code of a test item would be made from the query.
-GALLERIES = {"view": ("test", "train"), "fused": ("train",), "learnt": ("train",)}
-
-Cell = tuple[str, str, int]  # the database mode, the gallery and the bits
+BITS = 32
+# Each database mode with its gallery. A fused code of a test item would be made from the query.
+GALLERIES = {"view": "test", "fused": "train", "learnt": "train"}
 
 
 def average_map(model: HashingMethod, dataset: Dataset, gallery: str) -> float:
@@ -42,23 +41,26 @@ def average_map(model: HashingMethod, dataset: Dataset, gallery: str) -> float:
     return float(np.mean(maps))
 
 
-def figures(argument: str) -> dict[Cell, dict[str, float]]:
+def figures(argument: str) -> dict[str, dict[str, float]]:
+    """Return each method's MAP on one dataset, by database mode."""
     path, _, step = argument.partition(".h5:")
     dataset = load_dataset(Path(path).with_suffix(".h5"))
     data = TrainingSet.from_arrays(list(dataset.train.views.values()), dataset.train.labels)
     if step:
         data = data.preprocessed([[Preprocessing.parse(step)]] * len(data.views))
-    found: dict[Cell, dict[str, float]] = {}
-    for name in METHOD_NAMES:
-        method: Any = method_class(name)
-        if not issubclass(method, HashingMethod):
-            continue
-        for bits in BITS:
-            model = method(bits=bits).fit_shared(data, list(dataset.train.views))
-            for mode in parameters_of(method)["database"].sweep:  # one fit serves them all
-                for gallery in GALLERIES[mode]:
-                    figure = average_map(model.set_params(database=mode), dataset, gallery)
-                    found.setdefault((mode, gallery, bits), {})[name] = figure
+    found: dict[str, dict[str, float]] = {}
+    for mode, gallery in GALLERIES.items():
+        training = replace(data, goal=Goal(searches_training=gallery == "train"))
+        for name in METHOD_NAMES:
+            method: Any = method_class(name)
+            if (
+                issubclass(method, HashingMethod)
+                and mode in parameters_of(method)["database"].sweep
+            ):
+                model = method(bits=BITS, database=mode).fit_shared(
+                    training, list(dataset.train.views)
+                )
+                found.setdefault(mode, {})[name] = average_map(model, dataset, gallery)
     return found
 
 
@@ -71,14 +73,11 @@ def against_the_best(by_method: dict[str, float]) -> str:
 def main() -> None:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    print(f"| data | database | gallery | {' | '.join(f'{bits} bits' for bits in BITS)} |")
-    print(f"|---|---|---|{'---|' * len(BITS)}")
+    print(f"| data | {' | '.join(f'`{m}`, {g} items' for m, g in GALLERIES.items())} |")
+    print(f"|---|{'---|' * len(GALLERIES)}")
     for argument in sys.argv[1:]:
-        found = figures(argument)
-        for mode, galleries in GALLERIES.items():
-            for gallery in galleries:
-                cells = [against_the_best(found[mode, gallery, bits]) for bits in BITS]
-                print(f"| {argument} | {mode} | {gallery} | {' | '.join(cells)} |", flush=True)
+        cells = map(against_the_best, figures(argument).values())
+        print(f"| {argument} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

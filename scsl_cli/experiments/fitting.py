@@ -78,7 +78,7 @@ def fit(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Fitted:
     provenance["seconds"]["fit"], provenance["torch"] = timed.seconds, timed.torch
     timed.model.notes_.extend(notes)
     if timed.model.chosen_params():
-        provenance["relevance"] = trial.relevance.as_written()
+        provenance["relevance"] = trial.goal.relevance.as_written()
     return Fitted(timed.model, provenance)
 
 

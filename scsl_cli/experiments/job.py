@@ -16,6 +16,7 @@ from scsl_cli.datasets.preparing import open_dataset, shape_of
 from scsl_cli.datasets.sources.synthetic import SyntheticSource
 from scsl_cli.experiments.plan import EvaluationPlan
 from scsl_cli.methods.spec import names_code
+from scsl_cli.numerics.training import Goal
 
 GENERATED = "generated"
 
@@ -144,6 +145,12 @@ class Job:
     @cached_property
     def plan(self) -> EvaluationPlan:
         return EvaluationPlan.from_settings(self.config.evaluation, self.dataset)
+
+    @cached_property
+    def goal(self) -> Goal:
+        rows = self.dataset.training_rows_of(self.plan.gallery)
+        is_mostly_training = rows is not None and bool((rows >= 0).mean() > 0.5)
+        return Goal(self.plan.measurement.relevance, is_mostly_training)
 
     @cached_property
     def leaks(self) -> list[Leak]:

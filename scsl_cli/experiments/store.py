@@ -172,7 +172,7 @@ def store_key(trial: Trial, plan: EvaluationPlan) -> dict[str, Any]:
             "open_ended": trial.open_ended,
         }
     if open_choices(trial.choices, trial.params):
-        key["relevance"] = trial.relevance.as_written()
+        key["goal"] = [trial.goal.relevance.as_written(), trial.goal.searches_training]
     if embeddings_store(model):
         key |= {"gallery": plan.gallery, "files": file_digests(trial)}
     if spec.own_class:

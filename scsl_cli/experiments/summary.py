@@ -50,7 +50,7 @@ class Outcome:
         row = row_of(trial, fitted.model, fitted.provenance, means)
         row.seconds = fitted.provenance["seconds"] | {"rank": scored.seconds}
         rule = row.params.get("relevance", fitted.provenance.get("relevance"))
-        wanted = trial.params.get("relevance", trial.relevance.as_written())
+        wanted = trial.params.get("relevance", trial.goal.relevance.as_written())
         if trial.model_file and rule not in (None, wanted):
             row.notes.append(Note(f"it was fitted for the relevance rule {rule}", "protocol"))
         return cls(trial, row, scored, fitted.path, fitted.provenance)

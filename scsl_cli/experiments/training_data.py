@@ -45,11 +45,9 @@ class TrainingData:
         raw = self._without(fold) if fold else self._whole
 
         def prepare() -> TrainingSet:
-            return replace(raw.preprocessed(trial.steps), relevance=trial.relevance)
+            return replace(raw.preprocessed(trial.steps), goal=trial.goal)
 
-        return self._whole.shared(
-            "preprocessed", repr((trial.steps, fold, trial.relevance)), prepare
-        )
+        return self._whole.shared("preprocessed", repr((trial.steps, fold, trial.goal)), prepare)
 
     def held_out(self, fold: Fold) -> Indices:
         """Return the indices of the training rows that a fold holds out."""

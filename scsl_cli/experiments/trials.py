@@ -8,7 +8,6 @@ from typing import Any, Self
 
 from scsl_cli.common.errors import InputError, about, suggestion
 from scsl_cli.common.feedback import note
-from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import row_label
 from scsl_cli.config.rows import (
     EVERY_VIEW,
@@ -27,7 +26,7 @@ from scsl_cli.methods.choice import Choice
 from scsl_cli.methods.parameters import combinations
 from scsl_cli.methods.spec import MethodSpec
 from scsl_cli.numerics.preprocessing import Preprocessing
-from scsl_cli.numerics.training import ANY_LABEL
+from scsl_cli.numerics.training import Goal
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES
 
 MOST_TRIALS = 100_000
@@ -66,7 +65,7 @@ class Trial:
 
     Attributes:
         name: The row's.
-        relevance: The run's rule, by which a method chooses its unset parameters.
+        goal: What its parameters are tuned or chosen for.
         grids: The values to choose among; empty if it is not tuned.
         open_ended: The grids that are a built-in's own, and that tuning may go beyond.
         point: The values that a sweep sets.
@@ -84,7 +83,7 @@ class Trial:
     grids: dict[str, tuple[Any, ...]] = field(default_factory=dict)
     tuning: Tuning = field(default_factory=Tuning)
     study: Study = field(default_factory=Study)
-    relevance: Relevance = ANY_LABEL
+    goal: Goal = field(default_factory=Goal)
     open_ended: tuple[str, ...] = ()
     point: dict[str, Any] = field(default_factory=dict)
     model_file: Path | None = None
@@ -144,13 +143,13 @@ def repeats_of(
     shares = {k: v for k, v in values.items() if k in STUDIES and not row.spec.parameter(k)}
     row = row.with_values({key: value for key, value in values.items() if key not in shares})
     steps = tuple(steps_by_view(job, name).values())
-    rule = job.plan.measurement.relevance
+    rule = job.plan.measurement.relevance.as_written()
     trials = []
     with about(name):
         grids = _grids(row)
         for repeat in range(config.repeats.count):
             seed = job.seed_of(repeat)
-            of_run = {"seed": seed, "relevance": rule.as_written()}
+            of_run = {"seed": seed, "relevance": rule}
             params = {k: v for k, v in of_run.items() if k in row.spec.parameters} | row.params
             params = row.spec.params_for_repeat(params, repeat, config.repeats.redraws)
             supervised = row.spec.create(params).supervised
@@ -166,7 +165,7 @@ def repeats_of(
                 grids,
                 tuning=row.tuning or config.tuning,
                 study=Study.from_shares(config.training.fixed | shares, seed, supervised),
-                relevance=rule,
+                goal=job.goal,
                 open_ended=_open_ended(row, grids),
                 point=point,
             )

@@ -194,7 +194,7 @@ def _sides(trial: Trial, data: TrainingData, fold: Fold, plan: EvaluationPlan) -
     """Return a fold's queries and gallery: as in the run, the held-out or the fitted rows."""
     query_rows = held_out = data.held_out(fold)
     gallery_rows = None
-    if _searches_training_rows(data, plan):
+    if trial.goal.searches_training:
         gallery_rows = np.setdiff1d(range(len(data.train)), held_out)
     elif _may_be_fused(trial):  # a query must not search a code that was made from it
         is_query = numbered(data.train.groups[held_out]) % 2 == 0
@@ -211,11 +211,6 @@ def _may_be_fused(trial: Trial) -> bool:
     return "fused" in (trial.params.get("database"), *trial.grids.get("database", ()))
 
 
-def _searches_training_rows(data: TrainingData, plan: EvaluationPlan) -> bool:
-    rows = None if plan.gallery == "test" else data.dataset.training_rows_of(plan.gallery)
-    return rows is not None and bool(np.mean(rows >= 0) > 0.5)
-
-
 def _score_fold(
     trial: Trial, candidates: list[Point], fold: Fold, plan: EvaluationPlan
 ) -> list[Means | Exception]:
@@ -225,7 +220,7 @@ def _score_fold(
     views = list(data.dataset.widths)
     queries = gallery = {view: _in_memory(items_of(sides.queries, view)) for view in views}
     if sides.gallery is not sides.queries:
-        fitted = np.arange(len(sides.gallery)) if _searches_training_rows(data, plan) else None
+        fitted = np.arange(len(sides.gallery)) if trial.goal.searches_training else None
         gallery = {view: items_of(sides.gallery, view, fitted) for view in views}
 
     def score(model: Method) -> Means:

@@ -2,66 +2,28 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, replace
-from itertools import permutations
-from math import ceil, inf
+from dataclasses import replace
+from math import inf
 from typing import Any, ClassVar
 
 import numpy as np
 
-from scsl_cli.common.arrays import Indices, Labels, Matrix, Rows
+from scsl_cli.common.arrays import Labels, Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import Note
-from scsl_cli.common.labels import Relevance
-from scsl_cli.methods.base import Method
+from scsl_cli.methods.base import Items, Method, Role
 from scsl_cli.methods.choice import Choice, Point, climb, open_choices
+from scsl_cli.methods.held_out import Effort, HeldOut, Sample, held_out_folds, mean_map, usable_rule
 from scsl_cli.methods.parameters import choices_of, combinations, estimator
 from scsl_cli.numerics.preprocessing import Preprocessing, preprocessed
 from scsl_cli.numerics.scales import Scales
 from scsl_cli.numerics.steps import Mapped
 from scsl_cli.numerics.training import Origin, TrainingSet
 from scsl_cli.numerics.view import View
-from scsl_cli.retrieval.metrics import Measurement
-from scsl_cli.retrieval.ranking import ranking_of
 from scsl_cli.retrieval.truth import Truth
 
-FEWEST_ITEMS = 50  # with fewer, a search would follow the noise
-FOLDS = 5
-MOST_HELD_OUT = 500
 THOROUGH_HELD_OUT = 1500
 HARMFUL = 0.02  # of MAP
-
-
-@dataclass(frozen=True)
-class Effort:
-    """How much a search may spend. The default suits a fit that needs only moments.
-
-    Attributes:
-        items: The most items to fit on. None takes all, as a fold derives its moments cheaply.
-        held_out: A small training set takes more folds, until they hold out so many items.
-        patience: See `climb`.
-        thorough_up_to: With at most so many features, a search takes more folds and climbs twice.
-            That is for a rugged score, as those of codes and of a number of dimensions are.
-    """
-
-    items: int | None = None
-    held_out: int = 300
-    patience: int = 2
-    thorough_up_to: float = 0
-
-
-NARROW = 600  # features in all
-ON_A_SAMPLE = Effort(items=3000)  # for a fit whose time grows with the rows
-FRUGAL = replace(ON_A_SAMPLE, held_out=1, patience=0)  # for one that is slow even on few
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """Training rows to fit on, and one raw row of each of the other items to score the fit."""
-
-    training: TrainingSet
-    views: list[Rows]
-    rows: Indices
 
 
 @estimator
@@ -148,16 +110,35 @@ class AdaptiveMethod(Method):
             for fold in folds:
                 model = self._candidate(point)
                 model.chains_ = [view.steps for view in model.learn(fold.training)]
-                mapped = map(Mapped, fold.views, model.chains_)
-                embedded = [
-                    model.embed_rows(view, rows, "gallery" if view else "query")
-                    for view, rows in enumerate(mapped)
-                ]
-                rule = usable_rule(fold.training.relevance, labels[fold.rows])
-                scores.append(held_out_map(embedded, model.similarity, labels[fold.rows], rule))
+                scores.append(model._fold_map(fold, labels))
         except (ValueError, ArithmeticError):  # the fit on all rows will say why, if it fails too
             return -inf
         return float(np.mean(scores))
+
+    def _fold_map(self, fold: HeldOut, labels: Labels) -> float:
+        """Return the MAP of a fold's held-out items, against a gallery like the run's."""
+        goal, own = fold.training.goal, labels[fold.queries.rows]
+        rule = usable_rule(goal.relevance, own)
+        queries = self._embedded(fold.queries, "query")
+        if not (rule.needs_labels and (goal.searches_training or self.database_mode == "learnt")):
+            gallery = self._embedded(fold.queries, "gallery") if self.needs_role else queries
+            return mean_map(queries, gallery, self.similarity, Truth(own, own), rule)
+        if self.database_mode in ("fused", "learnt"):
+            views, rows = (
+                dict(zip(self.view_names_, fold.gallery.views, strict=True)),
+                fold.gallery.rows,
+            )
+            gallery = [
+                self.embed(Items(views, rows, None, rows), name, "gallery") for name in views
+            ]
+        else:
+            gallery = self._embedded(fold.gallery, "gallery")
+        truth = Truth(own, labels[fold.fitted_rows[fold.gallery.rows]])
+        return mean_map(queries, gallery, self.similarity, truth, rule)
+
+    def _embedded(self, sample: Sample, role: Role) -> list[Matrix]:
+        mapped = map(Mapped, sample.views, self.chains_)
+        return [self.embed_rows(view, rows, role) for view, rows in enumerate(mapped)]
 
     def _candidate(self, point: Point) -> "AdaptiveMethod":
         """Return an unfitted copy of the method that uses these values."""
@@ -173,47 +154,3 @@ def _huge_columns(view: View, steps: Sequence[Preprocessing]) -> list[int]:
     """Return the columns that dwarf the others of a view, unless it is first standardized."""
     is_standardized = bool(steps) and steps[0].name == "standardize"
     return [] if is_standardized else Scales.from_view(view).huge_columns.tolist()
-
-
-def held_out_folds(data: TrainingSet, effort: Effort) -> list[HeldOut]:
-    """Return the folds of a search: as few as hold out enough items, and none if those are few.
-
-    An item's rows stay together. The draw is always the same, so it adds no variance to repeats.
-    """
-    _, first_rows, item_of_row = np.unique(data.item_groups, return_index=True, return_inverse=True)
-    if len(first_rows) < FEWEST_ITEMS:
-        return []
-    order = np.random.default_rng(0).permutation(len(first_rows))
-    size = min(len(order) // FOLDS, MOST_HELD_OUT)
-
-    def rows_of(items: Indices) -> Indices:
-        return np.flatnonzero(np.isin(item_of_row, items))
-
-    folds = []
-    for index in range(min(ceil(effort.held_out / size), FOLDS)):
-        held, others = np.split(np.roll(order, -index * size), [size])
-        if effort.items and len(others) > effort.items:
-            training = data.only(rows_of(others[: effort.items]))
-        else:
-            training = data.without(rows_of(held))
-        scored = np.sort(first_rows[held])
-        folds.append(HeldOut(training, [view.raw for view in data.only(scored).views], scored))
-    return folds
-
-
-def usable_rule(rule: Relevance, labels: Labels) -> Relevance:
-    """Return the rule if some of these items meet it, and else the one that seeks partners."""
-    is_met = rule.needs_labels and labels.any() and rule.holds(labels, labels).any()
-    return rule if is_met else Relevance("pair")
-
-
-def held_out_map(
-    embeddings: Sequence[Matrix], similarity: str, labels: Labels, rule: Relevance
-) -> float:
-    """Return the MAP of paired items that search one another, over all cross-view directions."""
-    truth, measurement = Truth(labels, labels), Measurement(rule)
-    rankings = (
-        ranking_of(*sides, similarity, truth, measurement, quiet=True)
-        for sides in permutations(embeddings, 2)
-    )
-    return float(np.mean([np.nanmean(ranking.scores()["map"]) for ranking in rankings]))

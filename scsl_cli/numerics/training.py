@@ -16,7 +16,17 @@ T = TypeVar("T")
 
 Origin = Sequence[tuple[View, Sequence[Preprocessing]]]
 
-ANY_LABEL = Relevance("any")
+
+@dataclass(frozen=True)
+class Goal:
+    """What of a run's protocol bears on the best parameters.
+
+    Attributes:
+        searches_training: Whether the gallery is mostly training items, which a fit may remember.
+    """
+
+    relevance: Relevance = field(default_factory=lambda: Relevance("any"))
+    searches_training: bool = False
 
 
 @dataclass(eq=False)
@@ -26,7 +36,7 @@ class TrainingSet:
     Attributes:
         label_view: The 0/1 labels as one more view. It has no columns if the data has no labels.
         groups: A number for each row, equal for the rows of one item, such as an image's captions.
-        relevance: The rule that the fit will be scored by, and so chooses its parameters by.
+        goal: How the fit will be scored, and so what it chooses its parameters for.
         origin: The views before preprocessing, each with its steps. It is empty if there are none.
         is_fold: Whether it serves only to score a candidate of tuning.
         true_labels: Under a study, the labels as they were. See `AdaptiveMethod` for their one use.
@@ -35,7 +45,7 @@ class TrainingSet:
     views: list[View]
     label_view: View
     groups: Indices | None = None
-    relevance: Relevance = ANY_LABEL
+    goal: Goal = field(default_factory=Goal)
     origin: Origin = ()
     is_fold: bool = False
     true_labels: Labels | None = None
@@ -90,12 +100,12 @@ class TrainingSet:
         views = [view.without(held_out) for view in self.views]
         groups = np.delete(self.item_groups, held_out)
         labels = self.label_view.without(held_out)
-        return TrainingSet(views, labels, groups, self.relevance, is_fold=True)
+        return TrainingSet(views, labels, groups, self.goal, is_fold=True)
 
     def only(self, rows: Indices) -> "TrainingSet":
         """Return the rows at these indices, with nothing known of their moments."""
         views = [View(held_if_small(Selected(view.raw, rows)), view.steps) for view in self.views]
-        return TrainingSet(views, View(self.labels[rows]), self.item_groups[rows], self.relevance)
+        return TrainingSet(views, View(self.labels[rows]), self.item_groups[rows], self.goal)
 
     def preprocessed(self, steps: Sequence[Sequence[Preprocessing]]) -> "TrainingSet":
         """Return the same rows with each view's own steps fitted and applied."""

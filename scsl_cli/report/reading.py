@@ -7,7 +7,7 @@ from typing import Any
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import value_text
 from scsl_cli.config.presentation import TableSettings
-from scsl_cli.methods.adaptive import FEWEST_ITEMS
+from scsl_cli.methods.held_out import FEWEST_ITEMS
 from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import Metric
 

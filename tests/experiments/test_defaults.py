@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from scsl_cli import GMLDA, Regression, run
+from scsl_cli import CMFH, GMLDA, Regression, run
 from scsl_cli.methods import adaptive
 from scsl_cli.methods.model_files import read_model
 from tests.support.projects import load_config, write_arrays_config, write_config, write_project
@@ -43,7 +43,9 @@ def test_the_runs_rule_chooses_and_so_another_rule_fits_again(scsl):
 def test_a_supervised_row_never_chooses_by_the_true_labels(scsl, monkeypatch):
     arrays = write_project(methods=["regression"], training={"label_noise": 1})
     seen = []
-    monkeypatch.setattr(adaptive, "held_out_map", lambda *given: seen.append(given[2]) or 0.5)
+    monkeypatch.setattr(
+        adaptive, "mean_map", lambda *given: seen.append(given[3].query_labels) or 0.5
+    )
     scsl("train -c run.yaml")
     first_fold = np.sort(np.random.default_rng(0).permutation(100)[:20])
     assert (seen[0] != arrays["y_train"][first_fold]).any(axis=1).all()
@@ -86,6 +88,21 @@ def test_preprocessing_does_not_hide_a_huge_column(scsl, scale, step):
     np.savez("f.npz", **arrays)
     assert "column 3 of view image" in scsl("train -c run.yaml", status=2).err
     scsl("train -c run.yaml", ["--set", f"preprocess=[standardize, {step}]"])
+
+
+@pytest.mark.parametrize("database", ["view", "fused", "learnt"])
+def test_the_search_follows_a_gallery_of_training_items(scsl, monkeypatch, database):
+    write_project(methods={"cmfh": {"bits": 4, "max_iter": 1, "database": database}})
+    embed, modes, sizes = CMFH.embed, set(), set()
+
+    def watched(model, items, view, role):
+        modes.add((len(items.ids), role))
+        return embed(model, items, view, role)
+
+    monkeypatch.setattr(CMFH, "embed", watched)
+    monkeypatch.setattr(adaptive, "mean_map", lambda *given: sizes.add(len(given[1][0])) or 0.5)
+    scsl("train -c run.yaml --set evaluation.gallery=train")
+    assert sizes == {80} and ((80, "gallery") in modes) == (database != "view")
 
 
 def test_the_length_of_a_code_is_never_chosen(scsl):

@@ -12,13 +12,14 @@ from sklearn.metrics import average_precision_score
 
 from scsl_cli import CCA, DLFH, GMLDA, PLS, PPR, SCSL, Regression, load_model
 from scsl_cli.common.labels import Relevance
-from scsl_cli.methods.adaptive import Effort, held_out_folds, held_out_map
 from scsl_cli.methods.choice import WORTHWHILE, Choice, climb
+from scsl_cli.methods.held_out import Effort, held_out_folds, mean_map
 from scsl_cli.methods.model_files import save_model
 from scsl_cli.methods.parameters import choices_of, parameters_of
 from scsl_cli.methods.registry import method_class
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
+from scsl_cli.retrieval.truth import Truth
 from tests.support.quick_methods import ALL_METHODS, each_of, fixed, quick
 from tests.support.samples import cosines, fitted_cosines, sample
 
@@ -37,7 +38,9 @@ def wide_classes(scale):
 def map_on_new_items(model, views, labels, train=60):
     model.fit([view[:train] for view in views], labels[:train])
     embedded = model.transform([view[train:] for view in views])
-    return held_out_map(embedded, model.similarity, labels[train:], Relevance("any"))
+    return mean_map(
+        embedded, embedded, model.similarity, Truth(*[labels[train:]] * 2), Relevance("any")
+    )
 
 
 @pytest.mark.parametrize("name", ["gmlda", "cdfe", "lcmfh", "dlfh", "scm-seq", "lcfs", "sm"])
@@ -120,9 +123,14 @@ def test_no_held_out_item_has_a_row_among_the_fitted(items, copies, most):
     data = TrainingSet.from_arrays([groups[:, None]], np.ones((len(groups), 1), np.uint8), groups)
     held_so_far = set()
     for fold in held_out_folds(data, Effort(items=most)):
-        held, fitted = set(fold.views[0][:, 0]), set(fold.training.views[0][:][:, 0])
-        assert len(held) == len(fold.rows) == items // 5 and not held & (fitted | held_so_far)
+        held, fitted = set(fold.queries.views[0][:, 0]), set(fold.training.views[0][:][:, 0])
+        assert len(held) == len(fold.queries.rows) == items // 5 and not held & (
+            fitted | held_so_far
+        )
         assert fold.training.size == copies * (most or items - len(held))
+        searched = fold.gallery.views[0][:, 0]
+        assert sorted(searched) == sorted(fitted)
+        assert np.array_equal(groups[fold.fitted_rows[fold.gallery.rows]], searched)
         held_so_far |= held
 
 

@@ -13,12 +13,13 @@ from scsl_cli.common.arrays import Array, Indices, Matrix, row_blocks
 from scsl_cli.common.errors import InputError, about, needs_extra
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import Count, NonNegative, Positive, Seed
-from scsl_cli.methods.adaptive import FRUGAL, AdaptiveMethod, held_out_map
+from scsl_cli.methods.adaptive import AdaptiveMethod
 from scsl_cli.methods.base import Diagnostics, Role
 from scsl_cli.methods.choice import Point
 from scsl_cli.methods.deep.learner import Learner, TrainedNetworks
 from scsl_cli.methods.deep.network import Network
 from scsl_cli.methods.deep.pairs import Pairs
+from scsl_cli.methods.held_out import FRUGAL, mean_map
 from scsl_cli.methods.parameters import (
     RelevanceRule,
     chosen_parameter,
@@ -31,6 +32,7 @@ from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.steps import Mapped
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View, require_rows
+from scsl_cli.retrieval.truth import Truth
 
 FEWEST_HELD_OUT = 10
 MOST_HELD_OUT = 1000
@@ -232,7 +234,9 @@ class DeepMethod(AdaptiveMethod):
                 raise InputError("the outputs overflowed in training. Lower learning_rate.")
             no_labels = np.zeros((len(rows), 0), np.uint8)
             labels = no_labels if held.labels is None else held.labels[rows]
-            maps.append(held_out_map(embeddings, self.similarity, labels, rule))
+            maps.append(
+                mean_map(embeddings, embeddings, self.similarity, Truth(labels, labels), rule)
+            )
         return float(np.mean(maps))
 
 

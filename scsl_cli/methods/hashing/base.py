@@ -12,8 +12,9 @@ from pydantic import Field
 from scsl_cli.common.arrays import Array, Matrix, row_blocks
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.methods.adaptive import ON_A_SAMPLE, AdaptiveMethod
+from scsl_cli.methods.adaptive import AdaptiveMethod
 from scsl_cli.methods.base import Items, Role
+from scsl_cli.methods.held_out import ON_A_SAMPLE
 from scsl_cli.methods.parameters import estimator, fit_key, parameter
 from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.steps import Mapped

@@ -6,7 +6,6 @@ import numpy as np
 
 from scsl_cli.common.arrays import Labels, Matrix
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
-from scsl_cli.methods.adaptive import ON_A_SAMPLE
 from scsl_cli.methods.hashing.base import (
     HashingMethod,
     as_codes,
@@ -25,6 +24,7 @@ from scsl_cli.methods.hashing.kernels import (
     logistic_penalty_parameter,
     require_kernel_rows,
 )
+from scsl_cli.methods.held_out import ON_A_SAMPLE
 from scsl_cli.methods.parameters import estimator, parameter, penalty_parameter, seed_parameter
 from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.training import TrainingSet

@@ -11,11 +11,11 @@ from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.feedback import Note
 from scsl_cli.common.settings import Count, Iterations, Positive, Seed
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.methods.adaptive import FRUGAL
 from scsl_cli.methods.base import Role
 from scsl_cli.methods.hashing.base import HashingMethod, database_parameter, shared_between_modes
 from scsl_cli.methods.hashing.fitting import centred, ridge_from_moments
 from scsl_cli.methods.hashing.kernels import spread
+from scsl_cli.methods.held_out import FRUGAL
 from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter, seed_parameter
 from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.linalg import require_matrix

@@ -7,7 +7,6 @@ from scipy.linalg import orthogonal_procrustes
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.settings import Count, Iterations, Positive, Seed
-from scsl_cli.methods.adaptive import ON_A_SAMPLE
 from scsl_cli.methods.base import Diagnostics
 from scsl_cli.methods.hashing.base import (
     HashingMethod,
@@ -24,6 +23,7 @@ from scsl_cli.methods.hashing.fitting import (
     view_ridge,
 )
 from scsl_cli.methods.hashing.kernels import ANCHORS, AnchorFeatures, require_kernel_rows
+from scsl_cli.methods.held_out import ON_A_SAMPLE
 from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter, seed_parameter
 from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.training import TrainingSet, float_labels

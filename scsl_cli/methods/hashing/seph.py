@@ -11,7 +11,6 @@ from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import Note
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.methods.adaptive import ON_A_SAMPLE
 from scsl_cli.methods.base import Diagnostics
 from scsl_cli.methods.hashing.base import (
     AnyDatabase,
@@ -27,6 +26,7 @@ from scsl_cli.methods.hashing.kernels import (
     logistic_penalty_parameter,
     require_kernel_rows,
 )
+from scsl_cli.methods.held_out import ON_A_SAMPLE
 from scsl_cli.methods.parameters import estimator, fit_key, parameter, seed_parameter
 from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.training import TrainingSet

@@ -8,9 +8,9 @@ import numpy as np
 from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, row_blocks
 from scsl_cli.common.labels import label_counts
 from scsl_cli.common.settings import Count, Seed
-from scsl_cli.methods.adaptive import FRUGAL
 from scsl_cli.methods.base import Role
 from scsl_cli.methods.hashing.base import HashingMethod, as_codes
+from scsl_cli.methods.held_out import FRUGAL
 from scsl_cli.methods.parameters import (
     RelevanceRule,
     estimator,

@@ -12,8 +12,9 @@ from scsl_cli.common.arrays import Array, Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import Count, Seed
-from scsl_cli.methods.adaptive import FRUGAL, AdaptiveMethod
+from scsl_cli.methods.adaptive import AdaptiveMethod
 from scsl_cli.methods.base import Role
+from scsl_cli.methods.held_out import FRUGAL
 from scsl_cli.methods.parameters import (
     RelevanceRule,
     estimator,

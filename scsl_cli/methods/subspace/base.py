@@ -9,7 +9,8 @@ from pydantic import Field
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.settings import Count, NonNegative
-from scsl_cli.methods.adaptive import NARROW, AdaptiveMethod, Effort
+from scsl_cli.methods.adaptive import AdaptiveMethod
+from scsl_cli.methods.held_out import NARROW, Effort
 from scsl_cli.methods.parameters import chosen_parameter, estimator, fit_key, parameter
 from scsl_cli.numerics.steps import Affine
 from scsl_cli.numerics.training import TrainingSet

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from scsl_cli.common.settings import Count, Positive, Seed
-from scsl_cli.methods.adaptive import ON_A_SAMPLE
+from scsl_cli.methods.held_out import ON_A_SAMPLE
 from scsl_cli.methods.parameters import (
     chosen_parameter,
     estimator,

@@ -9,8 +9,8 @@ from pydantic import Field
 from scsl_cli.common.arrays import Array, Indices, Matrix, Vector
 from scsl_cli.common.compiling import compiled
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
-from scsl_cli.methods.adaptive import NARROW, ON_A_SAMPLE
 from scsl_cli.methods.base import Diagnostics
+from scsl_cli.methods.held_out import NARROW, ON_A_SAMPLE
 from scsl_cli.methods.parameters import (
     chosen_parameter,
     estimator,

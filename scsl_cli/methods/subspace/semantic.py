@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 
 from scsl_cli.common.arrays import Labels, Matrix, Vector
 from scsl_cli.common.settings import Count, NonNegative, Positive
-from scsl_cli.methods.adaptive import ON_A_SAMPLE
+from scsl_cli.methods.held_out import ON_A_SAMPLE
 from scsl_cli.methods.parameters import (
     chosen_parameter,
     estimator,
