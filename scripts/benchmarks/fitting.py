@@ -52,10 +52,10 @@ def _in_new_process(method: type[Method], make_data: Callable[[], Data]) -> tupl
         return pool.submit(_seconds_and_peak, method, make_data).result()
 
 
-def _seconds_and_peak(method: type[Method], make_data: Callable[[], Data]) -> tuple[float, int]:
+def _seconds_and_peak(method: Any, make_data: Callable[[], Data]) -> tuple[float, int]:
     """Return one fit's seconds and the whole process's peak bytes, which count the data."""
     data = TrainingSet.from_arrays(*make_data()).preprocessed([[Preprocessing("l2")]] * 2)
-    (seconds,) = best_seconds(lambda: method().fit_shared(data, ["image", "text"]), rounds=1)
+    (seconds,) = best_seconds(lambda: method(ridge=1).fit_shared(data, ["image", "text"]), rounds=1)
     # getrusage would report the parent's peak.
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     return seconds, 1024 * int(status["VmHWM"].split()[0])
@@ -96,12 +96,13 @@ def _captioned_images() -> Data:
 def _scsl_against_peers() -> Iterator[str]:
     for text, has_tags in (("dense text", False), ("sparse tags", True)):
         views, labels = _data(NUS_ITEMS, (500, 1000), has_tags)
-        rivals = (_fit, _products, _ridge_cca, _sweep, _tune)
+        rivals = (_fit, _default_fit, _products, _ridge_cca, _sweep, _tune)
         runs = [partial(rival, views, labels) for rival in rivals]
-        fit, products, peer, sweep, tune = best_seconds(*runs)
+        fit, default, products, peer, sweep, tune = best_seconds(*runs)
         what = f"SCSL fit, 51,875 × (500 + 1000), {text}"
         yield longer(what, fit, "XᵀX of both views", products, 1.2)
         yield faster(what, fit, "cca-zoo's RidgeCCA", peer, 3)
+        yield longer(f"A fit that chooses ridge and alpha, {text}", default, "one fit", fit, 2)
         yield longer(f"Nine alphas, {text}", sweep, "one fit", fit, 1.5)
         yield longer(f"5 folds × 9 alphas × 5 ridges, {text}", tune, "one fit", fit, 10)
     views, labels = _data(2203, (4096, 798), has_tags=False)
@@ -117,6 +118,10 @@ def _data(size: int, widths: tuple[int, int], has_tags: bool) -> Data:
 
 def _fit(views: list[Array], labels: Labels) -> None:
     SCSL(ridge=1).fit(views, labels)
+
+
+def _default_fit(views: list[Array], labels: Labels) -> None:
+    SCSL().fit(views, labels)
 
 
 def _products(views: list[Array], labels: Labels) -> None:

@@ -88,6 +88,8 @@ class AdaptiveMethod(Method):
         if sum(view.width for view in data.views) <= effort.thorough_up_to:
             effort = replace(effort, held_out=THOROUGH_HELD_OUT)
             orders.append(dict(reversed(choices.items())))
+        if any(view.is_large_and_sparse for view in data.views):  # each ridge is a whole new solve
+            effort = replace(effort, held_out=1, patience=0)
         key = effort.items, effort.held_out
         folds = data.shared("held out", key, lambda: held_out_folds(data, effort))
         if not folds:
