@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from scsl_cli.datasets.duplicates import most_repeated, row_keys
+from scsl_cli.datasets.duplicates import CHANCE_COPIES, most_repeated, row_keys
 from scsl_cli.datasets.split import MANY_ROWS, Split, rows_of_unknown_labels
 
 
@@ -25,7 +25,7 @@ def repeated_test_rows(test: Split) -> str | None:
         return None
     view, items = most_repeated(test.views, test.labels.shape[1])
     count = items.max() + 1
-    if count >= (1 - MANY_ROWS) * len(test):
+    if len(test) - count <= max(MANY_ROWS * len(test), CHANCE_COPIES):
         return None
     return f"View {view} repeats {count:,} different rows in its {len(test):,} test rows"
 

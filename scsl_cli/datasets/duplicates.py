@@ -23,6 +23,7 @@ from scsl_cli.common.threads import map_blocks
 
 # Real collections hold a few copies by accident. Below this share, rows are drawn one by one.
 NOTABLE_REPEATS = 0.02
+CHANCE_COPIES = 3  # however small the split
 NEVER_BY_ACCIDENT = 0.99
 # A row that is commoner than this is a placeholder, not an image with its captions.
 MOST_ROWS_AN_ITEM = 50

@@ -15,6 +15,7 @@ from scsl_cli.common.arrays import Array, Indices, Rows, numbered
 from scsl_cli.common.labels import LabelSets, Relevance
 from scsl_cli.datasets.caveats import repeated_test_rows
 from scsl_cli.datasets.duplicates import (
+    CHANCE_COPIES,
     MOST_ROWS_AN_ITEM,
     NOTABLE_REPEATS,
     joint_keys,
@@ -37,7 +38,6 @@ LeakKind = Literal[
     "unmatched-labels",
 ]
 
-CHANCE_COPIES = 3  # however small the test split
 REPEATED_BY_DESIGN = 0.7  # this share of the rows has a copy
 MOST_NAMED = 3
 

@@ -132,3 +132,12 @@ def test_labels_among_the_features_are_found_after_each_row_is_scaled(scsl):
     np.savez("f.npz", a=rows / np.linalg.norm(rows, axis=1)[:, None], b=noise[1], y=labels)
     write_arrays_config("f.npz:a", "f.npz:b", "f.npz:y")
     assert "columns 7, 8, 9 and 1 more" in scsl.error("train -c run.yaml")
+
+
+def test_two_items_with_one_caption_are_no_leak(scsl):
+    image, text = np.random.default_rng(0).normal(size=(2, 8, 5))
+    text[1] = text[0]
+    np.savez("f.npz", a=image, b=text)
+    block = {"views": {"image": "f.npz:a", "text": "f.npz:b"}}
+    write_config({"kind": "arrays", "test": block, "items": "rows"}, methods=["identity"])
+    assert "leaks" not in scsl.json("train -c run.yaml")["dataset"]
