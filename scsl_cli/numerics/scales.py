@@ -15,6 +15,7 @@ HUGE = 300
 LARGE = 10  # which is huge too, if it has most of the view's variance
 MOST_OF_THE_VARIANCE = 0.9
 PROBE_ROWS = 128
+FEWEST_ROWS = 20  # in fewer, any column may stand out by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,8 @@ class Scales:
     @property
     def huge_columns(self) -> Indices:
         """The columns that dwarf most others, largest first."""
+        if self.view.size < FEWEST_ROWS:
+            return np.zeros(0, np.intp)
         dominant = max(LARGE**2 * self.median, MOST_OF_THE_VARIANCE * self.variances.sum())
         huge = np.flatnonzero(self.variances > min(HUGE**2 * self.median, dominant))
         return huge[np.argsort(-self.variances[huge])]

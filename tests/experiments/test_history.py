@@ -16,7 +16,7 @@ import pytest
 import scsl_cli
 from scsl_cli import CCA, SCSL
 from scsl_cli.experiments import history, store
-from tests.support.projects import write_arrays_config, write_project
+from tests.support.projects import OPEN, write_arrays_config, write_project
 
 pytestmark = pytest.mark.usefixtures("project")
 TRAIN = "train -c run.yaml"
@@ -76,7 +76,6 @@ def test_jobs_with_other_splits_share_a_folder(scsl, folder):
 
 
 def test_train_and_sweep_share_their_trials(scsl, fits):
-    write_project(methods={"cca": {"dim": 4}, "scsl": {"dim": 4, "ridge": 1}})
     scsl(TRAIN)
     scsl("sweep alpha -c run.yaml --values 1,2")
     scsl(TRAIN, "--set methods.scsl.alpha=2")
@@ -114,6 +113,7 @@ def test_eval_needs_no_one_of_the_folders(scsl, deleted):
 
 
 def test_a_record_says_what_ran_and_never_changes(scsl, monkeypatch):
+    write_project(methods=OPEN)
     subprocess.run(["git", "init", "-q"], check=True)
     author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
     subprocess.run(["git", *author, "commit", "-q", "--allow-empty", "-m", "first"], check=True)
@@ -156,7 +156,6 @@ def test_a_drive_without_locks(scsl, monkeypatch):
 @pytest.mark.parametrize("command", [TRAIN, "eval -c run.yaml", "sweep alpha -c run --values 1"])
 @pytest.mark.parametrize("full", ["store", "history", "results.json"])
 def test_a_full_disk_never_loses_the_table(scsl, monkeypatch, command, full):
-    write_project(methods={"cca": {"dim": 4, "ridge": 1}, "scsl": {"dim": 4, "ridge": 1}})
     trained = scsl.maps(TRAIN)
     shutil.rmtree("runs/run/store")
     replace = Path.replace
@@ -339,9 +338,9 @@ ROWS = {"cca": {"dim": 4}, "scsl": {"dim": 4}}
     ],
 )
 def test_a_config_that_differs_from_the_record_is_refused(scsl, before, after, key):
-    write_project(**before)
+    write_project(**{"methods": ROWS} | before)
     scsl(TRAIN)
-    write_project(**after)
+    write_project(**{"methods": ROWS} | after)
     for command in ("eval", "search --item 1", "embed", "report --run latest"):
         message = scsl.error(command, "-c run.yaml")
         assert key in message and "Run scsl train" in message

@@ -28,7 +28,7 @@ ALLOW = "--set dataset.allow=[row-numbers,labels-in-view]"
 @pytest.fixture
 def leaky(folder):
     np.savez("f.npz", **LEAKY)
-    write_arrays_config("f.npz:image", "f.npz:text", "f.npz:labels")
+    write_arrays_config("f.npz:image", "f.npz:text", "f.npz:labels", row={"dim": 4, "ridge": 0})
 
 
 def allow_in_config(file, kinds):

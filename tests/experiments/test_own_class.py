@@ -289,7 +289,7 @@ def test_edited_code_never_embeds_beside_the_saved_embeddings(scsl, arrays):
     assert "gives other embeddings than it did" in found["mine"]["error"]
 
 
-@pytest.mark.parametrize("row", ["ridge", "network"])
+@pytest.mark.parametrize("row", ["ridge", pytest.param("network", marks=pytest.mark.slow)])
 def test_the_examples_learn_and_search_from_another_folder(scsl, row):
     if row == "network":
         pytest.importorskip("torch", reason="needs the [deep] extra")

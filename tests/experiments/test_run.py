@@ -7,7 +7,7 @@ import pytest
 
 import scsl_cli
 from scsl_cli import CCA, SCSL, load_model
-from tests.support.projects import write_config
+from tests.support.projects import OPEN, write_config, write_project
 from tests.support.samples import cosines
 
 
@@ -25,6 +25,8 @@ def test_it_returns_what_the_command_prints(scsl, project):
 
 
 def test_arrays_and_classes_stand_where_files_and_names_do(scsl, project):
+    write_project(methods=OPEN)
+
     def block(split):
         views = {"image": project[f"x_{split}"], "text": project[f"t_{split}"]}
         return {"views": views, "labels": project[f"y_{split}"]}
@@ -66,6 +68,7 @@ def test_a_config_works_from_another_folder(scsl, project, folder, monkeypatch):
 
 
 def test_inspect_writes_a_config_that_runs(scsl, project):
+    write_project(methods=OPEN)
     np.savez(
         "g.npz",
         I_tr=project["x_train"],

@@ -61,7 +61,7 @@ def test_finished_points_outlive_a_kill_or_a_failure(scsl, monkeypatch, fault, s
         return learn(model, data)
 
     monkeypatch.setattr(SCSL, "learn", watched)
-    sweep = "sweep alpha -c run.yaml --values 1,2,3 --set methods.scsl.ridge=1"
+    sweep = "sweep alpha -c run.yaml --values 1,2,3"
     scsl(sweep, status=status)
     fitted.clear()
     broken.clear()

@@ -7,7 +7,7 @@ from scipy import stats
 
 from scsl_cli import SCSL, load_model, mean_average_precision
 from scsl_cli.methods.subspace.cca import CCA
-from tests.support.projects import block, write_config, write_project
+from tests.support.projects import OPEN, block, write_config, write_project
 from tests.support.samples import unit
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -18,6 +18,7 @@ def refuse(*_):
 
 
 def test_the_json_holds_what_the_python_api_gives(scsl, project):
+    write_project(methods=OPEN)
     found = scsl.json("train -c run.yaml --set preprocess.image=l2")
     model = SCSL(dim=4).fit([unit(project["x_train"]), project["t_train"]], project["y_train"])
     a, b = model.transform([unit(project["x_test"]), project["t_test"]])
@@ -51,7 +52,6 @@ def test_the_json_holds_what_the_python_api_gives(scsl, project):
 
 
 def test_eval_gives_the_same_figures_without_a_fit_and_can_change_the_rule(scsl, monkeypatch):
-    write_project(methods={"cca": {"dim": 4, "ridge": 1}, "scsl": {"dim": 4, "ridge": 1}})
     trained = scsl.maps("train -c run.yaml")
     exact = scsl.maps("train -c run.yaml --set output=other --set evaluation.relevance=exact")
     monkeypatch.setattr(SCSL, "learn", refuse)

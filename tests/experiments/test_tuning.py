@@ -106,7 +106,7 @@ def test_a_depth_past_the_fold_is_scaled_to_it(scsl):
 
 
 def test_ties_edges_caps_and_every_repeats_choice_are_said(scsl):
-    write_project(methods={"scsl": {"dim": {"grid": [10, 20]}}}, repeats=2)
+    write_project(methods={"scsl": {"dim": {"grid": [10, 20]}, "ridge": 1}}, repeats=2)
     row = scsl.rows("train -c run.yaml")["scsl"]
     assert row["tuned_runs"] == [{"dim": 5}] * 2 and "2 candidates tie" in " ".join(row["notes"])
     assert (
@@ -115,6 +115,8 @@ def test_ties_edges_caps_and_every_repeats_choice_are_said(scsl):
 
 
 def test_a_rank_is_tuned_downwards(scsl):
-    write_project(methods={"cca": {"dim": {"grid": [1, 4]}}}, evaluation={"metrics": "mean-rank"})
+    write_project(
+        methods={"cca": {"dim": {"grid": [1, 4]}, "ridge": 1}}, evaluation={"metrics": "mean-rank"}
+    )
     tuned = scsl.rows("train -c run.yaml")["cca"]["tuned"]["dim"]
     assert tuned == [1, 4][np.argmin(candidates("mean-rank"))]

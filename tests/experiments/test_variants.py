@@ -12,7 +12,7 @@ from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.studies import apply_study
 from scsl_cli.experiments.trials import Study
 from scsl_cli.methods.binarised import itq_rotation
-from tests.support.projects import write_config, write_project
+from tests.support.projects import OPEN, write_config, write_project
 
 pytestmark = pytest.mark.usefixtures("project")
 TRAIN = "train -c run.yaml"
@@ -77,6 +77,7 @@ def test_label_noise_changes_only_what_supervised_methods_learn(scsl, project):
 
 
 def test_rows_without_labels_still_serve_unsupervised_methods(scsl, project):
+    write_project(methods=OPEN)
     scsl(TRAIN, "--set training.label_share=0.5 --set training.row_share=0.8")
     views, labels = [project["x_train"], project["t_train"]], project["y_train"]
     train = Split({"image": views[0]}, labels, np.arange(100))

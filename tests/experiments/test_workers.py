@@ -20,7 +20,10 @@ def serial(scsl):
     source = {"kind": "synthetic", "train": 400, "test": 2100, "views": {"image": 20, "text": 10}}
     Path("mine.py").write_text(documented_class())
     mine = {"method": "mine.py:Mine", "tune": True}
-    write_config(source, methods={"scsl": {"tune": True}, "mine": mine, "gmlda": {}})
+    write_config(
+        source,
+        methods={"scsl": {"tune": True, "alpha": 1}, "mine": mine, "gmlda": {"dim": 5, "alpha": 1}},
+    )
     return {name: pytest.approx(figures, abs=1e-9) for name, figures in scsl.maps(TRAIN).items()}
 
 

@@ -67,7 +67,7 @@ def test_direct_equals_the_dense_solution(widths, multi, alpha):
 )
 def test_alternating_never_raises_the_objective(seed, embedding_dim, alpha, gamma):
     model = SCSL(solver="alternating", dim=4, embedding_dim=embedding_dim, alpha=alpha, gamma=gamma)
-    history = model.set_params(max_iter=30).fit(*sample(labels=7, seed=seed)).history_
+    history = model.set_params(max_iter=30, ridge=1).fit(*sample(labels=7, seed=seed)).history_
     assert len(history) > 2 and never_rises(history) and history[-1] < history[0]
 
 

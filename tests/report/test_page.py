@@ -63,7 +63,11 @@ def test_the_objective_starts_at_the_initial_point_and_shows_a_setting_that_iter
 def test_hashing_has_figures_for_each_length_whose_numbers_are_the_runs(scsl, undrawn):
     lengths = {"bits": {"each": [4, 8]}}
     look = {"draw": ["variants", "radius-curve", "precision-scope"], "top_n": [7, 3]}
-    write_project(methods={"cmfh": lengths, "dlfh": lengths}, repeats=2, figures=look)
+    write_project(
+        methods={"cmfh": lengths | {"gamma": 1}, "dlfh": lengths | {"penalty": 1}},
+        repeats=2,
+        figures=look,
+    )
     scsl("report -c run.yaml")
     metrics = ["--set", "evaluation.metrics=precision@7,radius-precision@2,radius-curve"]
     last = scsl.json("train -c run.yaml", metrics)["results"][-1]
@@ -100,7 +104,6 @@ def test_an_earlier_report_goes_and_the_users_files_stay(scsl, project, undrawn)
     (FOLDER / "mine.tex").write_text("mine")
     scsl("report -c run.yaml --set figures.draw=[]")
     left = "index.html mine.tex protocol.tex references.bib results.csv table-map.tex"
-    left += " table-chosen.tex"
     assert {path.name for path in FOLDER.glob("[!.]*")} == set(left.split())
 
 

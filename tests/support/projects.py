@@ -12,6 +12,8 @@ from scsl_cli.methods.registry import METHOD_NAMES, method_class
 from tests.support.samples import sample
 
 PROJECT = Path(__file__).parents[2]
+GIVEN = {"dim": 4, "ridge": 1}  # which spares each fit its search
+OPEN = {"cca": {"dim": 4}, "scsl": {"dim": 4}}
 
 
 def block(split, file="f.npz"):
@@ -20,7 +22,7 @@ def block(split, file="f.npz"):
 
 
 def write_config(source, file="run.yaml", **keys):
-    config = {"name": "run", "dataset": {"source": source}, "methods": {"scsl": {"dim": 4}}}
+    config = {"name": "run", "dataset": {"source": source}, "methods": {"scsl": dict(GIVEN)}}
     Path(file).write_text(yaml.safe_dump(config | keys, sort_keys=False))
 
 
@@ -31,14 +33,14 @@ def write_project(**keys):
         arrays |= {f"x_{split}": image[rows], f"t_{split}": text[rows], f"y_{split}": labels[rows]}
     np.savez("f.npz", **arrays)
     source = {"kind": "arrays", "train": block("train"), "test": block("test")}
-    write_config(source, **{"methods": {"cca": {"dim": 4}, "scsl": {"dim": 4}}} | keys)
+    write_config(source, **{"methods": {"cca": dict(GIVEN), "scsl": dict(GIVEN)}} | keys)
     return arrays
 
 
-def write_arrays_config(image, text, labels, **source):
+def write_arrays_config(image, text, labels, row=GIVEN, **source):
     """All items in one block, to be split at random."""
     every = {"views": {"image": image, "text": text}, "labels": labels}
-    write_config({"kind": "arrays", "all": every, **source})
+    write_config({"kind": "arrays", "all": every, **source}, methods={"scsl": row})
 
 
 def load_config(name, overrides=()):

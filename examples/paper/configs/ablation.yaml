@@ -1,4 +1,4 @@
-# Each row takes one part out of the method.
+# Each row takes one part out of the method. The ridge is given, so that nothing else moves.
 name: ablation
 dataset:
   path: data/second.h5
@@ -10,10 +10,10 @@ dataset:
     views: {image: 96, text: 200}
     seed: 2
 methods:
-  scsl: {dim: 6}
-  no-hsic: {method: scsl, dim: 6, alpha: 0}
+  scsl: {dim: 6, ridge: 1}
+  no-hsic: {method: scsl, dim: 6, ridge: 1, alpha: 0}
   no-ridge: {method: scsl, dim: 6, ridge: 0}
-  two-dims: {method: scsl, dim: 2}
+  two-dims: {method: scsl, dim: 2, ridge: 1}
 table:
   label: tab:ablation
   caption: Ablation on Set B, in MAP

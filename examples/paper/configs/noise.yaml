@@ -9,7 +9,7 @@ dataset:
     labels: 12
     views: {image: 96, text: 200}
     seed: 2
-methods: [cca, gmlda, regression, scsl]
+methods: {cca: &same {ridge: 1}, gmlda: *same, regression: *same, scsl: *same}
 training: {label_noise: {each: [0, 0.3, 0.6]}}
 repeats: 3
 table:
