@@ -134,11 +134,8 @@ class Scoreboard:
         """Return a number that is higher for a better candidate, and -inf for one that failed."""
         if repr(candidate) not in self.means:
             return -inf
-        return (
-            -self.value(candidate)
-            if self.plan.main_metric.lower_is_better
-            else self.value(candidate)
-        )
+        sign = -1 if self.plan.main_metric.lower_is_better else 1
+        return sign * self.value(candidate)
 
 
 def chance_on_folds(trial: Trial, plan: EvaluationPlan) -> Means:

@@ -24,6 +24,7 @@ from scsl_cli.retrieval.truth import Truth
 
 THOROUGH_HELD_OUT = 1500
 HARMFUL = 0.02  # of MAP
+BY_TRUE_LABELS = Note("its unset parameters are chosen by the true labels", "protocol")
 
 
 @estimator
@@ -44,7 +45,7 @@ class AdaptiveMethod(Method):
     def _settle_parameters(self, data: TrainingSet) -> None:
         # l2 and pca would hide a huge column, after it has done its harm.
         origin = data.origin or [(view, ()) for view in data.views]
-        # A candidate of tuning that it drowns simply loses.
+        # In a fold of tuning, a drowned candidate simply loses.
         huge = [] if data.is_fold else [_huge_columns(*pair) for pair in origin]
         if not (any(huge) or self._open_choices()):
             return
@@ -57,9 +58,7 @@ class AdaptiveMethod(Method):
             )
         self.effective_params_ |= chosen
         if chosen and score is not None and not np.array_equal(self._labels(data), data.labels):
-            self.notes_.append(
-                Note("its unset parameters are chosen by the true labels", "protocol")
-            )
+            self.notes_.append(BY_TRUE_LABELS)
 
     def _score_if_tamed(self, data: TrainingSet, origin: Origin) -> float:
         """Return the best held-out MAP when every huge column is shrunk before preprocessing."""
@@ -126,13 +125,9 @@ class AdaptiveMethod(Method):
             gallery = self._embedded(fold.queries, "gallery") if self.needs_role else queries
             return mean_map(queries, gallery, self.similarity, Truth(own, own), rule)
         if self.database_mode in ("fused", "learnt"):
-            views, rows = (
-                dict(zip(self.view_names_, fold.gallery.views, strict=True)),
-                fold.gallery.rows,
-            )
-            gallery = [
-                self.embed(Items(views, rows, None, rows), name, "gallery") for name in views
-            ]
+            views = dict(zip(self.view_names_, fold.gallery.views, strict=True))
+            items = Items(views, fold.gallery.rows, training_rows=fold.gallery.rows)
+            gallery = [self.embed(items, name, "gallery") for name in views]
         else:
             gallery = self._embedded(fold.gallery, "gallery")
         truth = Truth(own, labels[fold.fitted_rows[fold.gallery.rows]])

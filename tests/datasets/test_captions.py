@@ -129,7 +129,10 @@ SPELLINGS = [
     lambda texts: str(list(np.array(texts))),
     lambda texts: f"c({json.dumps(texts, ensure_ascii=False)[1:-1]})",
 ]
-SENTENCES = st.text("ab'\"\\,[]) é犬😀", max_size=40).map(lambda text: f"a {text}.")
+# A space follows each comma, as in prose. Without one, a cell's lines could be rows of their own.
+SENTENCES = st.text("ab'\"\\,[]) é犬😀", max_size=40).map(
+    lambda text: f"a {text}.".replace(",", ", ")
+)
 
 
 @given(st.lists(st.lists(SENTENCES, min_size=1, max_size=5), min_size=1, max_size=3))

@@ -63,6 +63,7 @@ def test_local_processes_give_the_serial_figures(scsl, serial):
     assert len({row["map"]["average"] for row in alone}) == 3
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_serial_figures_even_if_a_worker_is_killed(
     scsl, serial, cluster, address, monkeypatch
 ):

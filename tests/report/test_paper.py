@@ -2,11 +2,14 @@ import runpy
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.latex import needs_ieeetran
 
 SCRIPT = Path(__file__).parents[2] / "examples/paper/build.py"
 
 
+@pytest.mark.slow
 @needs_ieeetran
 def test_the_example_paper_builds_with_no_overfull_box(folder, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["build.py", "--output", "out"])
