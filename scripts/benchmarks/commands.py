@@ -61,6 +61,7 @@ def _train_demo(cache_folder: str | None = None) -> None:
 def _train(rows: int) -> tuple[float, int]:
     """Prepare and train on so many rows. Return the fit's seconds and the command's peak bytes."""
     options = f"--config nuswide --synthetic --method scsl --set dataset.shape.train={rows} -f json"
+    options += " --set methods.scsl.ridge=1"
     with TemporaryDirectory() as folder:
         command = ["-c", MEASURE, sys.executable, "-m", "scsl_cli", "train", *options.split()]
         done = _python(command, folder)

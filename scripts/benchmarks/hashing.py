@@ -2,7 +2,8 @@
 
     python scripts/benchmarks/hashing.py [METHOD ...]
 
-Each method gets a `scsl train` of its own, at 64 bits, on generated data of NUS-WIDE's shape.
+Each method gets a `scsl train` of its own, at 64 bits and with its authors' penalty, on generated
+data of NUS-WIDE's shape.
 """
 
 import json
@@ -11,6 +12,9 @@ import subprocess
 import sys
 from tempfile import TemporaryDirectory
 from typing import Any
+
+from scsl_cli.methods.parameters import choices_of
+from scsl_cli.methods.registry import method_class
 
 DATA = ["--config", "nuswide-hashing", "--synthetic"]
 LIMIT_GB = 2
@@ -32,7 +36,8 @@ def main() -> None:
 
 
 def _line(name: str, mode: str, folder: str) -> str:
-    row = json.dumps({name: {"bits": 64, "database": mode}})
+    authors = {key: choice.fixed for key, choice in choices_of(method_class(name)).items()}
+    row = json.dumps({name: {"bits": 64, "database": mode, **authors}})
     output, usage = _scsl(["train", *DATA, "--set", f"methods={row}", "--format", "json"], folder)
     fit = json.loads(output)["results"][0]["seconds"]["fit"]
     cpu = usage.ru_utime + usage.ru_stime
