@@ -28,9 +28,10 @@ ByView = dict[str, ArrayInput]
 
 @estimator
 class Precomputed(StoredEmbeddings):
-    """Your own embeddings or hash codes, scored under the same protocol. Nothing is learnt.
+    """Precomputed embeddings or hash codes of your own are scored under the same protocol.
 
-    It serves as a row of a run. Used directly, it returns the rows that it is given.
+    It learns nothing. In a run, it reads the arrays that `views` names and matches them to the
+    dataset's items. Used directly in Python, it returns the arrays that it is given.
 
     Example:
         >>> from scsl_cli import Precomputed
@@ -51,11 +52,15 @@ class Precomputed(StoredEmbeddings):
     )
     ids: ByViewOrOne | None = parameter(
         None,
-        "the id of each row; by default they are in the split's order",
+        "the item id of each embedding; by default they are in the split's order",
         detail="Give one array, or one for each view.",
     )
-    gallery_views: ByView | None = parameter(None, "the gallery's, if in other arrays")
-    gallery_ids: ByViewOrOne | None = parameter(None, "the ids of those")
+    gallery_views: ByView | None = parameter(
+        None, "the gallery's embeddings, if they are in other arrays"
+    )
+    gallery_ids: ByViewOrOne | None = parameter(
+        None, "the item id of each embedding in gallery_views"
+    )
     similarity: Annotated[Similarity, AnyCase] = parameter(
         "cosine",
         "cosine, dot, or hamming for codes of 0/1, -1/+1 or bytes",

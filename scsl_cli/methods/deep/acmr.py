@@ -31,16 +31,27 @@ DISCRIMINATOR_WIDTHS = (20, 10, 2)
 
 @estimator
 class ACMR(SupervisedDeepMethod):
-    """Adversarial cross-modal retrieval.
+    """Adversarial cross-modal retrieval learns embeddings that show the labels and hide the view.
 
-    Two tanh networks minimise label_weight × the cross-entropy of one shared classifier, plus a
-    triplet loss with each row's hardest negative. A discriminator learns to tell the views apart,
-    and its gradient reaches the networks reversed.
+    Two tanh networks minimise `label_weight` times the cross-entropy of one shared classifier, plus
+    a triplet loss. That loss draws an item's two views together, and pushes away its hardest
+    negative: the item of the batch with the nearest features that shares no label with it. A
+    discriminator learns to tell the views apart, and its gradient reaches the networks reversed.
+    `transform` returns an items × `dim` array for each view, and items are compared by the cosine.
+
+    Departures: the authors' hidden layers have 512 and 100 units for images, and 40 and 100 for
+    texts. Here both views have 512 and 100, with the authors' 40 outputs. They train for 50 epochs
+    at a rate of 1e-4, and the rate here is 1e-3, with their batches of 64. Their `label_weight` is
+    100, and the search here starts from 1,000. Their discriminator is linear, and in their released
+    code its gradient never reaches the networks and the classifier is not trained. Here the
+    discriminator has ReLU layers, and one joint step trains everything. Their items have one label
+    each. Here an item's labels share the classifier's target equally, and an item with no negative
+    in its batch has no triplet.
+
+    Cost: the time of an epoch grows linearly with n.
 
     B. Wang, Y. Yang, X. Xu, A. Hanjalic and H. T. Shen, "Adversarial cross-modal retrieval",
     25th ACM International Conference on Multimedia, 2017, pp. 154-162.
-
-    `transform` returns an items × `dim` array for each view, compared by the cosine.
 
     Example:
         >>> import numpy as np
@@ -62,7 +73,7 @@ class ACMR(SupervisedDeepMethod):
     )
     adversary: NonNegative = parameter(
         1.0,
-        "final strength of the reversed gradient",
+        "final strength of the discriminator's reversed gradient",
         sweep=(0.0, 1.0, 10.0),
         detail="At 0 there is no adversary.",
     )

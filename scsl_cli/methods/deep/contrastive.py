@@ -31,16 +31,23 @@ AVERAGED_SHARE = 1 / 8  # the average leans on about this last share of the step
 
 @estimator
 class Contrastive(DeepMethod):
-    """Two small networks under a symmetric softmax loss. It needs no labels.
+    """Contrastive learning trains two small networks to match each item's two views.
 
-    In each batch, every row must pick out its partner in the other view, by a softmax of cosines
-    over `temperature`. Each network has a linear path beside its hidden layers, and the model is
-    a running average of the weights.
+    It needs no labels. In each batch, each view of an item must pick out its partner in the other
+    view. The loss is the cross-entropy of a softmax over the cosines, divided by `temperature`,
+    averaged over both directions. `transform` returns an items × `dim` array for each view, and
+    items are compared by the cosine.
+
+    Departures: the networks follow no paper. By default, a wider view is cut to 512 principal
+    components, and each network has one ReLU layer of 1,024 units beside a linear path, with 256
+    outputs. With `hidden: []` it is linear. It trains at a rate of 3e-3 on batches of 500, and the
+    search for `temperature` starts from 0.03. The model is a running average of the weights during
+    training.
+
+    Cost: the time of an epoch grows linearly with n.
 
     The loss is that of A. Radford et al., "Learning transferable visual models from natural
     language supervision", International Conference on Machine Learning, 2021, pp. 8748-8763.
-
-    `transform` returns an items × `dim` array for each view, compared by the cosine.
 
     Example:
         >>> import numpy as np
@@ -61,7 +68,7 @@ class Contrastive(DeepMethod):
     dim: Width = dim_parameter(256)
     temperature: Positive = chosen_parameter(
         0.03,
-        "divides the cosines",
+        "divides the cosines before the softmax",
         (0.03, 0.1, 0.3),
         detail="A lower one attends more to the nearest negatives.",
     )

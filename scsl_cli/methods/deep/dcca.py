@@ -19,16 +19,28 @@ if TYPE_CHECKING:
 
 @estimator
 class DCCA(DeepMethod):
-    """Deep canonical correlation analysis. It needs no labels.
+    """Deep canonical correlation analysis trains two networks whose outputs correlate most.
 
-    Two networks maximise the sum of the canonical correlations of their outputs on each batch:
-    the singular values of Σ₁₁^(-½) Σ₁₂ Σ₂₂^(-½). Linear CCA then aligns the outputs. A batch
-    must have more than `dim` items.
+    It needs no labels. On each batch, the networks maximise the sum of the canonical correlations
+    of their outputs, which are the singular values of
+
+        Σ₁₁^(−½) Σ₁₂ Σ₂₂^(−½).
+
+    Σ₁₂ is the covariance between the two outputs, and Σ₁₁ and Σ₂₂ are their own covariances, with
+    `ridge` added to the diagonal. Linear CCA then aligns the outputs. A batch must have more than
+    `dim` items. `transform` returns an items × `dim` array for each view, and items are compared by
+    the cosine.
+
+    Departures: the settings compared here are those of a third party's code, VahidooX/DeepCCA, and
+    are not confirmed against the authors' own. That code has three sigmoid layers of 1,024 units,
+    and the default here is one ReLU layer of 512. It has 10 outputs, which is where the search for
+    `dim` starts. It trains by RMSprop for 100 epochs on batches of 800, and this uses Adam on
+    batches of 400, both at a rate of 1e-3. Its `ridge` is 1e-4, against 0.1 here.
+
+    Cost: the time of an epoch grows linearly with n.
 
     G. Andrew, R. Arora, J. Bilmes and K. Livescu, "Deep canonical correlation analysis",
     International Conference on Machine Learning, 2013, pp. 1247-1255.
-
-    `transform` returns an items × `dim` array for each view, compared by the cosine.
 
     Example:
         >>> import numpy as np
@@ -57,15 +69,21 @@ class DCCA(DeepMethod):
 
 @estimator
 class DCCAE(DCCA):
-    """Deep canonically correlated autoencoders. They need no labels.
+    """Deep canonically correlated autoencoders correlate two views and also reconstruct them.
 
-    DCCA, with a decoder for each view that mirrors its network. The loss gains `reconstruction`
-    times each view's mean squared error.
+    The method needs no labels. It is `dcca` with a decoder for each view, which mirrors that view's
+    network. The loss gains `reconstruction` times each decoder's mean squared error. `transform`
+    returns an items × `dim` array for each view, and items are compared by the cosine.
+
+    Departures: the layers, the training and `ridge` depart as those of `dcca` do, and there are 10
+    outputs by default. The squared errors are averaged over the features, and the search for
+    `reconstruction` starts from 1. The original is taken to sum them, which is not confirmed
+    against the authors' code.
+
+    Cost: the time of an epoch grows linearly with n.
 
     W. Wang, R. Arora, K. Livescu and J. Bilmes, "On deep multi-view representation learning",
     International Conference on Machine Learning, 2015, pp. 1083-1092.
-
-    `transform` returns an items × `dim` array for each view, compared by the cosine.
 
     Example:
         >>> import numpy as np

@@ -23,16 +23,28 @@ if TYPE_CHECKING:
 
 @estimator
 class DCMH(SupervisedDeepMethod):
-    """Deep cross-modal hashing, on fixed features.
+    """Deep cross-modal hashing trains two networks whose codes predict which items share a label.
 
-    With F and G the two networks' outputs on all items, Θ = ½FGᵀ, and Sᵢⱼ = 1 where two items
-    share a label, it minimises Σ (log(1 + exp Θᵢⱼ) - SᵢⱼΘᵢⱼ) + gamma (‖B - F‖² + ‖B - G‖²) +
-    eta (‖Fᵀ1‖² + ‖Gᵀ1‖²), over the codes B and each network in turn.
+    F and G are the two networks' outputs on all items, and B holds the items' codes of −1 and +1.
+    The codes and each network are updated in turn to minimise
+
+        Σᵢⱼ (log(1 + exp Θᵢⱼ) − SᵢⱼΘᵢⱼ) + γ(‖B − F‖² + ‖B − G‖²) + η(‖Fᵀ1‖² + ‖Gᵀ1‖²).
+
+    Θ is ½FGᵀ, Sᵢⱼ is 1 if items i and j share a label and 0 otherwise, and 1 is a vector of ones. γ
+    is `gamma` and η is `eta`. `transform` returns items × `bits` codes, which are the signs of the
+    outputs and are compared by Hamming distance. The gallery is always encoded from the searched
+    view.
+
+    Departures: the authors fine-tune a convolutional network on the images, and give the texts a
+    hidden layer of 8,192 units. Here both views are fixed features, with a hidden layer of 512.
+    They train by stochastic gradient descent at a falling rate, for 500 epochs of 128 items drawn
+    afresh. Here Adam runs at a rate of 3e-4 on batches of 128. Their `eta` is 1, and the search
+    here starts from 0.01. The default `gamma` of 1 is theirs.
+
+    Cost: the time of an epoch grows with n².
 
     Q.-Y. Jiang and W.-J. Li, "Deep cross-modal hashing", IEEE Conference on Computer Vision and
     Pattern Recognition, 2017, pp. 3232-3240.
-
-    `transform` returns items × `bits` codes of -1 and +1, compared by Hamming distance.
 
     Example:
         >>> import numpy as np
@@ -55,7 +67,7 @@ class DCMH(SupervisedDeepMethod):
     )
     eta: NonNegative = chosen_parameter(
         0.01,
-        "balances each bit",
+        "weight of the penalty on unbalanced bits",
         (0.0, 0.01, 0.1),
         detail="It favours bits that are +1 for half of the items.",
     )

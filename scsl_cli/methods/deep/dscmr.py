@@ -22,16 +22,27 @@ if TYPE_CHECKING:
 
 @estimator
 class DSCMR(SupervisedDeepMethod):
-    """Deep supervised cross-modal retrieval.
+    """Deep supervised cross-modal retrieval trains two networks to agree and to predict labels.
 
-    Two networks with one shared last layer give u and v. With a shared linear classifier C, they
-    minimise the mean of ‖C(u) - y‖ + ‖C(v) - y‖ + beta ‖u - v‖, plus alpha times a logistic loss
-    that predicts from half the cosine whether two rows share a label.
+    The networks share their last layer, and give an item the embeddings u and v. With a shared
+    linear classifier C and the item's 0/1 labels y, they minimise the mean of
+
+        ‖C(u) − y‖ + ‖C(v) − y‖ + β‖u − v‖,
+
+    where β is `beta`, plus `alpha` times a logistic loss on all pairs in a batch. That loss
+    predicts, from half the cosine of two embeddings, whether their items share a label. `transform`
+    returns an items × `dim` array for each view, and items are compared by the cosine.
+
+    Departures: the authors have a hidden layer of 2,048 units and 1,024 outputs, against 512 and
+    256 here. They train for 500 epochs at a rate of 1e-4, and keep the model that is best on the
+    test set. The rate here is 1e-3, with their batches of 100. Their similarity of two items is the
+    number of shared labels, and here it is 1 if they share any. The default `beta` of 0.1 is
+    theirs, and so is the `alpha` of 0.001 from which the search starts.
+
+    Cost: the time of an epoch grows linearly with n.
 
     L. Zhen, P. Hu, X. Wang and D. Peng, "Deep supervised cross-modal retrieval", IEEE Conference
     on Computer Vision and Pattern Recognition, 2019, pp. 10394-10403.
-
-    `transform` returns an items × `dim` array for each view, compared by the cosine.
 
     Example:
         >>> import numpy as np
@@ -49,10 +60,10 @@ class DSCMR(SupervisedDeepMethod):
 
     dim: Width = dim_parameter(256)
     alpha: NonNegative = chosen_parameter(
-        1e-3, "weight of the loss on pairs of rows", (1e-3, 0.1, 1.0)
+        1e-3, "weight of the loss on pairs of items", (1e-3, 0.1, 1.0)
     )
     beta: NonNegative = parameter(
-        0.1, "weight of the distance between partners", sweep=(0.0, 0.01, 0.1, 1.0)
+        0.1, "weight of the distance between an item's two embeddings", sweep=(0.0, 0.01, 0.1, 1.0)
     )
     hidden: Annotated[Widths, Field(min_length=1)] = hidden_parameter(512)
 

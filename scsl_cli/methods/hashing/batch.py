@@ -34,11 +34,23 @@ SMALLEST_SINGULAR_VALUE = 1e-3
 
 @estimator
 class BATCH(HashingMethod):
-    """Scalable asymmetric discrete hashing: codes B and a real V whose products follow the labels.
+    """Scalable asymmetric discrete cross-modal hashing fits codes to the labels' similarity.
 
-    Minimises ‖rŶŶᵀ − BVᵀ‖² + ω‖B − V‖² + Σₜ ηₜ‖Φₜ − VUₜ‖² under VᵀV = nI and Vᵀ1 = 0, where Φₜ are
-    the labels and each view's kernel features. Ridge regression then predicts B from the features.
-    `bits` is capped at one less than the number of training rows.
+    It finds codes B of −1 and +1, a real matrix V of the same shape, and bases G and Uᵥ that
+    minimise
+
+        ‖rŶŶᵀ − BVᵀ‖² + ω‖B − V‖² + (1 − 2η)‖Y − VG‖² + η Σᵥ ‖Φᵥ − VUᵥ‖²
+
+    subject to VᵀV = nI and to each column of V summing to 0. Here r is `bits`, ω is `omega`, η is
+    `eta`, and Ŷ is Y with each labelled item's vector scaled to unit length. Φᵥ holds the centred
+    Gaussian kernel values of view v against random training items, the landmarks. Ridge regression
+    then predicts B from each Φᵥ. `bits` is capped at n − 1. The authors encode the gallery as
+    `database: learnt` does.
+
+    Departures: where the objective leaves directions of V free, the random directions that fill
+    them are made to meet both constraints.
+
+    Cost: time and memory grow linearly with n.
 
     Wang et al., "BATCH: a scalable asymmetric discrete cross-modal hashing", IEEE TKDE, 2020.
 
@@ -59,19 +71,25 @@ class BATCH(HashingMethod):
 
     database: Literal["view", "learnt"] = database_parameter(authors="learnt")
     eta: Annotated[float, Field(ge=0, le=0.5)] = parameter(
-        0.05, "η, each view's weight; the labels have 1 − 2η", sweep=(0.0, 0.05, 0.25, 0.5)
+        0.05,
+        "weight of rebuilding each view; the labels have the rest of 1",
+        sweep=(0.0, 0.05, 0.25, 0.5),
     )
-    omega: NonNegative = parameter(0.01, "ω, the weight of ‖B − V‖²", sweep=(0.01, 1.0, 100.0))
+    omega: NonNegative = parameter(
+        0.01,
+        "weight of the distance between the codes and their real form",
+        sweep=(0.01, 1.0, 100.0),
+    )
     penalty: Positive = chosen_parameter(
         0.01, "the hash functions' absolute ridge", (1e-3, 0.01, 0.1, 1.0), is_main=True
     )
     landmarks: Count = parameter(
-        500, "anchors of the first view", sweep=(100, 250, 500, 1000), detail=ANCHORS
+        500, "number of landmarks of the first view", sweep=(100, 250, 500, 1000), detail=ANCHORS
     )
     second_landmarks: Count = parameter(
-        1000, "anchors of the second view", sweep=(250, 500, 1000), detail=ANCHORS
+        1000, "number of landmarks of the second view", sweep=(250, 500, 1000), detail=ANCHORS
     )
-    max_iter: Iterations = parameter(6, "rounds", sweep=(1, 3, 6, 12))
+    max_iter: Iterations = parameter(6, "number of rounds", sweep=(1, 3, 6, 12))
     seed: Seed = seed_parameter("the starting point and the landmarks")
 
     @shared_between_modes

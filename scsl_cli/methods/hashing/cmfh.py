@@ -46,7 +46,10 @@ def balance_parameter() -> Any:
     """Declare λ, which divides a weight of 1 between the two views."""
     shares = (0.1, 0.3, 0.5, 0.7, 0.9)
     return parameter(
-        0.5, "λ, the first view's weight", sweep=shares, detail="The second has 1 − λ."
+        0.5,
+        "the first view's weight, between 0 and 1",
+        sweep=shares,
+        detail="The second view has the rest.",
     )
 
 
@@ -60,16 +63,29 @@ def gamma_parameter(authors: float, grid: Sequence[float]) -> Any:
 
     A γ above the singular values shrinks V to 0. So on large features, μ has to fall instead.
     """
-    return penalty_parameter(authors, "weight of the squared norms", grid, powers=(1, 0.5))
+    return penalty_parameter(
+        authors, "weight of the penalty on the squared norms", grid, powers=(1, 0.5)
+    )
 
 
 @estimator
 class CMFH(HashingMethod):
-    """Collective matrix factorisation hashing: one latent matrix V explains both views.
+    """Collective matrix factorisation hashing finds one set of factors that explains both views.
 
-    Minimises Σ λᵥ‖Xᵥ − VUᵥ‖² + μ Σ ‖V − XᵥPᵥ‖² + γ(Σ‖Uᵥ‖² + Σ‖Pᵥ‖² + ‖V‖²). A view's code is
-    sgn(xPᵥ), and a pair's is the sign of its row of V. It uses no labels. Fused and learnt codes
-    agree on the training rows.
+    It needs no labels. It finds a matrix V of `bits` latent factors for each item and, for each
+    view v, a basis Uᵥ and a projection Pᵥ that minimise
+
+        Σᵥ λᵥ‖Xᵥ − VUᵥ‖² + μ Σᵥ ‖V − XᵥPᵥ‖² + γ(Σᵥ ‖Uᵥ‖² + Σᵥ ‖Pᵥ‖² + ‖V‖²).
+
+    λ₁ is `balance`, λ₂ is 1 − λ₁, μ is `mu` and γ is `gamma`. An item with centred features x in
+    view v has the code sgn(xPᵥ). A fused code is the sign of the factors that best fit both of an
+    item's views, so fused and learnt codes agree on the training items. The authors encode the
+    gallery as `database: fused` does.
+
+    Departures: every step is the exact minimiser of this objective, and there are 25 rounds by
+    default. The authors' two versions of their code weight some terms differently.
+
+    Cost: time and memory grow linearly with n.
 
     Ding, Guo and Zhou, "Collective matrix factorization hashing for multimodal data", CVPR 2014.
 
@@ -92,7 +108,7 @@ class CMFH(HashingMethod):
     balance: Balance = balance_parameter()
     mu: Positive = mu_parameter(100.0, (1.0, 10.0, 100.0))
     gamma: Positive = gamma_parameter(0.01, (0.01, 0.1, 1.0, 10.0))
-    max_iter: Iterations = parameter(25, "rounds", sweep=(5, 10, 25, 50, 100))
+    max_iter: Iterations = parameter(25, "number of rounds", sweep=(5, 10, 25, 50, 100))
     seed: Seed = seed_parameter("the starting point")
 
     def diagnostics(self) -> Diagnostics:
@@ -127,10 +143,21 @@ class CMFH(HashingMethod):
 
 @estimator
 class LCMFH(HashingMethod):
-    """Label-consistent matrix factorisation hashing: CMFH with V a linear map of the labels.
+    """Label-consistent matrix factorisation hashing derives both views' factors from the labels.
 
-    Minimises CMFH's objective under V = ŶZ, for labels Ŷ of unit length. A view's code is
-    sgn(xPᵥ). The learnt codes are the signs of the centred V, one for each label set.
+    It minimises the objective of `cmfh`, with the items' latent factors V restricted to
+
+        V = ŶZ.
+
+    Here Ŷ is Y with each labelled item's vector scaled to unit length, and Z is a learnt matrix. An
+    item with centred features x in view v has the code sgn(xPᵥ), where Pᵥ is the view's learnt
+    projection. The learnt codes are the signs of the centred V, so there is one for each label set.
+    The authors encode the gallery as `database: learnt` does.
+
+    Departures: it runs all `max_iter` rounds, 20 by default, with no early stop. It centres queries
+    on the training mean, whereas the authors' code uses the queries' own mean.
+
+    Cost: time and memory grow linearly with n.
 
     Wang, Gao, Wang and He, "Label consistent matrix factorization hashing for large-scale
     cross-modal similarity search", IEEE TPAMI 2019.
@@ -153,7 +180,7 @@ class LCMFH(HashingMethod):
     balance: Balance = balance_parameter()
     mu: Positive = mu_parameter(10.0, (0.1, 1.0, 10.0))
     gamma: Positive = gamma_parameter(1e-3, (1e-3, 0.1, 1.0, 10.0))
-    max_iter: Iterations = parameter(20, "rounds", sweep=(2, 5, 10, 20, 50))
+    max_iter: Iterations = parameter(20, "number of rounds", sweep=(2, 5, 10, 20, 50))
     seed: Seed = seed_parameter("the starting point")
 
     def diagnostics(self) -> Diagnostics:

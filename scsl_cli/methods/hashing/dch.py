@@ -29,10 +29,20 @@ MOST_SWEEPS = 10
 
 @estimator
 class DCH(HashingMethod):
-    """Discrete cross-modal hashing: codes from which a linear classifier recovers the labels.
+    """Discrete cross-modal hashing learns codes from which a classifier recovers the labels.
 
-    Minimises ‖Y − BW‖² + λ‖W‖² + μ Σ (‖B − XᵥPᵥ‖² + δ‖Pᵥ‖²) over B of -1 and +1, one bit at a
-    time. A view's code is sgn(xPᵥ).
+    Minimises, over codes B of −1 and +1, a linear classifier W and a projection Pᵥ of each view v,
+
+        ‖Y − BW‖² + λ‖W‖² + μ Σᵥ (‖B − XᵥPᵥ‖² + δ‖Pᵥ‖²).
+
+    λ is `classifier_penalty`, μ is `mu` and δ is `penalty`. The codes are updated one bit at a
+    time. An item with centred features x in view v has the code sgn(xPᵥ). The authors encode the
+    gallery as `database: learnt` does.
+
+    Departures: only the linear form is implemented. The code that circulates for this method omits
+    the terms in μ, so the default `mu` of 1e-5 is not confirmed against it.
+
+    Cost: time and memory grow linearly with n.
 
     Xu, Shen, Yang, Shen and Li, "Learning discriminative binary codes for large-scale cross-modal
     retrieval", IEEE TIP 26(5), 2017.
@@ -52,16 +62,14 @@ class DCH(HashingMethod):
     cites = ("xu2017dch",)
 
     database: Literal["view", "learnt"] = database_parameter(authors="learnt")
-    classifier_penalty: Positive = parameter(
-        1.0, "λ, the classifier's ridge", sweep=(0.1, 1.0, 10.0)
-    )
+    classifier_penalty: Positive = parameter(1.0, "the classifier's ridge", sweep=(0.1, 1.0, 10.0))
     mu: NonNegative = parameter(
         1e-5, "weight of the hash functions' error", sweep=(1e-5, 1e-3, 0.1)
     )
     penalty: NonNegative = penalty_parameter(
-        0.01, "δ, the hash functions' absolute ridge", (0.01, 0.1, 1.0, 10.0, 100.0)
+        0.01, "the hash functions' absolute ridge", (0.01, 0.1, 1.0, 10.0, 100.0)
     )
-    max_iter: Iterations = parameter(5, "rounds", sweep=(1, 2, 5, 10))
+    max_iter: Iterations = parameter(5, "number of rounds", sweep=(1, 2, 5, 10))
     seed: Seed = seed_parameter("the starting codes")
 
     @shared_between_modes

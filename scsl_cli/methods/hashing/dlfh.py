@@ -40,11 +40,13 @@ class LatentFactorHashing(HashingMethod):
     cites = ("jiang2019dlfh",)
 
     database: Literal["view", "learnt"] = database_parameter(authors="learnt")
-    scale: Positive = parameter(8.0, "λ, the largest logit of a pair", sweep=(2.0, 4.0, 8.0, 16.0))
-    max_iter: Iterations = parameter(
-        30, "rounds, each on a new sample of rows", sweep=(10, 30, 50, 100)
+    scale: Positive = parameter(
+        8.0, "log-odds that two items with equal codes share a label", sweep=(2.0, 4.0, 8.0, 16.0)
     )
-    seed: Seed = seed_parameter("the starting codes and the sampled rows")
+    max_iter: Iterations = parameter(
+        30, "number of rounds, each on a new sample of items", sweep=(10, 30, 50, 100)
+    )
+    seed: Seed = seed_parameter("the starting codes and the sampled items")
 
     def _latent_codes(self, data: TrainingSet) -> list[Matrix]:
         key = (self.bits, self.scale, self.max_iter, self.seed)  # one solve serves every penalty
@@ -67,10 +69,20 @@ class LatentFactorHashing(HashingMethod):
 
 @estimator
 class DLFH(LatentFactorHashing):
-    """Discrete latent factor hashing: codes that make the pairs' similarities likely.
+    """Discrete latent factor hashing learns codes that predict which items share a label.
 
-    Maximises Σᵢⱼ SᵢⱼΘᵢⱼ − log(1 + exp Θᵢⱼ), with Θ = λUVᵀ/r and Sᵢⱼ = 1 where i and j share a
-    label, over codes U and V of the two views. Ridge regression then predicts each from its view.
+    It finds codes of −1 and +1, U for the first view and V for the second, that maximise the
+    log-likelihood
+
+        Σᵢⱼ (SᵢⱼΘᵢⱼ − log(1 + exp Θᵢⱼ)),   with Θ = λUVᵀ/r.
+
+    Sᵢⱼ is 1 if items i and j share a label and 0 otherwise, λ is `scale`, and r is `bits`. Ridge
+    regression then predicts each view's codes from its features. The authors encode the gallery as
+    `database: learnt` does.
+
+    Departures: the features are centred before the regression.
+
+    Cost: time and memory grow linearly with n.
 
     Jiang and Li, "Discrete latent factor model for cross-modal hashing", IEEE TIP 28(7), 2019.
 
@@ -101,10 +113,15 @@ class DLFH(LatentFactorHashing):
 
 @estimator
 class KDLFH(LatentFactorHashing):
-    """Kernel DLFH: the codes of `DLFH`, predicted by kernel logistic regression.
+    """Kernel discrete latent factor hashing predicts the codes of DLFH with a kernel.
 
-    Maximises Σᵢⱼ SᵢⱼΘᵢⱼ − log(1 + exp Θᵢⱼ), with Θ = λUVᵀ/r and Sᵢⱼ = 1 where i and j share a
-    label, over codes U and V of the two views.
+    It learns codes for the training items under the objective of `dlfh`, whose λ is `scale`.
+    Logistic regression on a Gaussian kernel then predicts each view's codes from its features. The
+    authors encode the gallery as `database: learnt` does.
+
+    Departures: the kernel's width is computed from all training items.
+
+    Cost: time and memory grow linearly with n.
 
     Jiang and Li, "Discrete latent factor model for cross-modal hashing", IEEE TIP 28(7), 2019.
 
@@ -122,11 +139,11 @@ class KDLFH(LatentFactorHashing):
     effort = ON_A_SAMPLE
 
     max_iter: Iterations = parameter(
-        50, "rounds, each on a new sample of rows", sweep=(10, 30, 50, 100)
+        50, "number of rounds, each on a new sample of items", sweep=(10, 30, 50, 100)
     )
     penalty: Positive = logistic_penalty_parameter()
     landmarks: Count = parameter(
-        500, "anchors of the kernels", sweep=(100, 250, 500, 1000), detail=ANCHORS
+        500, "number of landmarks of each kernel", sweep=(100, 250, 500, 1000), detail=ANCHORS
     )
 
     @shared_between_modes

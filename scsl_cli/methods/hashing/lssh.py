@@ -42,12 +42,25 @@ class Dictionaries:
 
 @estimator
 class LSSH(HashingMethod):
-    """Latent semantic sparse hashing: sparse codes of images, tied to latent factors of texts.
+    """Latent semantic sparse hashing ties sparse codes of images to latent factors of texts.
 
-    Minimises ‖X − SD‖² + μ‖T − VA‖² + γ‖V − SR‖² plus an ℓ₁ penalty on S, with the rows of D, R
-    and A no longer than 1. X is the first view on its `bits` leading principal axes, T is the
-    second, and both have rows of unit length. Codes are signs of V. It uses no labels, and
-    learns from at most 10,000 rows.
+    It needs no labels. It finds sparse codes S of the first view, latent factors V of the second,
+    their dictionaries D and A, and a map R between the two that minimise
+
+        ‖X − SD‖² + μ‖T − VA‖² + γ‖V − SR‖² + an ℓ₁ penalty on S.
+
+    X is X₁ on its `bits` leading principal axes and T is X₂, both with each item scaled to unit
+    length. No row of D, R or A is longer than 1. μ is `mu`, γ is `gamma`, and `rho` sets the ℓ₁
+    penalty. In the first view, an item with the sparse code s has the binary code sgn(sR). In the
+    second view, and for a fused code, it has the signs of its latent factors. The authors encode
+    the gallery as `database: fused` does.
+
+    Departures: each dictionary is updated by five sweeps over its rows, in place of the authors'
+    dual solver, and each sparse code by 30 accelerated gradient steps. It learns from at most
+    10,000 items, although the principal axes come from all of them. The first view is always the
+    one that is coded sparsely.
+
+    Cost: time and memory grow linearly with n.
 
     Zhou, Ding and Guo, "Latent semantic sparse hashing for cross-modal similarity search",
     SIGIR 2014.
@@ -71,12 +84,17 @@ class LSSH(HashingMethod):
     database: Literal["view", "fused"] = database_parameter(authors="fused")
     mu: Positive = chosen_parameter(0.5, "weight of the second view", (0.05, 0.5))
     rho: Annotated[float, Field(gt=0, lt=1)] = chosen_parameter(
-        0.2, "ℓ1 penalty, as a share of the one that gives zero", (0.2, 0.5), is_main=True
+        0.2,
+        "ℓ1 penalty, as a share of the smallest that makes a sparse code all zero",
+        (0.2, 0.5),
+        is_main=True,
     )
     gamma: Positive = parameter(1.0, "weight of the tie between the views", sweep=(0.2, 1.0, 5.0))
-    atoms: Count = parameter(512, "size of the first view's dictionary", sweep=(128, 256, 512))
-    max_iter: Iterations = parameter(20, "rounds", sweep=(5, 10, 20))
-    seed: Seed = seed_parameter("the starting point and the sample of rows")
+    atoms: Count = parameter(
+        512, "number of entries in the first view's dictionary", sweep=(128, 256, 512)
+    )
+    max_iter: Iterations = parameter(20, "number of rounds", sweep=(5, 10, 20))
+    seed: Seed = seed_parameter("the starting point and the sample of items")
 
     @shared_between_modes
     def learn(self, data: TrainingSet) -> list[View]:

@@ -33,10 +33,20 @@ from scsl_cli.retrieval.codes import signs
 
 @estimator
 class SCRATCH(HashingMethod):
-    """Scalable discrete matrix factorisation hashing, of kernel features and labels together.
+    """Scalable discrete matrix factorisation hashing factorises kernel features and the labels.
 
-    Minimises Σ λᵥ‖Φᵥ − VUᵥ‖² + α‖Y − VG‖² + ‖B − VR‖² + μ Σ ‖V − ΦᵥPᵥ‖² plus γ times the squared
-    norms of Uᵥ, G, Pᵥ and V, with R orthogonal and B of -1 and +1. A view's code is sgn(φ(x)PᵥR).
+    It finds latent factors V, codes B of −1 and +1, an orthogonal rotation R, a basis G of the
+    labels and, for each view v, a basis Uᵥ and a projection Pᵥ that minimise
+
+        Σᵥ λᵥ‖Φᵥ − VUᵥ‖² + α‖Y − VG‖² + ‖B − VR‖² + μ Σᵥ ‖V − ΦᵥPᵥ‖²
+        + γ(Σᵥ ‖Uᵥ‖² + Σᵥ ‖Pᵥ‖² + ‖G‖² + ‖V‖²).
+
+    Φᵥ holds the items' centred Gaussian kernel values against `landmarks` random training items. λ₁
+    is `balance`, λ₂ is 1 − λ₁, α is `alpha`, μ is `mu` and γ is `gamma`. An item with the kernel
+    values φ in view v has the code sgn(φPᵥR). The authors encode the gallery as `database: learnt`
+    does.
+
+    Cost: time and memory grow linearly with n.
 
     Li, Chen, Zhang, Luo, Nie, Zhang and Xu, "SCRATCH: a scalable discrete matrix factorization
     hashing for cross-modal retrieval", ACM Multimedia 2018.
@@ -58,15 +68,19 @@ class SCRATCH(HashingMethod):
 
     database: Literal["view", "learnt"] = database_parameter(authors="learnt")
     balance: Balance = balance_parameter()
-    alpha: Positive = parameter(500.0, "weight of the labels", sweep=(50.0, 500.0, 5000.0))
+    alpha: Positive = parameter(
+        500.0, "weight of the error in rebuilding the labels", sweep=(50.0, 500.0, 5000.0)
+    )
     mu: Positive = chosen_parameter(
         1000.0, "weight of the hash functions' error", (10.0, 100.0, 1000.0), start=100.0
     )
-    gamma: Positive = chosen_parameter(5.0, "weight of the squared norms", (0.5, 5.0), is_main=True)
-    landmarks: Count = parameter(
-        500, "anchors of each kernel", sweep=(100, 250, 500, 1000), detail=ANCHORS
+    gamma: Positive = chosen_parameter(
+        5.0, "weight of the penalty on the squared norms", (0.5, 5.0), is_main=True
     )
-    max_iter: Iterations = parameter(20, "rounds", sweep=(2, 5, 10, 20, 50))
+    landmarks: Count = parameter(
+        500, "number of landmarks of each kernel", sweep=(100, 250, 500, 1000), detail=ANCHORS
+    )
+    max_iter: Iterations = parameter(20, "number of rounds", sweep=(2, 5, 10, 20, 50))
     seed: Seed = seed_parameter("the starting point and the landmarks")
 
     def diagnostics(self) -> Diagnostics:

@@ -43,11 +43,24 @@ DIVERGED = 1e6
 
 @estimator
 class SePH(HashingMethod):
-    """Semantics-preserving hashing: codes whose distances follow the labels' affinities.
+    """Semantics-preserving hashing learns codes whose distances follow the labels' similarity.
 
-    Minimises KL(P ‖ Q) + α/(nr) ‖|H| − 1‖², where P is proportional to the cosines of the label
-    vectors and Q to 1 / (1 + ‖hᵢ − hⱼ‖²/4). Kernel logistic regression then predicts sgn(H) from
-    each view. A pair's code is the sign of the sum of its two logits.
+    It finds a real matrix H, with a relaxed code hᵢ of r = `bits` values for each item i, that
+    minimises
+
+        KL(P ‖ Q) + α/(nr) ‖|H| − 1‖².
+
+    KL is the Kullback-Leibler divergence between two distributions over the pairs of items i and j.
+    P is proportional to the cosine of their label vectors, and Q to 1 / (1 + ‖hᵢ − hⱼ‖²/4). α is
+    `alpha`. Kernel logistic regression then predicts sgn(H) from each view. A fused code is the
+    sign of the sum of the two views' logits. The authors encode the gallery as `database: fused`
+    does.
+
+    Departures: the landmarks are drawn at random, which is the variant that the authors call
+    SePH-rnd. It learns from at most `sample` items, 5,000 by default, and `database: learnt` needs
+    that sample to cover the training set.
+
+    Cost: time grows with the square of the number of items in the sample, and memory linearly.
 
     Lin, Ding, Hu and Wang, "Semantics-preserving hashing for cross-view retrieval", CVPR 2015.
 
@@ -68,17 +81,17 @@ class SePH(HashingMethod):
 
     database: AnyDatabase = database_parameter(authors="fused")
     alpha: NonNegative = parameter(
-        0.01, "weight of the distance of H from ±1", sweep=(1e-4, 1e-3, 0.01, 0.1)
+        0.01, "weight of the relaxed codes' distance from ±1", sweep=(1e-4, 1e-3, 0.01, 0.1)
     )
     penalty: Positive = logistic_penalty_parameter()
     sample: Annotated[int, Field(ge=2, le=LARGEST_SAMPLE)] = parameter(
         5000,
-        "most training rows to learn from",
+        "most training items to learn from",
         sweep=(1000, 2000, 5000),
         detail="The time grows with its square.",
     )
     landmarks: Count = parameter(
-        500, "anchors of the kernels", sweep=(100, 250, 500, 1000), detail=ANCHORS
+        500, "number of landmarks of each kernel", sweep=(100, 250, 500, 1000), detail=ANCHORS
     )
     max_iter: Iterations = parameter(100, "gradient steps on the codes", sweep=(25, 50, 100, 200))
     seed: Seed = seed_parameter("the starting point, the sample and the landmarks")

@@ -21,10 +21,19 @@ from scsl_cli.retrieval.codes import signs
 
 @estimator
 class CVH(HashingMethod):
-    """Cross-view hashing without an affinity matrix: the signs of the canonical variates.
+    """Cross-view hashing takes the signs of the projections in which two views correlate most.
 
-    Maximises tr(P₁ᵀX₁ᵀX₂P₂) subject to Pᵥᵀ(XᵥᵀXᵥ + penalty I)Pᵥ = I. A code is sgn(xPᵥ).
-    `bits` is capped at the rank of X₁ᵀX₂, with a note.
+    It needs no labels. It finds a projection Pᵥ of each view v that maximises
+
+        tr(P₁ᵀX₁ᵀX₂P₂)   subject to   Pᵥᵀ(XᵥᵀXᵥ + δI)Pᵥ = I,
+
+    where δ is `penalty`. An item with centred features x in view v has the code sgn(xPᵥ). The
+    authors encode the gallery as `database: view` does.
+
+    Departures: no affinity matrix is used, so the method is CCA followed by a sign. `bits` is
+    capped, with a note, at the rank of X₁ᵀX₂, which is 9 on Wiki. Further bits would be noise.
+
+    Cost: time and memory grow linearly with n.
 
     Kumar and Udupa, "Learning hash functions for cross-view similarity search", IJCAI 2011.
 
@@ -45,7 +54,7 @@ class CVH(HashingMethod):
 
     database: Literal["view"] = database_parameter()
     penalty: NonNegative = penalty_parameter(
-        1e-4, "absolute ridge of each XᵀX", (1e-4, 1e-2, 1.0, 100.0)
+        1e-4, "absolute ridge added to each view's scatter", (1e-4, 1e-2, 1.0, 100.0)
     )
 
     def learn(self, data: TrainingSet) -> list[View]:
@@ -66,17 +75,28 @@ class SemanticCorrelation(HashingMethod):
 
     database: Literal["view"] = database_parameter()
     penalty: NonNegative = penalty_parameter(
-        1e-6, "absolute ridge of each XᵀX", (1e-6, 1e-2, 1.0, 100.0)
+        1e-6, "absolute ridge added to each view's scatter", (1e-6, 1e-2, 1.0, 100.0)
     )
 
 
 @estimator
 class SCMSeq(SemanticCorrelation):
-    """Semantic correlation maximisation, one bit at a time.
+    """Sequential semantic correlation maximisation fits codes to label similarity, bit by bit.
 
-    Minimises ‖sgn(X₁P₁) sgn(X₂P₂)ᵀ − rS‖², with S = 2ŶŶᵀ − 11ᵀ for r bits and labels Ŷ of unit
-    length. Each bit takes the leading pair of directions of what the earlier bits left, so `bits`
-    may exceed the number of features.
+    It finds a projection Pᵥ of each view v that minimises
+
+        ‖sgn(X₁P₁) sgn(X₂P₂)ᵀ − rS‖²,   with S = 2ŶŶᵀ − 11ᵀ.
+
+    Here r is `bits`, Ŷ is Y with each labelled item's vector scaled to unit length, and 1 is a
+    vector of ones. Each bit takes the leading pair of directions of what the earlier bits left
+    unexplained, so `bits` may exceed the number of features. An item with centred features x in
+    view v has the code sgn(xPᵥ). The authors encode the gallery as `database: view` does.
+
+    Departures: the code that circulates for this method stops when the leading singular value
+    rises, and fills the remaining bits with CCA directions. There is no such stop here, and that
+    reproduces the published scores.
+
+    Cost: time and memory grow linearly with n.
 
     Zhang and Li, "Large-scale supervised multimodal hashing with semantic correlation
     maximization", AAAI 2014.
@@ -113,11 +133,21 @@ class SCMSeq(SemanticCorrelation):
 
 @estimator
 class SCMOrth(SemanticCorrelation):
-    """Semantic correlation maximisation, relaxed to real values and uncorrelated bits.
+    """Orthogonal semantic correlation maximisation fits uncorrelated bits to label similarity.
 
-    Maximises tr(P₁ᵀX₁ᵀSX₂P₂) subject to Pᵥᵀ(XᵥᵀXᵥ + penalty I)Pᵥ = I, with S = 2ŶŶᵀ − 11ᵀ for
-    labels Ŷ of unit length. A code is sgn(xPᵥ). `bits` is capped at the rank of X₁ᵀSX₂, which is at
-    most the number of labels.
+    It is `scm-seq` without the signs, under the constraints of CCA. It finds a projection Pᵥ of
+    each view v that maximises
+
+        tr(P₁ᵀX₁ᵀSX₂P₂)   subject to   Pᵥᵀ(XᵥᵀXᵥ + δI)Pᵥ = I,   with S = 2ŶŶᵀ − 11ᵀ.
+
+    Here δ is `penalty`, Ŷ is Y with each labelled item's vector scaled to unit length, and 1 is a
+    vector of ones. An item with centred features x in view v has the code sgn(xPᵥ). The authors
+    encode the gallery as `database: view` does.
+
+    Departures: `bits` is capped, with a note, at the rank of X₁ᵀSX₂, which is at most the number of
+    labels and is 9 on Wiki. Further bits would be noise.
+
+    Cost: time and memory grow linearly with n.
 
     Zhang and Li, "Large-scale supervised multimodal hashing with semantic correlation
     maximization", AAAI 2014.

@@ -31,18 +31,26 @@ SAMPLE_SIZE = 4000  # of the queries, and of the items, that the codes are fitte
 
 @estimator
 class PPRHash(HashingMethod):
-    """Binary codes whose Hamming distances follow PPR's probability of relevance.
+    """PPR-hash learns binary codes whose Hamming distances follow the probability of relevance.
 
-    A query with probabilities p over the label sets wants an item of set t as much as (pᵀM)ₜ²,
-    where M(s, t) is 1 if t is relevant to s. Codes u of queries and v of items alternately minimise
-    the squared error between u·v and those targets, which are centred and scaled for each query.
-    A query then flips the few bits that raise its expected average precision over a sample of
-    the gallery. Queries and gallery items have different hash functions. It needs no settings.
+    It needs no settings, and starts from the probabilities over label sets that `ppr` predicts. For
+    a query with probabilities p, the target score of an item with label set t is
 
-    `database` says where a gallery item's probabilities come from: the searched view, all its
-    views, or its true labels. The codes are fitted for that mode.
+        (pᵀM)ₜ²,
 
-    This project's own method: see `PPR`.
+    where M(s, t) is 1 if set t is relevant to set s and 0 otherwise. The targets are centred and
+    scaled for each query. The codes of queries and of gallery items are then fitted in turn, to
+    minimise the squared error between their inner products and the targets. Last, a query flips the
+    few bits that raise its expected average precision over a sample of the gallery. Queries and
+    gallery items have different hash functions.
+
+    `database` says where a gallery item's probabilities come from: the searched view (`view`), all
+    its views (`fused`), or its true labels (`learnt`). The codes are fitted for that mode.
+
+    Cost: it first fits the probabilities of `ppr`, once for all code lengths and modes. Encoding an
+    item costs as much as embedding it with `ppr`, which is many times the hashing baselines' cost.
+
+    This is the project's own method, and `ppr` names the work that it builds on.
 
     Example:
         >>> import numpy as np
@@ -65,7 +73,7 @@ class PPRHash(HashingMethod):
 
     relevance: RelevanceRule = relevance_parameter("to rank for")
     landmarks: Count = landmarks_parameter()
-    seed: Seed = seed_parameter("the samples of rows and the first codes")
+    seed: Seed = seed_parameter("the samples of items and the first codes")
 
     def learn(self, data: TrainingSet) -> list[View]:
         rule = label_rule(self.name, self.relevance)

@@ -40,9 +40,9 @@ FACTOR_RIDGE = 1e-2
 def landmarks_parameter() -> Any:
     return parameter(
         3000,
-        "Nyström landmarks",
+        "most training items that approximate each kernel",
         sweep=(500, 1000, 2000, 3000),
-        detail="The most training rows that a kernel is measured to.",
+        detail="With no more items than this, the main kernel is exact.",
     )
 
 
@@ -60,17 +60,24 @@ def label_rule(method: str, written: Any) -> Relevance:
 
 @estimator
 class PPR(AdaptiveMethod):
-    """Ranks by the probability that a pair is relevant. It tunes itself and needs no settings.
+    """PPR ranks items by their predicted probability of relevance to the query.
 
-    Each view gives calibrated probabilities over the label sets seen in training. A query with
-    probabilities p and an item with q score (1 − ε) pᵀMq + ε c. M(s, t) is 1 if set t is relevant
-    to set s, so pᵀMq is the probability of relevance. c is the pair's cosine under a kernel CCA,
-    which puts the closer match first among items that are about equally likely.
+    It tunes itself and needs no settings. Each view gives calibrated probabilities over the label
+    sets seen in training. A query with probabilities p and an item with probabilities q score
 
-    This project's own method. It builds on semantic matching (Rasiwasia, Costa Pereira, Coviello,
-    Doyle, Lanckriet, Levy and Vasconcelos, "A new approach to cross-modal multimedia retrieval",
-    ACM Multimedia 2010) and on Robertson, "The probability ranking principle in IR", Journal of
-    Documentation, 1977.
+        (1 − ε) pᵀMq + ε c.
+
+    M(s, t) is 1 if label set t is relevant to label set s and 0 otherwise, so pᵀMq is the
+    probability of relevance. Here c is the pair's cosine under a kernel CCA, which puts the closer
+    match first among items that are about equally likely. Its weight ε is at most `closeness`.
+
+    Cost: each view takes four or five Cholesky factorisations of a kernel matrix of at most m × m,
+    and embedding an item takes its values under two kernels.
+
+    This is the project's own method. It builds on semantic matching (Rasiwasia, Costa Pereira,
+    Coviello, Doyle, Lanckriet, Levy and Vasconcelos, "A new approach to cross-modal multimedia
+    retrieval", ACM Multimedia 2010) and on Robertson, "The probability ranking principle in IR",
+    Journal of Documentation, 1977.
 
     Example:
         >>> import numpy as np
@@ -102,17 +109,17 @@ class PPR(AdaptiveMethod):
         256,
         "most dimensions of an embedding",
         sweep=(16, 64, 256, 512),
-        detail="With more label sets, M is factorised.",
+        detail="If the label sets need more, M is replaced by an approximation of lower rank.",
     )
     closeness: Share = parameter(
         0.1,
-        "most weight of the closer match in a score",
+        "largest weight of the pair's own similarity in a score",
         sweep=(0, 0.03, 0.1, 0.3, 1),
         detail="ε is this times the squared mean cosine between a held-out item's own views. "
         "With 0, a score is the probability alone.",
     )
     landmarks: Count = landmarks_parameter()
-    seed: Seed = seed_parameter("the samples of rows")
+    seed: Seed = seed_parameter("the samples of items")
 
     def learn(self, data: TrainingSet) -> list[View]:
         rule = label_rule(self.name, self.relevance)

@@ -33,12 +33,22 @@ ALPHAS = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 1e1, 1e2, 1e3, 1e4)
 
 @estimator
 class SCSL(ClassicalMethod):
-    """Semantic-consistent subspace learning, for any number of views.
+    """Semantic-consistent subspace learning maps every view close to one projection of the labels.
 
-    Minimises Σᵥ ‖XᵥWᵥ - YU‖² - a tr(WᵥᵀXᵥᵀYCYᵀXᵥWᵥ) + γ‖Wᵥ - PᵥQᵥ‖² + rᵥ‖Wᵥ‖²
-    subject to PᵥᵀPᵥ = I and UᵀYᵀYU = I. Here a = alpha / (1 + alpha), rᵥ is `ridge` times the mean
-    eigenvalue of XᵥᵀXᵥ, and C holds the label correlations, scaled so that a minimum exists.
+    It takes any number of views. It finds a projection Wᵥ of each view v, its factors Pᵥ and Qᵥ,
+    and a projection U of the labels that minimise
+
+        Σᵥ (‖XᵥWᵥ − YU‖² − a tr(WᵥᵀXᵥᵀYCYᵀXᵥWᵥ) + γ‖Wᵥ − PᵥQᵥ‖² + ρᵥ‖Wᵥ‖²)
+
+    subject to PᵥᵀPᵥ = I and UᵀYᵀYU = I. Y is centred here. The second term is the Hilbert-Schmidt
+    independence criterion (HSIC), which rewards embeddings that depend on the labels. C holds the
+    correlations between the labels, scaled so that a minimum exists. The weight a is
+    `alpha` / (1 + `alpha`), γ is `gamma`, and ρᵥ is `ridge` times the mean eigenvalue of XᵥᵀXᵥ.
     `transform` returns an items × `dim` array for each view.
+
+    Cost: time nd² + d³ and memory d². In a view with more features than items, n and d change
+    places and the memory is nd. For a wide sparse view, the time is c × its non-zero values × the
+    solver's steps, and the memory is those values plus dc.
 
     M. Xu, Z. Zhu and Y. Zhao, "Towards learning a semantic-consistent subspace for cross-modal
     retrieval", Multimedia Tools and Applications, doi:10.1007/s11042-018-6578-0.
@@ -64,24 +74,33 @@ class SCSL(ClassicalMethod):
     two_views_only = False
 
     alpha: NonNegative = chosen_parameter(
-        1.0, "weight of the HSIC term; not on the paper's scale", ALPHAS
+        1.0,
+        "weight of the HSIC term, which rewards dependence on the labels; not on the paper's scale",
+        ALPHAS,
     )
-    gamma: Positive = parameter(100.0, "ties W to PQ", sweep=ALPHAS[2:])
+    gamma: Positive = parameter(
+        100.0,
+        "ties each projection W to its factors PQ, if embedding_dim is below dim",
+        sweep=ALPHAS[2:],
+    )
     ridge: NonNegative = ridge_parameter(1.0)
     dim: Count = parameter(DEFAULT_DIM, "dimensions of the shared space", sweep=(2, 5, 10, 15, 20))
     embedding_dim: Count | None = parameter(
-        None, "columns of each P; by default dim", sweep=(2, 5, 10, 15, 20)
+        None, "rank of each projection's factors P and Q; by default dim", sweep=(2, 5, 10, 15, 20)
     )
     solver: Literal["direct", "alternating", "paper"] = parameter(
-        "direct", "closed form, repaired Algorithm 1, or Algorithm 1 as printed"
+        "direct",
+        "direct is the closed form, alternating iterates, and paper is the algorithm as printed",
     )
     max_iter: Iterations | None = parameter(
-        None, "most iterations; by default 1000, or 50 as printed", sweep=(1, 5, 20, 50, 200)
+        None,
+        "most iterations; by default 1000, or 50 for the paper solver",
+        sweep=(1, 5, 20, 50, 200),
     )
     tol: NonNegative = parameter(
         1e-10, "relative fall of the objective that ends the iteration", sweep=(1e-4, 1e-7, 1e-10)
     )
-    seed: Seed = seed_parameter("the first U")
+    seed: Seed = seed_parameter("the starting point of the iteration")
 
     @property
     def nature(self) -> str:  # type: ignore[override]

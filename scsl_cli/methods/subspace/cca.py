@@ -33,10 +33,19 @@ CCA_RIDGES = (1e-4, 1e-3, *RIDGES)
 
 @estimator
 class CCA(SubspaceMethod):
-    """Regularised canonical correlation analysis of two views. It needs no labels.
+    """Canonical correlation analysis finds the directions in which two views correlate most.
 
-    Maximises tr(U_aᵀC_abU_b) subject to Uᵥᵀ(Cᵥᵥ + ridge)Uᵥ = I.
-    `transform` returns an items × `dim` array for each view.
+    It needs no labels. It finds a projection Uᵥ of each view v that maximises
+
+        tr(U_aᵀC_abU_b)   subject to   Uᵥᵀ(Cᵥᵥ + ρᵥI)Uᵥ = I.
+
+    C_ab is the covariance between the views, Cᵥᵥ is the covariance of view v, and ρᵥ is `ridge`
+    times the mean eigenvalue of Cᵥᵥ. Each component is then weighted by its training correlation
+    raised to `power`. `transform` returns an items × `dim` array for each view.
+
+    Cost: time nd² + d³ and memory d². In a view with more features than items, n and d change
+    places and the memory is nd. For a wide sparse view, the time is about 100 × its non-zero values
+    × the solver's steps, and the memory holds those values and the other view.
 
     H. Hotelling, "Relations between two sets of variates", Biometrika 28(3/4), 1936.
     D. R. Hardoon, S. Szedmak and J. Shawe-Taylor, "Canonical correlation analysis: an overview
@@ -60,9 +69,9 @@ class CCA(SubspaceMethod):
     ridge: NonNegative = ridge_parameter(1.0, CCA_RIDGES)
     power: Power = parameter(
         0.0,
-        "power of the correlations that weight the components",
+        "weights each component by its correlation to this power",
         sweep=(0.0, 0.5, 1.0, 2.0, 4.0),
-        detail="They are those of the training rows, and weight both views.",
+        detail="The correlations are those of the training items. At 0 all weigh the same.",
     )
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:
@@ -71,11 +80,19 @@ class CCA(SubspaceMethod):
 
 @estimator
 class MCCA(SubspaceMethod):
-    """Multiset canonical correlation analysis, for any number of views. It needs no labels.
+    """Multiset canonical correlation analysis finds directions in which all views correlate.
 
-    Maximises the sum of tr(UᵥᵀCᵥₓUₓ) over all pairs of different views, subject to
-    Σᵥ Uᵥᵀ(Cᵥᵥ + ridge)Uᵥ = I. With two views it ranks as `CCA` does.
-    `transform` returns an items × `dim` array for each view.
+    It takes any number of views and needs no labels. It finds a projection Uᵥ of each view v that
+    maximises, over all pairs of different views v and x,
+
+        Σ tr(UᵥᵀCᵥₓUₓ)   subject to   Σᵥ Uᵥᵀ(Cᵥᵥ + ρᵥI)Uᵥ = I.
+
+    Cᵥₓ is the covariance between views v and x, and ρᵥ is `ridge` times the mean eigenvalue of Cᵥᵥ.
+    With two views it ranks items as `cca` does. `transform` returns an items × `dim` array for each
+    view.
+
+    Cost: time nd² + d³ and memory d². In a view with more features than items, n and d change
+    places and the memory is nd.
 
     J. R. Kettenring, "Canonical analysis of several sets of variables", Biometrika 58(3), 1971.
 
@@ -115,11 +132,25 @@ class MCCA(SubspaceMethod):
 
 @estimator
 class CCA3V(SubspaceMethod):
-    """Three-view CCA, with the labels as one more view.
+    """Three-view canonical correlation analysis correlates the views and the labels together.
 
-    Solves Cu = λDu, where C is the covariance of all views side by side and D its diagonal blocks.
-    Every view scales each direction by λ to the given power.
-    `transform` returns an items × `dim` array for each view.
+    It treats the labels as one more view, and finds the directions u with the largest eigenvalues λ
+    in
+
+        Cu = λDu.
+
+    C is the covariance of all views side by side, with `ridge` applied to its diagonal blocks, and
+    D holds those blocks alone. Every view scales each direction by λ raised to `power`. `transform`
+    returns an items × `dim` array for each view.
+
+    A direction with eigenvalue 1 lies within one view, and rounding error decides which of them are
+    found. Keep `dim` small enough to leave them out: on Wiki, that is at most 18.
+
+    Departures: the algorithm has none. Its default form, which weights by the eigenvalues to the
+    `power` 4, was picked for its scores on Wiki's test items, which favours this baseline. When
+    `power` is chosen on the data, the search starts from 4.
+
+    Cost: time nd² + d³ and memory d².
 
     Y. Gong, Q. Ke, M. Isard and S. Lazebnik, "A multi-view embedding space for modeling Internet
     images, tags, and their semantics", International Journal of Computer Vision 106(2), 2014.
@@ -141,7 +172,7 @@ class CCA3V(SubspaceMethod):
 
     ridge: NonNegative = ridge_parameter(1.0, (1e-4, 1e-2, 0.1, 1.0, 10.0))
     power: Power = chosen_parameter(
-        4.0, "power of the eigenvalues that weight them", (0.0, 2.0, 4.0)
+        4.0, "weights each direction by its eigenvalue to this power", (0.0, 2.0, 4.0)
     )
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:

@@ -18,7 +18,9 @@ from scsl_cli.numerics.view import View
 
 def clusters_parameter() -> Any:
     return parameter(
-        None, "number of groups; by default the number of labels", sweep=(5, 10, 20, 40)
+        None,
+        "number of groups to divide the items into; by default the number of labels",
+        sweep=(5, 10, 20, 40),
     )
 
 
@@ -46,11 +48,15 @@ class OnClusters(SubspaceMethod):
 
 @estimator
 class UCDFE(OnClusters, CDFE):
-    """CDFE with k-means clusters in place of the labels.
+    """Unsupervised common discriminant feature extraction runs CDFE on clusters, not labels.
 
-    Clusters the last view, which is usually the text, and fits `CDFE` as if the clusters were
-    classes.
-    `transform` returns an items × `dim` array for each view.
+    It clusters the last view, which is usually the text, by k-means. It then fits `cdfe` as if the
+    clusters were classes. `transform` returns an items × `dim` array for each view.
+
+    Departures: this is a reconstruction: the use of k-means on the last view is not confirmed
+    against the authors' code.
+
+    Cost: that of `cdfe`, plus the time of k-means and memory nd.
 
     D. Lin and X. Tang, "Inter-modality face recognition", European Conference on Computer Vision,
     2006.
@@ -72,11 +78,15 @@ class UCDFE(OnClusters, CDFE):
 
 @estimator
 class UGMLDA(OnClusters, GMLDA):
-    """GMLDA with k-means clusters in place of the labels.
+    """Unsupervised generalised multiview linear discriminant analysis runs GMLDA on clusters.
 
-    Clusters the last view, which is usually the text, and fits `GMLDA` as if the clusters were
-    classes.
-    `transform` returns an items × `dim` array for each view.
+    It clusters the last view, which is usually the text, by k-means. It then fits `gmlda` as if the
+    clusters were classes. `transform` returns an items × `dim` array for each view.
+
+    Departures: this is a reconstruction: the use of k-means on the last view is not confirmed
+    against the authors' code.
+
+    Cost: that of `gmlda`, plus the time of k-means and memory nd.
 
     A. Sharma, A. Kumar, H. Daumé III and D. W. Jacobs, "Generalized multiview analysis: a
     discriminative latent space", IEEE Conference on Computer Vision and Pattern Recognition, 2012.
@@ -98,11 +108,15 @@ class UGMLDA(OnClusters, GMLDA):
 
 @estimator
 class UGMMFA(OnClusters, GMMFA):
-    """GMMFA with k-means clusters in place of the labels.
+    """Unsupervised generalised multiview marginal Fisher analysis runs GMMFA on clusters.
 
-    Clusters the last view, which is usually the text, and fits `GMMFA` as if the clusters were
-    classes.
-    `transform` returns an items × `dim` array for each view.
+    It clusters the last view, which is usually the text, by k-means. It then fits `gmmfa` as if the
+    clusters were classes. `transform` returns an items × `dim` array for each view.
+
+    Departures: this is a reconstruction: the use of k-means on the last view is not confirmed
+    against the authors' code.
+
+    Cost: that of `gmmfa`, plus the time of k-means and memory nd.
 
     A. Sharma, A. Kumar, H. Daumé III and D. W. Jacobs, "Generalized multiview analysis: a
     discriminative latent space", IEEE Conference on Computer Vision and Pattern Recognition, 2012.

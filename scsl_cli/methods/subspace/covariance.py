@@ -21,11 +21,22 @@ LANCZOS_FROM = 100  # rows and columns; a smaller matrix is quicker to decompose
 
 @estimator
 class PLS(SubspaceMethod):
-    """Partial least squares, in which the first view predicts the second. It needs no labels.
+    """Partial least squares finds the directions of the first view that predict the second.
 
-    Fits X_b ≈ (X_aW)Zᵀ. Each step maximises the covariance of two unit-norm projections, then
-    deflates. The views embed as X_aW and X_bZ.
+    It needs no labels. It fits weights W and loadings Z so that
+
+        X_b ≈ X_aWZᵀ.
+
+    Each step finds the two unit directions whose projections have the greatest covariance, and then
+    deflates: it removes what that step has explained. The views embed as X_aW and X_bZ. With
+    `variant: svd` there is no deflation, and W and Z are the leading singular vectors of X_aᵀX_b.
     `transform` returns an items × `dim` array for each view.
+
+    Departures: the second view embeds as X_bZ, as it does in the authors' code, whereas their paper
+    uses X_bZ(ZᵀZ)⁻¹. The default form, `variant: regression`, was picked for its scores on Wiki's
+    test items, which favours this baseline.
+
+    Cost: time nd² + d³ and memory d².
 
     A. Sharma and D. W. Jacobs, "Bypassing synthesis: PLS for face recognition with pose,
     low-resolution and sketch", IEEE Conference on Computer Vision and Pattern Recognition, 2011.
@@ -46,7 +57,7 @@ class PLS(SubspaceMethod):
     supervised = False
 
     variant: Literal["regression", "svd"] = parameter(
-        "regression", "svd takes the singular vectors of the covariance, with no deflation"
+        "regression", "regression deflates after each direction; svd finds them all at once"
     )
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:
@@ -59,11 +70,16 @@ class PLS(SubspaceMethod):
 
 @estimator
 class BLM(SubspaceMethod):
-    """The bilinear model of two views. It needs no labels.
+    """The bilinear model takes the principal components of two views placed side by side.
 
-    Takes the principal components of the views side by side: it maximises the variance of X_a u_a +
-    X_b u_b for a unit vector u.
+    It needs no labels. Each component is a unit vector, with a part u_a for the first view and a
+    part u_b for the second, that maximises the variance of
+
+        X_a u_a + X_b u_b.
+
     `transform` returns an items × `dim` array for each view.
+
+    Cost: time nd² + d³ and memory d².
 
     J. B. Tenenbaum and W. T. Freeman, "Separating style and content with bilinear models", Neural
     Computation 12(6), 2000.
@@ -89,11 +105,20 @@ class BLM(SubspaceMethod):
 
 @estimator
 class GMBLM(SubspaceMethod):
-    """The bilinear model with a weighted cross term. It needs no labels.
+    """The generalised multiview bilinear model is BLM with a weight on the cross-view term.
 
-    Maximises uᵀ[S_aa, αS_ab; αS_ba, S_bb]u for a unit vector u, where S holds the scatters of the
-    two views.
-    `transform` returns an items × `dim` array for each view.
+    It needs no labels. Each component is a unit vector, with a part u_a for the first view and a
+    part u_b for the second, that maximises
+
+        ‖X_a u_a‖² + ‖X_b u_b‖² + 2α u_aᵀX_aᵀX_b u_b,
+
+    where α is `alpha`. At `alpha: 1` it is `blm`. `transform` returns an items × `dim` array for
+    each view.
+
+    Departures: `alpha` is on the scale of the authors' code. The same value in their paper is n
+    times as strong.
+
+    Cost: time nd² + d³ and memory d².
 
     A. Sharma, A. Kumar, H. Daumé III and D. W. Jacobs, "Generalized multiview analysis: a
     discriminative latent space", IEEE Conference on Computer Vision and Pattern Recognition, 2012.

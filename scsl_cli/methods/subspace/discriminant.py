@@ -87,12 +87,21 @@ class GMA(SubspaceMethod):
 
 @estimator
 class GMLDA(GMA):
-    """Generalised multiview linear discriminant analysis of two views.
+    """Generalised multiview linear discriminant analysis separates the classes in two views.
 
-    Maximises uᵀ[A_a, αC; αCᵀ, μA_b]u subject to u_aᵀB_a u_a + γ u_bᵀB_b u_b = 1, where C is the
-    views' cross product and γ = tr B_a / tr B_b. A is the between-class scatter and B the
-    within-class one. An item counts once for each label that it carries.
-    `transform` returns an items × `dim` array for each view.
+    Each direction has a part u_a for the first view and a part u_b for the second. It maximises
+
+        u_aᵀA_a u_a + μ u_bᵀA_b u_b + 2α u_aᵀX_aᵀX_b u_b
+        subject to   u_aᵀB_a u_a + γ u_bᵀB_b u_b = 1.
+
+    Aᵥ is the between-class scatter of view v, and Bᵥ is its within-class scatter. α is `alpha`, μ
+    is `mu`, and γ is tr B_a / tr B_b. `ridge` is applied to each Bᵥ. `transform` returns an
+    items × `dim` array for each view.
+
+    Departures: the method was made for items with one label. Here an item counts once for each
+    label that it carries.
+
+    Cost: time nd² + d³ and memory d².
 
     A. Sharma, A. Kumar, H. Daumé III and D. W. Jacobs, "Generalized multiview analysis: a
     discriminative latent space", IEEE Conference on Computer Vision and Pattern Recognition, 2012.
@@ -120,13 +129,23 @@ class GMLDA(GMA):
 
 @estimator
 class GMMFA(GMA):
-    """Generalised multiview marginal Fisher analysis of two views.
+    """Generalised multiview marginal Fisher analysis widens the margins between classes.
 
-    Maximises uᵀ[A_a, αC; αCᵀ, μA_b]u subject to u_aᵀB_a u_a + γ u_bᵀB_b u_b = 1, where C is the
-    views' cross product and γ = tr B_a / tr B_b. A is the Laplacian form of a penalty graph, which
-    joins close items that share no label, and B that of an intrinsic graph, which joins close items
-    that share one.
-    `transform` returns an items × `dim` array for each view.
+    Each direction has a part u_a for the first view and a part u_b for the second. It maximises
+
+        u_aᵀA_a u_a + μ u_bᵀA_b u_b + 2α u_aᵀX_aᵀX_b u_b
+        subject to   u_aᵀB_a u_a + γ u_bᵀB_b u_b = 1.
+
+    For view v, uᵥᵀAᵥuᵥ sums the squared distances along the edges of a penalty graph, which joins
+    close items that share no label. Bᵥ does the same for an intrinsic graph, which joins close
+    items that share one. α is `alpha`, μ is `mu`, and γ is tr B_a / tr B_b. `ridge` is applied to
+    each Bᵥ. `transform` returns an items × `dim` array for each view.
+
+    Departures: `pairs` counts the penalty graph's pairs for each class, as the paper describes,
+    whereas the authors' code counts them over all classes. Two items count as one class if they
+    share a label.
+
+    Cost: time n²d for the neighbour graphs, plus nd² + d³, and memory d² + n(d + `neighbors`).
 
     A. Sharma, A. Kumar, H. Daumé III and D. W. Jacobs, "Generalized multiview analysis: a
     discriminative latent space", IEEE Conference on Computer Vision and Pattern Recognition, 2012.
@@ -147,10 +166,14 @@ class GMMFA(GMA):
 
     neighbors: Count | None = parameter(
         None,
-        f"intrinsic neighbours of an item; by default 500, or 50 past {MANY_ITEMS:,} items",
+        f"same-class neighbours of an item; by default 500, or 50 past {MANY_ITEMS:,} items",
         sweep=(5, 50, 500),
     )
-    pairs: Count = parameter(2200, "penalty pairs of a label", sweep=(20, 400, 2200))
+    pairs: Count = parameter(
+        2200,
+        "closest pairs with another class that are pushed apart, for each label",
+        sweep=(20, 400, 2200),
+    )
 
     def scatters(self, data: TrainingSet) -> Scatters:
         neighbors = self._neighbor_count(data.size)
@@ -173,11 +196,17 @@ class GMMFA(GMA):
 
 @estimator
 class MvDA(SubspaceMethod):
-    """Multi-view discriminant analysis, for any number of views.
+    """Multi-view discriminant analysis separates the classes in one space shared by all views.
 
-    Pools the projections of all views, and maximises their between-class scatter over their
-    ridged within-class scatter. An item counts once for each label that it carries.
-    `transform` returns an items × `dim` array for each view; `dim` is below the number of labels.
+    It takes any number of views. It pools the projections of all views, and maximises their
+    between-class scatter divided by their within-class scatter, to which `ridge` is applied.
+    `transform` returns an items × `dim` array for each view, and `dim` is capped below the number
+    of labels.
+
+    Departures: each view has its own ridge. An item counts once for each label that it carries.
+    There is no view-consistency term.
+
+    Cost: time nd² + d³ and memory d².
 
     M. Kan, S. Shan, H. Zhang, S. Lao and X. Chen, "Multi-view discriminant analysis",
     IEEE Transactions on Pattern Analysis and Machine Intelligence 38(1), 2016.
@@ -222,11 +251,23 @@ class MvDA(SubspaceMethod):
 
 @estimator
 class CDFE(SubspaceMethod):
-    """Common discriminant feature extraction of two views, reconstructed as a ratio.
+    """Common discriminant feature extraction draws each class together across two views.
 
-    Maximises the mean squared distance of cross-view pairs that share no label, over that of pairs
-    that share one plus beta times the local smoothness of each view.
-    `transform` returns an items × `dim` array for each view.
+    It finds a projection of each view that maximises
+
+        D_different / (D_same + β S).
+
+    D_different is the mean squared distance of cross-view pairs that share no label, and D_same is
+    that of pairs that share one. S measures local smoothness: it is a weighted mean of the squared
+    distances between nearest neighbours within each view. β is `beta`, and `ridge` is applied to
+    the denominator. `transform` returns an items × `dim` array for each view.
+
+    Departures: this is a reconstruction, and is not confirmed against the authors' code. The
+    objective is written as a ratio, and solved as one generalised eigenproblem. Two items count as
+    one class if they share a label.
+
+    Cost: time n²d for the neighbour graphs, plus nd² + d³, and memory d² + n(d + `neighbors`). At
+    `beta: 0` it builds no neighbour graph.
 
     D. Lin and X. Tang, "Inter-modality face recognition", European Conference on Computer Vision,
     2006.
@@ -246,7 +287,9 @@ class CDFE(SubspaceMethod):
     cites: ClassVar[tuple[str, ...]] = ("lin2006intermodality",)
     nature = RECONSTRUCTED
 
-    beta: NonNegative = chosen_parameter(0.1, "weight of local smoothness", (0.0, 0.1, 1.0, 10.0))
+    beta: NonNegative = chosen_parameter(
+        0.1, "weight of keeping each view's neighbours close", (0.0, 0.1, 1.0, 10.0)
+    )
     ridge: NonNegative = ridge_parameter(1e-3, (1e-3, 0.1, 1.0, 10.0))
     neighbors: Count = neighbors_parameter()
 

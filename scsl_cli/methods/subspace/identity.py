@@ -9,10 +9,10 @@ from scsl_cli.numerics.view import View
 
 @estimator
 class Identity(Method):
-    """Compares features as they are, after preprocessing: zero-shot retrieval.
+    """Zero-shot retrieval compares the features as they are, after preprocessing.
 
-    It is for views that one joint model, such as CLIP or SigLIP, has put in the same space.
-    It learns nothing, has no parameters, and needs neither labels nor training rows.
+    It is for views of equal width that one joint model, such as CLIP or SigLIP, has put in the same
+    space. It learns nothing, has no parameters, and needs neither labels nor training items.
     `transform` returns each view's features.
 
     Example:

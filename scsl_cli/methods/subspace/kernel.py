@@ -29,13 +29,13 @@ class KernelMethod(SubspaceMethod):
 
     kernel: Literal["rbf", "chi2", "linear"] = parameter("rbf", "the kernel of both views")
     width: Positive = chosen_parameter(
-        1.0, "bandwidth, as a multiple of the median distance", (0.5, 1.0, 2.0)
+        1.0, "the kernel's bandwidth, as a multiple of the median distance", (0.5, 1.0, 2.0)
     )
     landmarks: Count = parameter(
         2000,
-        "Nyström landmarks",
+        "number of training items that approximate the kernel",
         sweep=(250, 500, 1000, 2000),
-        detail="They are random training rows.",
+        detail="They are drawn at random.",
     )
     seed: Seed = seed_parameter("the landmarks")
 
@@ -65,10 +65,18 @@ class KernelMethod(SubspaceMethod):
 
 @estimator
 class KCCA(KernelMethod):
-    """Kernel canonical correlation analysis of two views. It needs no labels.
+    """Kernel canonical correlation analysis finds non-linear correlations between two views.
 
-    Runs regularised `CCA` on the Nyström features of both views.
-    `transform` returns an items × `dim` array for each view.
+    It needs no labels. It runs `cca` on the Nyström features of both views. These are computed from
+    an item's kernel values against a set of training items, the landmarks, and their inner products
+    approximate the kernel. `transform` returns an items × `dim` array for each view.
+
+    Departures: the kernel is approximated on `landmarks` random training items, 2,000 by default,
+    or on all of them if there are fewer. Eigenvalues of the landmarks' kernel matrix below 1e-8 of
+    the largest are dropped. The kernel's `width` is a multiple of the median distance between
+    landmarks, which for `rbf` is the squared distance.
+
+    Cost: time nm(m + d) + m³ and memory m(m + d).
 
     S. Akaho, "A kernel method for canonical correlation analysis", International Meeting of the
     Psychometric Society, 2001.
@@ -95,11 +103,15 @@ class KCCA(KernelMethod):
 
 @estimator
 class KPLS(KernelMethod):
-    """Kernel partial least squares of two views. It needs no labels.
+    """Kernel partial least squares predicts the second view non-linearly from the first.
 
-    Runs `PLS` on the Nyström features of both views. The original has a kernel on the predictor
-    alone, and no embedding for the second view.
+    It needs no labels. It runs `pls` on the Nyström features of both views, which `kcca` describes.
     `transform` returns an items × `dim` array for each view.
+
+    Departures: this is a reconstruction. The original puts a kernel on the predicting view alone,
+    and does not embed the second view. The kernels are approximated as they are in `kcca`.
+
+    Cost: time nm(m + d) + m³ and memory m(m + d).
 
     R. Rosipal and L. J. Trejo, "Kernel partial least squares regression in reproducing kernel
     Hilbert space", Journal of Machine Learning Research 2, 2001.

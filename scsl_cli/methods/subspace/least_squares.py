@@ -40,10 +40,18 @@ JFSSL_TOLERANCE = 1e-5
 
 @estimator
 class Regression(ClassicalMethod):
-    """Ridge regression of each view onto the centred labels, for any number of views.
+    """Ridge regression predicts the labels linearly from each view, and compares the predictions.
 
-    Minimises ‖XᵥWᵥ - Y‖² + ridge ‖Wᵥ‖² in each view.
-    `transform` returns an items × labels array for each view.
+    It takes any number of views. For each view v, it finds the weights Wᵥ that minimise
+
+        ‖XᵥWᵥ − Y‖² + ρᵥ‖Wᵥ‖².
+
+    Y is centred here, and ρᵥ is `ridge` times the mean eigenvalue of XᵥᵀXᵥ. `transform` returns an
+    items × labels array for each view.
+
+    Cost: time nd² + d³ and memory d². In a view with more features than items, n and d change
+    places and the memory is nd. For a wide sparse view, the time is c × its non-zero values × the
+    solver's steps, and the memory is those values plus dc.
 
     A. E. Hoerl and R. W. Kennard, "Ridge regression: biased estimation for nonorthogonal problems",
     Technometrics 12(1), 1970.
@@ -75,10 +83,22 @@ class Regression(ClassicalMethod):
 
 @estimator
 class LCFS(ClassicalMethod):
-    """Learning coupled feature spaces of two views.
+    """Learning coupled feature spaces regresses two views onto the labels and selects features.
 
-    Minimises ½ Σᵥ ‖XᵥUᵥ - Y‖² + (λ₁/2) Σᵥ ‖Uᵥ‖₂,₁ + λ₂ ‖[X_aU_a, X_bU_b]‖_*, from moments alone.
-    `transform` returns an items × labels array for each view.
+    It finds a projection Uᵥ of each view v that minimises
+
+        ½ Σᵥ ‖XᵥUᵥ − Y‖² + (λ₁/2) Σᵥ ‖Uᵥ‖₂,₁ + λ₂ ‖[X_aU_a, X_bU_b]‖ₜᵣ.
+
+    λ₁ is `lambda1` and λ₂ is `lambda2`. The ℓ2,1 norm ‖·‖₂,₁ sums the lengths of each feature's
+    weights, which drives those of unhelpful features to zero. The trace norm ‖·‖ₜᵣ sums the
+    singular values of the two embeddings placed side by side, which couples them. `transform`
+    returns an items × labels array for each view.
+
+    Departures: the features are centred, and in the authors' code they are not. On Wiki's features
+    as published, their code has a MAP of 0.232 from image to text and 0.214 from text to image,
+    against 0.270 and 0.211 here.
+
+    Cost: time nd², then d³ for each iteration, and memory d².
 
     K. Wang, R. He, W. Wang, L. Wang and T. Tan, "Learning coupled feature spaces for cross-modal
     matching", IEEE International Conference on Computer Vision, 2013.
@@ -101,12 +121,15 @@ class LCFS(ClassicalMethod):
     cites = ("wang2013learning",)
 
     lambda1: NonNegative = penalty_parameter(
-        0.1, "weight of the ℓ2,1 norm", (0.01, 0.1, 1.0, 10.0, 100.0), powers=(0.5,)
+        0.1,
+        "weight of the ℓ2,1 norm, which selects features",
+        (0.01, 0.1, 1.0, 10.0, 100.0),
+        powers=(0.5,),
     )
     lambda2: NonNegative = chosen_parameter(
-        1e-3, "weight of the trace norm", (1e-4, 1e-3, 1e-2, 1e-1)
+        1e-3, "weight of the trace norm, which couples the views", (1e-4, 1e-3, 1e-2, 1e-1)
     )
-    max_iter: Iterations = parameter(5, "iterations", sweep=(1, 2, 5, 10, 20))
+    max_iter: Iterations = parameter(5, "number of iterations", sweep=(1, 2, 5, 10, 20))
 
     def learn(self, data: TrainingSet) -> list[View]:
         spans = spanned(data).views
@@ -161,12 +184,24 @@ def trace_norm_forms(joint: Matrix, weights: list[Matrix]) -> list[Matrix]:
 
 @estimator
 class JFSSL(ClassicalMethod):
-    """Joint feature selection and subspace learning of two views.
+    """Joint feature selection and subspace learning regresses onto the labels along a graph.
 
-    Minimises Σᵥ ‖XᵥUᵥ - Y‖² + λ₁ Σᵥ ‖Uᵥ‖₂,₁ + λ₂ tr(FᵀLF), where F stacks the embeddings. The graph
-    of L joins cross-view pairs that share a label and, with weight beta, each view's nearest
-    neighbours.
-    `transform` returns an items × labels array for each view.
+    It finds a projection Uᵥ of each of two views that minimises
+
+        Σᵥ ‖XᵥUᵥ − Y‖² + λ₁ Σᵥ ‖Uᵥ‖₂,₁ + λ₂ tr(FᵀLF).
+
+    `lambda1` sets λ₁ and `lambda2` sets λ₂. The ℓ2,1 norm ‖·‖₂,₁ sums the lengths of each feature's
+    weights, which drives those of unhelpful features to zero. F stacks the two views' embeddings,
+    and L is the Laplacian of a graph. The graph joins cross-view pairs that share a label and, with
+    weight `beta`, nearest neighbours within each view. `transform` returns an items × labels array
+    for each view.
+
+    Departures: λ₂ is `lambda2` divided by the mean number of cross-view edges of an item, so that
+    one grid serves any n. Two items count as one class if they share a label. The implementation is
+    not confirmed against the authors' code.
+
+    Cost: time n²d for the neighbour graphs, plus nd², then d³ for each iteration, and memory
+    d² + n(d + `neighbors`). At `beta: 0` it builds no neighbour graph.
 
     K. Wang, R. He, L. Wang, W. Wang and T. Tan, "Joint feature selection and subspace learning for
     cross-modal retrieval", IEEE Transactions on Pattern Analysis and Machine Intelligence 38(10),
@@ -190,12 +225,19 @@ class JFSSL(ClassicalMethod):
     cites = ("wang2016joint",)
 
     lambda1: NonNegative = penalty_parameter(
-        1.0, "weight of the ℓ2,1 norm", (0.1, 1.0, 10.0, 100.0), powers=(0.5,)
+        1.0,
+        "weight of the ℓ2,1 norm, which selects features",
+        (0.1, 1.0, 10.0, 100.0),
+        powers=(0.5,),
     )
     lambda2: NonNegative = chosen_parameter(
-        0.1, "weight of the graph, relative to its mean cross-view degree", (0.01, 0.1, 1.0, 10.0)
+        0.1,
+        "weight of the graph, relative to an item's mean number of cross-view edges",
+        (0.01, 0.1, 1.0, 10.0),
     )
-    beta: NonNegative = parameter(1.0, "weight of the within-view edges", sweep=(0.1, 1.0, 10.0))
+    beta: NonNegative = parameter(
+        1.0, "weight of the graph's edges between neighbours in one view", sweep=(0.1, 1.0, 10.0)
+    )
     neighbors: Count = neighbors_parameter()
     max_iter: Iterations = parameter(20, "most iterations", sweep=(1, 5, 20, 50))
 

@@ -28,11 +28,18 @@ from scsl_cli.numerics.view import View
 
 @estimator
 class MLCCA(SubspaceMethod):
-    """Multi-label canonical correlation analysis of two views.
+    """Multi-label canonical correlation analysis correlates items that have similar labels.
 
-    Maximises the ridged correlation over all cross-view pairs, each weighted by the similarity of
-    its two label sets. Each direction is then scaled to unit length.
-    `transform` returns an items × `dim` array for each view.
+    It maximises the correlation of two views, under a `ridge`, over all cross-view pairs of items.
+    Each pair is weighted by the similarity of its two label sets. With `variant: fast`, an item is
+    paired only with the `neighbors` items whose labels are nearest to its own. Each direction is
+    then scaled to unit length. `transform` returns an items × `dim` array for each view.
+
+    Departures: in the fast variant, equally near neighbours come in an order that `seed` decides,
+    which moves MAP by up to about 0.01. The authors' code has no `full` variant.
+
+    Cost: time nd² + d³ and memory d² + gd. A label set of k labels adds time 2ᵏd, or gd if k is
+    large. The fast variant takes time nd² + d³ + ngc and memory d² + n(d + `neighbors`).
 
     V. Ranjan, N. Rasiwasia and C. V. Jawahar, "Multi-label cross-modal retrieval", IEEE
     International Conference on Computer Vision, 2015.
@@ -58,11 +65,15 @@ class MLCCA(SubspaceMethod):
     )
     weights: Literal["distance", "squared", "cosine"] = parameter(
         "distance",
-        "exp(-distance / sigma), the same of the squared distance, or the cosine",
+        "a pair's weight: exp(-distance / sigma), exp(-distance² / sigma) or the cosine",
         detail="Each compares two items' label vectors.",
     )
-    sigma: Positive = chosen_parameter(1.0, "width of the pair weights", (0.1, 0.25, 0.5, 1.0, 2.0))
-    neighbors: Count = chosen_parameter(20, "pairs of each item in the fast variant", (5, 20, 100))
+    sigma: Positive = chosen_parameter(
+        1.0, "label distance over which a pair's weight falls off", (0.1, 0.25, 0.5, 1.0, 2.0)
+    )
+    neighbors: Count = chosen_parameter(
+        20, "items that each is paired with in the fast variant", (5, 20, 100)
+    )
     ridge: NonNegative = ridge_parameter(0.25, (0.01, 0.25, 1.0, 10.0, 100.0))
     seed: Seed = seed_parameter("the order of equally near items in the fast variant")
 

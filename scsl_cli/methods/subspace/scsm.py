@@ -88,13 +88,26 @@ class SelfPacedProblem:
 
 @estimator
 class SCSM(ClassicalMethod):
-    """Self-paced cross-modal subspace matching. It learns groups in place of labels.
+    """Self-paced cross-modal subspace matching learns groups in place of labels, easy items first.
 
-    Minimises Σᵢ vᵢ (‖x_aiU_a - yᵢ‖² + ‖x_biU_b - yᵢ‖² - pace) + alpha Φ + beta ‖U‖² over U, one-hot
-    groups y and 0/1 weights v, while the pace grows, so that easy items come first. Φ is the
-    Laplacian form of a graph that joins cross-view pairs in one group and, with weight gamma, each
-    view's nearest neighbours.
+    It finds a projection of each view, U_a and U_b, a one-hot group yᵢ for each item i, and a
+    weight vᵢ of 0 or 1 that says whether the item is taken in. They minimise
+
+        Σᵢ vᵢ (‖x_aiU_a − yᵢ‖² + ‖x_biU_b − yᵢ‖² − pace) + αΦ + β(‖U_a‖² + ‖U_b‖²).
+
+    x_ai and x_bi are the item's centred features. The pace is the largest error at which an item is
+    taken in, and it grows by the factor `growth` each round. Φ sums the squared distances along the
+    edges of a graph, which joins cross-view pairs in one group and, with weight `gamma`, nearest
+    neighbours within each view. α is `alpha` divided by the mean group size, and β is `beta`.
     `transform` returns an items × `clusters` array for each view.
+
+    Departures: this is a reconstruction from the authors' slides, and is not confirmed against
+    their code. The reconstructed parts are the start (k-means clusters of the last view), the pace
+    (which starts at the median error) and the scale of `alpha`. Each group keeps its easiest item,
+    so that no group becomes empty. The recorded objective falls partly because the pace grows.
+
+    Cost: time n²d for the neighbour graphs, then nd² + d³ for each round, and memory
+    d² + n(d + `neighbors`). At `gamma: 0` it builds no neighbour graph.
 
     Liang et al., "Self-paced cross-modal subspace matching", ACM SIGIR, 2016.
 
@@ -120,14 +133,20 @@ class SCSM(ClassicalMethod):
     effort = replace(ON_A_SAMPLE, thorough_up_to=NARROW)
 
     alpha: NonNegative = chosen_parameter(
-        1.0, "weight of Φ, relative to the mean group size", (0.1, 1.0, 10.0)
+        1.0, "weight of the graph, relative to the mean group size", (0.1, 1.0, 10.0)
     )
-    beta: Positive = penalty_parameter(10.0, "weight of ‖U‖²", (0.1, 10.0, 1000.0))
-    gamma: NonNegative = parameter(1.0, "weight of the within-view edges", sweep=(0.1, 1.0, 10.0))
+    beta: Positive = penalty_parameter(
+        10.0, "weight of the projections' squared norms", (0.1, 10.0, 1000.0)
+    )
+    gamma: NonNegative = parameter(
+        1.0, "weight of the graph's edges between neighbours in one view", sweep=(0.1, 1.0, 10.0)
+    )
     clusters: Count | None = clusters_parameter()
     neighbors: Count = neighbors_parameter()
     growth: Annotated[Positive, Field(gt=1)] = parameter(
-        1.1, "the pace's factor each round", sweep=(1.05, 1.1, 1.3, 2.0)
+        1.1,
+        "factor by which the largest accepted error grows each round",
+        sweep=(1.05, 1.1, 1.3, 2.0),
     )
     max_iter: Iterations = parameter(30, "most rounds", sweep=(1, 5, 10, 30))
     seed: Seed = seed_parameter("k-means")

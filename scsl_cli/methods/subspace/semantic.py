@@ -30,11 +30,26 @@ _STOPPING = {"maxiter": 2000, "ftol": 1e-11, "gtol": 1e-7}
 
 @estimator
 class SM(ClassicalMethod):
-    """Semantic matching: an item's embedding is its vector of class posteriors.
+    """Semantic matching embeds an item as the probabilities that a classifier gives its labels.
 
-    In each view, minimises ½‖W‖² - C Σᵢ Σₗ Yᵢₗ log softmax(xᵢW + b)ₗ, so an item counts once for
-    each label that it carries.
-    `transform` returns an items × labels array for each view.
+    It fits a multinomial logistic regression to each view, with weights W and biases b that
+    minimise
+
+        ½‖W‖² − C Σᵢ Σₗ Yᵢₗ log softmax(xᵢW + b)ₗ.
+
+    The sums run over the items i and the labels l, xᵢ is an item's centred features, and C is the
+    parameter `C`. `transform` returns an items × labels array for each view.
+
+    `measure` says how two vectors of probabilities are compared. `cosine` takes their cosine as
+    they are. `correlation` first subtracts each vector's mean. `centred-dot` is the dot product of
+    those centred vectors, which Rasiwasia et al. call centred correlation. The default search and
+    `tune: true` try the first two.
+
+    Departures: the classifier is one softmax over all labels. Commonly used scripts for this method
+    fit each class against the rest, which moves MAP by up to 0.036. An item counts once for each
+    label that it carries.
+
+    Cost: time nd² + d³, then ndc for each step of the solver, and memory d² + n(d + c).
 
     N. Rasiwasia, J. Costa Pereira, E. Coviello, G. Doyle, G. Lanckriet, R. Levy and N. Vasconcelos,
     "A new approach to cross-modal multimedia retrieval", ACM Multimedia, 2010.
@@ -56,15 +71,17 @@ class SM(ClassicalMethod):
     effort = ON_A_SAMPLE
 
     C: Positive = penalty_parameter(
-        30.0, "weight of the log loss", LOSS_WEIGHTS, start=10.0, powers=(-1,)
+        30.0,
+        "weight of the classifier's loss; less regularises more",
+        LOSS_WEIGHTS,
+        start=10.0,
+        powers=(-1,),
     )
     measure: Literal["cosine", "correlation", "centred-dot"] = chosen_parameter(
         "cosine",
-        "correlation centres the posteriors; centred-dot also leaves them unnormalised",
+        "how label probabilities are compared: cosine, correlation or centred-dot",
         grid=("cosine", "correlation"),
         sweep=("cosine", "correlation", "centred-dot"),
-        detail="The cosine takes them as they are. The authors' centred correlation is "
-        "centred-dot, their dot product after centring.",
     )
 
     @property
@@ -92,10 +109,22 @@ class SM(ClassicalMethod):
 
 @estimator
 class SCM(SM):
-    """Semantic correlation matching of two views.
+    """Semantic correlation matching predicts label probabilities from the output of CCA.
 
-    Runs `SM` on the output of `CCA`, so an item's embedding is its vector of class posteriors.
-    `transform` returns an items × labels array for each view.
+    It projects two views to `dim` dimensions by `cca`, and runs `sm` on the result. An item's
+    embedding is thus its vector of label probabilities. `transform` returns an items × labels array
+    for each view.
+
+    `measure` says how two vectors of probabilities are compared. `cosine` takes their cosine as
+    they are. `correlation` first subtracts each vector's mean. `centred-dot` is the dot product of
+    those centred vectors, which Rasiwasia et al. call centred correlation. The default search and
+    `tune: true` try the first two.
+
+    Departures: the classifier is one softmax over all labels. Commonly used scripts for this method
+    fit each class against the rest, which moves MAP by up to 0.036. An item counts once for each
+    label that it carries.
+
+    Cost: time nd² + d³, then nc × `dim` for each step of the solver, and memory d² + n(d + c).
 
     N. Rasiwasia, J. Costa Pereira, E. Coviello, G. Doyle, G. Lanckriet, R. Levy and N. Vasconcelos,
     "A new approach to cross-modal multimedia retrieval", ACM Multimedia, 2010.
@@ -120,7 +149,11 @@ class SCM(SM):
 
     # CCA's output has the same scale, whatever the features have.
     C: Positive = penalty_parameter(
-        30.0, "weight of the log loss", LOSS_WEIGHTS, start=0.1, powers=()
+        30.0,
+        "weight of the classifier's loss; less regularises more",
+        LOSS_WEIGHTS,
+        start=0.1,
+        powers=(),
     )
     dim: Count = parameter(DEFAULT_DIM, "dimensions of CCA's space", sweep=(5, 10, 15, 20))
     ridge: NonNegative = ridge_parameter(1.0, (1e-4, 1e-2, 1.0, 10.0, 100.0), is_main=False)
