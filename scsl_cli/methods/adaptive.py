@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from math import inf
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from scsl_cli.common.arrays import Labels, Matrix
-from scsl_cli.common.errors import InputError
+from scsl_cli.common.errors import InputError, describe
 from scsl_cli.common.feedback import Note
 from scsl_cli.methods.base import Items, Method, Role
 from scsl_cli.methods.choice import Choice, Point, climb, open_choices
@@ -25,6 +25,20 @@ from scsl_cli.retrieval.truth import Truth
 THOROUGH_HELD_OUT = 1500
 HARMFUL = 0.02  # of MAP
 BY_TRUE_LABELS = Note("its unset parameters are chosen by the true labels", "protocol")
+
+
+class Search(NamedTuple):
+    """What a search found.
+
+    Attributes:
+        values: The best values of the open parameters, or their starts if there is no score.
+        score: Their held-out MAP. It is None if the items are too few, or every candidate failed.
+        failure: Why the first candidate failed, if they all did.
+    """
+
+    values: Point
+    score: float | None
+    failure: str | None = None
 
 
 @estimator
@@ -49,12 +63,19 @@ class AdaptiveMethod(Method):
         huge = [] if data.is_fold else [_huge_columns(*pair) for pair in origin]
         if not (any(huge) or self._open_choices()):
             return
-        chosen, score = self._search(data)
+        chosen, score, failure = self._search(data)
         if any(huge) and (score is None or self._score_if_tamed(data, origin) > score + HARMFUL):
             name, columns = next(p for p in zip(self.view_names_, huge, strict=True) if p[1])
             raise InputError(
                 f"column {columns[0] + 1} of view {name} has a far larger scale than most, and "
                 "drowns them. Put standardize first in preprocess, or leave that column out."
+            )
+        if failure and (searched := self._searched_choices()):
+            self._candidate(chosen).learn(data)  # a fault of all the rows is no fault of the search
+            keys = [name for name, choice in searched.items() if choice.is_main] or list(searched)
+            raise InputError(
+                f"no value of {', '.join(searched)} could be scored on held-out training items "
+                f"({failure.rstrip('.')}). Give {' and '.join(keys)}, and no search is made."
             )
         self.effective_params_ |= chosen
         if chosen and score is not None and not np.array_equal(self._labels(data), data.labels):
@@ -67,7 +88,7 @@ class AdaptiveMethod(Method):
             views = [preprocessed(Scales.from_view(view).tamed(), steps) for view, steps in origin]
             return data.with_views(views)
 
-        return self._search(data.shared("tamed", (), tamed))[1] or 0
+        return self._search(data.shared("tamed", (), tamed)).score or 0
 
     def _labels(self, data: TrainingSet) -> Labels:
         """Return the labels that score a search."""
@@ -76,10 +97,14 @@ class AdaptiveMethod(Method):
     def _open_choices(self) -> dict[str, Choice]:
         return open_choices(choices_of(type(self)), vars(self))
 
-    def _search(self, data: TrainingSet) -> tuple[Point, float | None]:
-        """Return the best values of the open parameters, and their held-out MAP if there is one."""
+    def _searched_choices(self) -> dict[str, Choice]:
+        """Return the open parameters that have an effect."""
         idle = self.idle_parameters()
-        choices = {name: c for name, c in self._open_choices().items() if name not in idle}
+        return {name: c for name, c in self._open_choices().items() if name not in idle}
+
+    def _search(self, data: TrainingSet) -> Search:
+        """Search for the values of the open parameters that have the best held-out MAP."""
+        choices = self._searched_choices()
         fixed = {name: choice.fixed for name, choice in self._open_choices().items()}
         scales = list(map(Scales.from_view, data.views))
         starts = combinations({name: choice.starts(scales) for name, choice in choices.items()})
@@ -92,28 +117,33 @@ class AdaptiveMethod(Method):
         key = effort.items, effort.held_out
         folds = data.shared("held out", key, lambda: held_out_folds(data, effort))
         if not folds:
-            return fixed | starts[len(starts) // 2], None
+            return Search(fixed | starts[len(starts) // 2], None)
         scores: dict[str, float] = {}
+        failures: list[str] = []
 
         def score(point: Point) -> float:
             if repr(point) not in scores:
-                scores[repr(point)] = self._held_out_score(fixed | point, folds, self._labels(data))
+                try:
+                    found = self._held_out_score(fixed | point, folds, self._labels(data))
+                except (ValueError, ArithmeticError) as error:
+                    found = -inf
+                    failures.append(describe(error))
+                scores[repr(point)] = found
             return scores[repr(point)]
 
         start = max(starts, key=score)
         best = max((climb(start, order, score, effort.patience) for order in orders), key=score)
-        return fixed | best, score(best)
+        if score(best) == -inf:
+            return Search(fixed | best, None, failures[0])
+        return Search(fixed | best, score(best))
 
     def _held_out_score(self, point: Point, folds: Sequence[HeldOut], labels: Labels) -> float:
-        """Return the mean MAP over the folds with these values, or minus infinity if they fail."""
+        """Return the mean MAP over the folds with these values."""
         scores = []
-        try:
-            for fold in folds:
-                model = self._candidate(point)
-                model.chains_ = [view.steps for view in model.learn(fold.training)]
-                scores.append(model._fold_map(fold, labels))
-        except (ValueError, ArithmeticError):  # the fit on all rows will say why, if it fails too
-            return -inf
+        for fold in folds:
+            model = self._candidate(point)
+            model.chains_ = [view.steps for view in model.learn(fold.training)]
+            scores.append(model._fold_map(fold, labels))
         return float(np.mean(scores))
 
     def _fold_map(self, fold: HeldOut, labels: Labels) -> float:

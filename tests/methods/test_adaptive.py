@@ -117,6 +117,29 @@ def test_too_few_items_leave_the_choice_to_the_scale():
     assert DLFH(max_iter=2).fit([view[:30] for view in views], labels[:30]).penalty == 1e8
 
 
+def with_a_class_of_one_item():
+    """The fold that holds that item out has one class left, from which nothing can be learnt."""
+    return sample(size=60)[0], (np.arange(60) == 0).astype(int)
+
+
+def test_a_search_in_which_every_candidate_fails_chooses_nothing():
+    with pytest.raises(ValueError, match=r"no value of penalty .* learnt.* Give penalty"):
+        DLFH(max_iter=2).fit(*with_a_class_of_one_item())
+    assert DLFH(max_iter=2, penalty=1).fit(*with_a_class_of_one_item()).chosen_params() == {}
+
+
+def test_the_search_is_not_blamed_for_a_fit_that_fails_on_all_rows():
+    with pytest.raises(ValueError, match="nothing can be learnt") as refusal:
+        DLFH(max_iter=2).fit(sample(size=60)[0], np.ones(60))
+    assert "penalty" not in str(refusal.value)
+
+
+def test_a_huge_column_is_refused_where_no_fold_can_show_it_harmless():
+    views, labels = with_a_class_of_one_item()
+    with pytest.raises(ValueError, match="far larger scale"):
+        DLFH(max_iter=2, penalty=1).fit([views[0], views[1] * [1e6, *[1] * 7]], labels)
+
+
 @given(items=st.integers(50, 400), copies=st.integers(1, 3), most=st.sampled_from([None, 30]))
 def test_no_held_out_item_has_a_row_among_the_fitted(items, copies, most):
     groups = np.random.default_rng(items).permutation(np.repeat(np.arange(items), copies))
