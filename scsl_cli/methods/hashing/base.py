@@ -142,13 +142,16 @@ def shared_between_modes(learn: Learn[Hasher]) -> Learn[Hasher]:
 
     @wraps(learn)
     def shared(self: Hasher, data: TrainingSet) -> list[View]:
+        own_notes = list(self.notes_)  # of this row's search, which another row may not have made
+
         def fit() -> tuple[list[View], dict[str, Array], list[str], dict[str, Any]]:
             views = learn(self, data)
-            return views, HashingMethod.get_state(self), self.notes_, self.effective_params_
+            notes = self.notes_[len(own_notes) :]
+            return views, HashingMethod.get_state(self), notes, self.effective_params_
 
         views, state, notes, effective = data.shared("hashing", fit_key(self, "database"), fit)
         HashingMethod.set_state(self, state)
-        self.notes_, self.effective_params_ = list(notes), self.effective_params_ | effective
+        self.notes_, self.effective_params_ = own_notes + notes, self.effective_params_ | effective
         return list(views)
 
     return shared
