@@ -1,6 +1,7 @@
 """A saved model's rankings for trec_eval, and its embeddings for use elsewhere."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from scsl_cli.datasets.export import save_arrays, split_arrays
 from scsl_cli.experiments.history import row_stem
 from scsl_cli.experiments.plan import Direction
 from scsl_cli.experiments.runner import Run
-from scsl_cli.experiments.scoring import Sides
+from scsl_cli.experiments.scoring import Sides, require_unseen_queries
 from scsl_cli.experiments.search import Embedder
 from scsl_cli.methods.base import Role
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides
@@ -71,7 +72,10 @@ def _embeddings(embedder: Embedder, split: str, is_named: bool) -> dict[str, Arr
     for view, role in product(embedder.dataset.widths, roles):
         name = f"{view}_query" if role == "query" else view
         try:
-            arrays[name] = embedder.embed_split(split, view, role)
+            embeddings = embedder.embed_split(split, view, role)
+            if role == "gallery":
+                _require_searchable(embedder, split)
+            arrays[name] = embeddings
         except InputError as error:
             # Fused and learnt codes may exist only for the items that are searched.
             is_of_database = role == "gallery" and model.database_mode in ("fused", "learnt")
@@ -85,6 +89,19 @@ def _embeddings(embedder: Embedder, split: str, is_named: bool) -> dict[str, Arr
             raise InputError(message)
         note(message)
     return arrays
+
+
+def _require_searchable(embedder: Embedder, split: str) -> None:
+    """Refuse the gallery codes of a split that a run would refuse as its gallery."""
+    plan = replace(embedder.plan, gallery=split)
+    try:
+        require_unseen_queries(embedder.model, embedder.trial.data, plan)
+    except InputError as error:  # its remedy, another gallery, would not give these codes
+        raise InputError(
+            "database: fused makes an item's code from all its views, and these items hold the "
+            "queries, so each would search a code that was made from it. Use the _query arrays, "
+            "or database: view."
+        ) from error
 
 
 def _qrels(embedder: Embedder, direction: Direction) -> Iterator[str]:

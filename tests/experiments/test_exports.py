@@ -8,7 +8,7 @@ import pytest
 import pytrec_eval
 
 from scsl_cli import mean_average_precision
-from tests.support.projects import write_project
+from tests.support.projects import block, write_config, write_project
 
 pytestmark = pytest.mark.usefixtures("project")
 TREC_NAMES = {
@@ -109,6 +109,20 @@ def test_hash_codes_made_from_the_exported_rows(scsl):
     np.savez("e.npz", test_image=a, test_text=2 * b - 1, test_ids=rows["test_ids"])
     found = scsl.maps("train -c run.yaml --set dataset.subset=multi-label")["mine"]
     assert found["image->text"] == mean_average_precision(a, b, labels, labels, "any", "hamming")
+
+
+@pytest.mark.parametrize("database", ["fused", "learnt"])
+def test_queries_get_no_codes_that_were_made_from_both_their_views(scsl, database):
+    splits = {"train": block("train"), "test": block("test"), "gallery": block("test")}
+    row = {"bits": 4, "gamma": 0.01, "max_iter": 2, "database": database}
+    write_config(
+        {"kind": "arrays", **splits}, methods={"cmfh": row}, evaluation={"gallery": "train"}
+    )
+    scsl("train -c run.yaml")
+    assert "test_image, test_text cannot be written" in scsl("embed -c run.yaml -o e.npz").err
+    names = set(np.load("e.npz"))
+    assert names >= {"train_image", "train_text", "test_image_query", "test_text_query"}
+    assert not names & {"test_image", "test_text", "gallery_image", "gallery_text"}
 
 
 def test_an_empty_id_is_still_a_field_in_trec_files(scsl, project):
