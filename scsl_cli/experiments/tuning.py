@@ -63,13 +63,13 @@ def cross_validate(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Vali
     board.add(trial.candidates())
     if not board.means:
         raise board.failures[0]
-    chosen = max(trial.candidates(), key=board.merit)
+    best_of_grid = max(trial.candidates(), key=board.merit)
     values = list(map(board.merit, board.scored))
     notes = []
     if failures := board.failures:
         notes.append(f"{len(failures)} candidates failed: {describe(failures[0])}")
 
-    edges = _at_an_edge(trial.grids, chosen)
+    edges = _at_an_edge(trial.grids, best_of_grid)
     open_ended = {name: trial.choices[name] for name in edges if name in trial.open_ended}
 
     def merit(point: Point) -> float:
@@ -77,8 +77,8 @@ def cross_validate(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Vali
             board.add([point, *_cheap_neighbours(point, open_ended)])
         return board.merit(point)
 
-    chosen = climb(chosen, open_ended, merit)
-    if len(values) > 1 and np.ptp(values) < 1e-12:
+    chosen = climb(best_of_grid, open_ended, merit)
+    if chosen == best_of_grid and len(values) > 1 and np.ptp(values) < 1e-12:
         notes.append(f"all {len(values)} candidates tie in {board.metric}, so the first is used")
     elif closed := [f"{n} {value_text(chosen[n])}" for n in edges if n not in open_ended]:
         notes.append(Note(f"tuned to the edge of the grid: {', '.join(closed)}", "grid"))
@@ -177,7 +177,11 @@ def _cheap_neighbours(point: Point, choices: dict[str, Choice]) -> list[Point]:
 
 
 def _at_an_edge(grids: dict[str, tuple[Any, ...]], chosen: Point) -> list[str]:
-    """Return the parameters whose chosen number has none on one side of it. 0 is no edge."""
+    """Return the parameters whose chosen value is the smallest or the largest of their grid.
+
+    Only a grid of two or more numbers has edges. A smallest value of 0 is not one, as there is
+    nothing below it to try.
+    """
     return [
         name
         for name, grid in grids.items()

@@ -8,6 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from scsl_cli import CCA, load_model, mean_average_precision
+from scsl_cli.experiments.tuning import Scoreboard
 from scsl_cli.methods.model_files import read_model
 from scsl_cli.methods.registry import METHOD_NAMES, method_class
 from scsl_cli.methods.subspace.base import ClassicalMethod
@@ -112,6 +113,13 @@ def test_ties_edges_caps_and_every_repeats_choice_are_said(scsl):
     assert (
         "edge of the grid: dim 4" in scsl("train -c run.yaml --set methods.scsl.dim.grid=1,2,4").err
     )
+
+
+def test_no_tie_is_said_once_a_value_past_the_grid_has_won(scsl, monkeypatch):
+    monkeypatch.setattr(Scoreboard, "value", lambda _, point: float(point["ridge"] < 0.01))
+    write_project(methods={"regression": {"tune": True}})
+    row = scsl.rows("train -c run.yaml")["regression"]
+    assert row["tuned"]["ridge"] < 0.01 and row["notes"] == []
 
 
 def test_a_rank_is_tuned_downwards(scsl):
