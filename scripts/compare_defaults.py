@@ -3,7 +3,7 @@
     python scripts/compare_defaults.py -c wiki -c mine [-m cca -m gmlda] [--splits 5]
 
 Each config's dataset is run as it is, and after `l2`. Both fits see training rows only. The exit
-status is 1 if a default is more than 0.03 MAP below its tuned figure.
+status is 1 if a row fails, or if a default is more than 0.03 MAP below its tuned figure.
 """
 
 import argparse
@@ -52,7 +52,7 @@ def main() -> None:
         for steps in ([], ["l2"])
         for method in methods
     ]
-    sys.exit(any(gap is not None and gap > MOST_GAP for gap in gaps))
+    sys.exit(any(gap is None or gap > MOST_GAP for gap in gaps))
 
 
 if __name__ == "__main__":
