@@ -223,7 +223,10 @@ class Method(BaseEstimator, ABC):
 
     @property
     def needs_role(self) -> bool:
-        """Whether that is so of `transform_view`, which never gives fused or learnt codes."""
+        """Whether `transform_view` must be told if its rows are queries or gallery items.
+
+        Fused and learnt codes do not count: they differ by role, but only `embed` gives them.
+        """
         return self.has_roles and self.database_mode in (None, "view")
 
     @property
@@ -282,7 +285,11 @@ class Method(BaseEstimator, ABC):
             )
 
     def _require_memory(self, data: TrainingSet) -> None:
-        """Refuse what grows with the rows past the memory, before a search on a sample of them."""
+        """Raise InputError if a fit on all the training rows would need too much memory.
+
+        It runs before the search for unset parameters, which may use only a sample of the rows,
+        so that no time is spent on a fit that must fail. By default it checks nothing.
+        """
 
     def _settle_parameters(self, data: TrainingSet) -> None:
         """Choose the parameters that are left to the data, before `learn`. By default none is."""

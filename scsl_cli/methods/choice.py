@@ -30,7 +30,8 @@ class Choice:
         start: Where a search starts.
         powers: An absolute penalty starts at `start` times a view's mean eigenvalue to a power.
         is_relative: Whether it is a multiple of the mean eigenvalue already.
-        is_main: Whether to give it is to ask for no search at all.
+        is_main: Whether this is the method's main parameter. If the user gives it a value, nothing
+            is searched, and every unset parameter takes its `fixed` value.
     """
 
     fixed: Any

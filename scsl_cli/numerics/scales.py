@@ -20,7 +20,12 @@ FEWEST_ROWS = 20  # in fewer, any column may stand out by chance
 
 @dataclass(frozen=True, eq=False)
 class Scales:
-    """The variance of each column of a view, and the median of those that vary."""
+    """The scales of a view's columns, which show any huge column and where a penalty should start.
+
+    Attributes:
+        variances: Each column's variance in the first rows, or in all of a large sparse view.
+        median: The median of the variances that are not 0. It is 1 if no column varies.
+    """
 
     view: View
     variances: Vector

@@ -19,9 +19,10 @@ Origin = Sequence[tuple[View, Sequence[Preprocessing]]]
 
 @dataclass(frozen=True)
 class Goal:
-    """What of a run's protocol bears on the best parameters.
+    """How a run will score a fit, so that the search for its parameters can score alike.
 
     Attributes:
+        relevance: The rule that says which gallery items are relevant to a query.
         searches_training: Whether the gallery is mostly training items, which a fit may remember.
     """
 
