@@ -1,4 +1,4 @@
-# Needs no download: collages of handwritten digits with careless tags. The data is generated.
+# Generated collages of handwritten digits, with careless tags. It needs no download.
 name: demo
 dataset:
   source: {kind: demo}

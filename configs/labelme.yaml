@@ -1,4 +1,4 @@
-# The SCSM slides' protocol on LabelMe: GIST and tags.
+# Liang et al.'s protocol for the method SCSM, on LabelMe: GIST and tags.
 # No public copy is known, so point the views and labels at your own arrays.
 name: labelme
 dataset:

@@ -21,7 +21,8 @@ methods:
   jfssl: *baseline
   ml-cca: *baseline
   scsl: {dim: 20}
-evaluation: {relevance: any}  # the paper states no rule: see docs/results.md
+evaluation: {relevance: any}  # the paper states no rule: see docs/how-to/tables.md
+table: {style: paper, names: {ml-cca: ML-CCA}}
 figures:  # to name sweep is to have a report run it, for the paper's Fig. 5
   draw: [sweep, precision-recall, precision-scope, per-label, objective, label-correlation, times]
 published:

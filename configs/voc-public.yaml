@@ -1,5 +1,5 @@
-# The paper's VOC2007 subset from public downloads alone. The tags are model-labelled, by a
-# detector, so these are not the paper's features. Needs the [detect] extra.
+# The SCSL paper's VOC2007 subset, from public downloads alone. The tags are model-labelled,
+# by a detector, so these are not the paper's features. Needs the [detect] extra.
 #   scsl train --config voc-public.yaml --download
 name: voc-public
 dataset:
@@ -31,9 +31,10 @@ methods:
   scm: *baseline
   jfssl: *baseline
   ml-cca: *baseline
-  # Its alpha is tuned too, as the paper's value is on another scale: see docs/scsl.md.
+  # Its alpha is tuned too, as the paper's value is on another scale: see docs/background/scsl.md.
   scsl: {dim: 20, tune: true}
-evaluation: {relevance: any}  # the paper states no rule: see docs/results.md
+evaluation: {relevance: any}  # the paper states no rule: see docs/how-to/tables.md
+table: {style: paper, names: {ml-cca: ML-CCA}}
 figures:  # to name sweep is to have a report run it, for the paper's Fig. 5
   draw: [sweep, precision-recall, precision-scope, per-label, examples, objective,
          label-correlation, times]

@@ -1,4 +1,4 @@
-# The SCSM slides' protocol on VOC2007: single-label images, GIST and absolute tag ranks.
+# Liang et al.'s protocol for the method SCSM, on VOC2007: single-label images, GIST and tag ranks.
 name: voc-single
 dataset:
   source: {kind: voc2007, root: data/voc2007, image: {field: gist}, text: {ranks: absolute}}

@@ -36,9 +36,10 @@ methods:
   scm: *baseline
   jfssl: *baseline
   ml-cca: *baseline
-  # Its alpha is tuned too, as the paper's value is on another scale: see docs/scsl.md.
+  # Its alpha is tuned too, as the paper's value is on another scale: see docs/background/scsl.md.
   scsl: {dim: 20, tune: true}
-evaluation: {relevance: any}  # the paper states no rule: see docs/results.md
+evaluation: {relevance: any}  # the paper states no rule: see docs/how-to/tables.md
+table: {style: paper, names: {ml-cca: ML-CCA}}
 figures:  # to name sweep is to have a report run it, for the paper's Fig. 5
   draw: [sweep, precision-recall, precision-scope, per-label, objective, label-correlation, times]
 published:

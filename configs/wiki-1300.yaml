@@ -1,5 +1,5 @@
-# The SCSM slides' protocol on Wikipedia: 1300 training and 1566 test pairs. The slides do not
-# list the split, so it is drawn: 130 pairs a class.
+# Liang et al.'s protocol for the method SCSM, on Wikipedia: 1300 training and 1566 test pairs.
+# They do not list the split, so it is drawn: 130 pairs a class.
 name: wiki-1300
 dataset:
   source: {kind: wiki, root: data/wiki, split: {train_per_class: 130, seed: 0}}

@@ -1,6 +1,6 @@
 # Hashing on the Wikipedia set: the 693 test pairs query the 2,173 training pairs.
 # Each baseline has its authors' penalty and their way to encode the database, which reproduces
-# the published figures. Only rows of one mode compete.
+# the published scores. Only rows of one mode compete.
 name: wiki-hashing
 dataset:
   path: data/wiki.h5

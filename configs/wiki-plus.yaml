@@ -1,4 +1,4 @@
-# The SCSM slides' protocol on Wiki++: CNN features and word counts.
+# Liang et al.'s protocol for the method SCSM, on Wiki++: CNN features and word counts.
 # No public copy is known, so point the views and labels at your own arrays.
 name: wiki-plus
 dataset:

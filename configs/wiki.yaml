@@ -1,5 +1,5 @@
 # The Wikipedia set of Rasiwasia et al. with its own split: SCSL, PPR and classical baselines.
-# Add --tune to cross-validate them. The published figures need --set evaluation.ap=11-point.
+# Add --tune to cross-validate them. The published scores need --set evaluation.ap=11-point.
 name: wiki
 dataset:
   path: data/wiki.h5

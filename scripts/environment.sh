@@ -1,4 +1,4 @@
-# Sourced by the other scripts. Defines `set_up`, which sets up .venv in the project's folder.
+# Sourced by the other scripts. It sets up .venv in the project's folder.
 
 project=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 environment=${SCSL_VENV:-$project/.venv}
@@ -17,6 +17,11 @@ set_up() {
         cp "$project/pyproject.toml" "$marker"
     fi
     PATH="$environment/bin:$PATH"
+}
+
+# use_scsl: keeps the active environment if scsl is installed there, and otherwise sets up .venv.
+use_scsl() {
+    { command -v scsl && python3 -P -c 'import scsl_cli'; } >/dev/null 2>&1 || set_up
 }
 
 find_python() {

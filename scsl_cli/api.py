@@ -81,4 +81,7 @@ def run(
         runs = [train(job, workers, fresh) for job in opened]
     for failure in filter(None, (done.store.failure for done in runs)):
         note(f"the run was not saved: {failure}")
-    return RunResults([done.results for done in runs], runs[0].job.config.table)
+    results = RunResults([done.results for done in runs], runs[0].job.config.table)
+    for message in results.row_notes():
+        note(message)
+    return results

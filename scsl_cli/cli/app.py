@@ -5,7 +5,7 @@ import os
 import sys
 import traceback
 from _thread import interrupt_main
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from threading import Timer
 from typing import Annotated
@@ -24,15 +24,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command()(data_commands.prepare)
-app.command()(run_commands.train)
-app.command("eval")(run_commands.evaluate)
-app.command()(run_commands.sweep)
-app.command()(run_commands.report)
-app.command()(model_commands.search)
-app.command()(model_commands.embed)
-app.command()(data_commands.inspect)
-app.command()(model_commands.methods)
+COMMANDS: dict[str, Callable[..., None]] = {
+    "train": run_commands.train,
+    "sweep": run_commands.sweep,
+    "eval": run_commands.evaluate,
+    "report": run_commands.report,
+    "inspect": data_commands.inspect,
+    "prepare": data_commands.prepare,
+    "search": model_commands.search,
+    "embed": model_commands.embed,
+    "methods": model_commands.methods,
+}
+for _name, _command in COMMANDS.items():
+    # A summary that is given is wrapped to the terminal, where one that is derived is cut off.
+    app.command(_name, short_help=str(_command.__doc__).partition("\n")[0])(_command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -52,14 +57,19 @@ def _scsl(
 ) -> None:
     """Cross-modal retrieval experiments: SCSL and its baselines under one protocol.
 
-    Start with `scsl train`, which runs a demo.
+    \b
+    scsl train                                              a demo
+    scsl train --config voc.yaml --data features.h5         the paper's Table 2
+    scsl sweep alpha --config voc.yaml --data features.h5   the effect of alpha
     """
     from scsl_cli.cli.output import feedback_on_stderr
 
     context.with_resource(feedback_on_stderr())
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main(
+    arguments: Sequence[str] | None = None, program: typer.Typer = app, name: str = "scsl"
+) -> None:
     """Run a command. Bad input gets one message and exit status 2, with no traceback."""
     # NumPy and SciPy each bring an OpenBLAS, and the idle one's threads would spin on the cores.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
@@ -68,7 +78,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     words = sys.argv[1:] if arguments is None else list(arguments)
     try:
         with _interruptible():
-            app(words, prog_name="scsl")
+            program(words, prog_name=name)
     except (InputError, OSError, MemoryError, OwnCodeError) as error:
         if "--debug" in words:
             traceback.print_exc()

@@ -23,7 +23,10 @@ from scsl_cli.common.errors import InputError
 def prepare(
     file: Annotated[
         Path | None,
-        Argument(help="Where --export writes: .npz or .mat. Default: beside the dataset."),
+        Argument(
+            metavar="[FILE]",
+            help="Where --export writes: .npz or .mat. Default: beside the dataset.",
+        ),
     ] = None,
     config: ConfigName = None,
     overrides: Overrides = None,
@@ -33,12 +36,16 @@ def prepare(
     download: Download = False,
     force: Annotated[bool, Option("--force", help="Rebuild even if nothing has changed.")] = False,
     export: Annotated[
-        bool, Option("--export", help="Also write each split's rows, labels and ids to FILE.")
+        bool, Option("--export", help="Also write each split's features, labels and ids to FILE.")
     ] = False,
     allow_code: AllowCode = False,
     debug: Debug = False,
 ) -> None:
-    """Build the HDF5 dataset from its source files."""
+    """Build the dataset, and show what was read.
+
+    `train` does this itself when it has to. Run it first to check the counts, to see any leak, or
+    before many jobs start at once.
+    """
     from scsl_cli.cli.output import show
     from scsl_cli.common.feedback import note
     from scsl_cli.experiments.job import open_job, prepare_job
@@ -61,14 +68,20 @@ def prepare(
 
 
 def inspect(
-    file: Annotated[Path, Argument(help="An array file, a prepared dataset or a saved model.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="An array file, a prepared dataset or a saved model.")
+    ],
     form: OutputFormat = Format.table,
     write: Annotated[
-        Path | None, Option(metavar="FILE", help="Save the config, as in --write mine.yaml.")
+        Path | None, Option(metavar="FILE", help="Save the config under this name.")
     ] = None,
     debug: Debug = False,
 ) -> None:
-    """List a file's arrays with a config to start from, or describe a dataset or model."""
+    """Describe a file of arrays, a dataset or a model.
+
+    For arrays it also prints a config to start from. That rests on guesses from their names, shapes
+    and values, so read it before you use it.
+    """
     from scsl_cli.cli.output import show
     from scsl_cli.report.listings import file_listing
 

@@ -57,7 +57,11 @@ def search(
     allow_code: AllowCode = False,
     debug: Debug = False,
 ) -> None:
-    """List the best items for one query, by the saved ppr, scsl or first model."""
+    """List the best items for one query.
+
+    It uses the saved `ppr` model, or else `scsl`, or else the first row. The run is chosen as for
+    `eval`.
+    """
     from scsl_cli.cli.output import show
     from scsl_cli.experiments import search as searching
     from scsl_cli.report.listings import hits_listing
@@ -98,7 +102,11 @@ def embed(
     allow_code: AllowCode = False,
     debug: Debug = False,
 ) -> None:
-    """Write the embeddings of the saved scsl or first model, with ids and labels."""
+    """Write a saved model's embeddings, with ids and labels.
+
+    It uses the saved `scsl` model, or else the first row. The run is chosen as for `eval`. A note
+    names each array that the model cannot have, such as learnt or fused codes of test items.
+    """
     from scsl_cli.experiments.exports import export_embeddings
     from scsl_cli.experiments.history import row_stem
     from scsl_cli.experiments.search import Embedder
@@ -114,11 +122,13 @@ def embed(
 
 
 def methods(
-    names: Annotated[list[str] | None, Argument(help="Explain these methods' parameters.")] = None,
+    names: Annotated[
+        list[str] | None, Argument(metavar="[NAME]...", help="Explain these methods' parameters.")
+    ] = None,
     form: OutputFormat = Format.table,
     debug: Debug = False,
 ) -> None:
-    """List the methods, with their parameters and references."""
+    """List the methods, or explain their parameters."""
     from scsl_cli.cli.output import show
     from scsl_cli.report.listings import methods_listing
 

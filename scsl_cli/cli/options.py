@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from scsl_cli.experiments.job import Request
 
 METHOD_FAILED, BAD_INPUT, CHECK_FAILED = 1, 2, 3
+CONFIG_HELP = "A YAML file: here, in ./configs, or packaged. Default: the demo."
 
 
 class Format(StrEnum):
@@ -32,7 +33,7 @@ ConfigName = Annotated[
         "--config",
         "-c",
         metavar="FILE",
-        help="As given, in ./configs, or packaged. Default: the demo.",
+        help=CONFIG_HELP,
     ),
 ]
 ConfigNames = Annotated[
@@ -41,22 +42,30 @@ ConfigNames = Annotated[
         "--config",
         "-c",
         metavar="FILE",
-        help="As given, in ./configs, or packaged; one for each dataset. Default: the demo.",
+        help=f"{CONFIG_HELP} Repeat it for several datasets.",
     ),
 ]
 Overrides = Annotated[
     list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Override a config key. Repeatable."),
+    Option(
+        "--set", metavar="KEY=VALUE", help="Change a key of the config, as in seed=1. Repeatable."
+    ),
 ]
 MethodNames = Annotated[
     list[str] | None,
-    Option("--method", "-m", metavar="NAME", help="A row, any method, or all. Repeatable."),
+    Option(
+        "--method",
+        "-m",
+        metavar="NAME",
+        help="Run only this row, variant or built-in method; `all` adds every one. Repeatable.",
+    ),
 ]
 MethodName = Annotated[
-    str | None, Option("--method", "-m", metavar="NAME", help="The saved model.")
+    str | None, Option("--method", "-m", metavar="NAME", help="The row whose model to use.")
 ]
 OutputFormat = Annotated[
-    Format, Option("--format", "-f", case_sensitive=False, help="How to print.")
+    Format,
+    Option("--format", "-f", metavar="|".join(Format), case_sensitive=False, help="How to print."),
 ]
 DataFile = Annotated[
     str | None,
@@ -70,16 +79,24 @@ RunId = Annotated[
 ]
 Synthetic = Annotated[bool, Option("--synthetic", help="Use generated data of the config's shape.")]
 Tune = Annotated[
-    bool | None, Option("--tune/--no-tune", show_default=False, help="Set tune on every method.")
+    bool | None,
+    Option(
+        "--tune/--no-tune",
+        show_default=False,
+        help="Turn cross-validation on or off for every row.",
+    ),
 ]
-Download = Annotated[bool, Option("--download", help="Fetch dataset.download first.")]
+Download = Annotated[
+    bool, Option("--download", help="Fetch the files that the config lists first.")
+]
 AllowCode = Annotated[
     bool, Option("--allow-code", help="Let the config run the Python code that it names.")
 ]
 Debug = Annotated[bool, Option("--debug", help="Show the traceback of any error.")]
 Fresh = Annotated[bool, Option("--fresh", help="Compute again what the run folder already holds.")]
 Jobs = Annotated[
-    int, Option("--jobs", "-j", metavar="N", help="Local processes; -1 for one a core.")
+    int,
+    Option("--jobs", "-j", metavar="N", help="Run in so many processes; -1 for one for each core."),
 ]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
@@ -87,7 +104,8 @@ Scheduler = Annotated[
 Tolerance = Annotated[
     float | None,
     Option(
-        metavar="TOLERANCE", help="Exit 3 if a figure is further than this from the published one."
+        metavar="TOLERANCE",
+        help="Exit with status 3 if a score is further than this from the published one.",
     ),
 ]
 Against = Annotated[

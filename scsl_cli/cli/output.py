@@ -3,15 +3,14 @@
 import json
 import logging
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from typer import Exit
 
 from scsl_cli.cli.options import BAD_INPUT, CHECK_FAILED, METHOD_FAILED, Format
+from scsl_cli.cli.progress import ProgressOnStderr
 from scsl_cli.common import feedback
 from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import settings_text
@@ -38,38 +37,15 @@ class _Notes(logging.Handler):
             print(f"note: {one_line(message)}", file=sys.stderr)
 
 
-class _Bars:
-    """Progress bars, on screen only while something is under way, so that no result mixes in."""
-
-    def __init__(self) -> None:
-        label = TextColumn("{task.description}", markup=False)
-        parts = (label, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-        console = Console(stderr=True)
-        self.progress = Progress(*parts, console=console, transient=True, redirect_stdout=False)
-
-    def __call__(self, steps: Iterable[Any], description: str, total: int) -> Iterator[Any]:
-        task = self.progress.add_task(one_line(description), total=total)
-        self.progress.start()
-        try:
-            for step in steps:
-                yield step
-                self.progress.advance(task)
-        finally:
-            self.progress.remove_task(task)
-            if not self.progress.tasks:
-                self.progress.stop()
-
-
 @contextmanager
 def feedback_on_stderr() -> Iterator[None]:
-    """Print the library's notes inside the block, and on a terminal its progress too."""
+    """Print the library's notes and progress inside the block."""
     with ExitStack() as undo:
         feedback.logger.addHandler(notes := _Notes())
         undo.callback(feedback.logger.removeHandler, notes)
-        if sys.stderr.isatty():
-            feedback.show_progress_with(bars := _Bars())
-            undo.callback(feedback.show_progress_with, None)
-            undo.callback(bars.progress.stop)
+        feedback.show_progress_with(progress := ProgressOnStderr())
+        undo.callback(feedback.show_progress_with, None)
+        undo.callback(progress.close)
         yield
 
 
@@ -90,6 +66,9 @@ def conclude(
     any_finished = any(run.finished for run in results.runs)
     if any_finished or form == Format.json:
         show(results.tables() if form != Format.json else [], results.to_dict(), form)
+    if form != Format.table or not results.settings.notes:  # or else they stand under the table
+        for message in results.row_notes():
+            note(message)
     _print_failures(results, debug)
     for run in runs:
         if run.store.failure:
@@ -121,5 +100,5 @@ def _passes(check: "Check", results: RunResults) -> bool:
     for line in lines:
         print(f"check failed: {line}", file=sys.stderr)
     if not lines:
-        note(f"check passed: every figure is within {check.tolerance:g}")
+        note(f"check passed: every score is within {check.tolerance:g}")
     return not lines

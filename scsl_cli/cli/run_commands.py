@@ -1,5 +1,6 @@
 """The commands that print a table of results: train, eval, sweep and report."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -54,7 +55,12 @@ def train(
     allow_code: AllowCode = False,
     debug: Debug = False,
 ) -> None:
-    """Fit the methods, save the models and print the MAP table."""
+    """Fit the methods, and print the table of their MAP.
+
+    It prepares the dataset if need be, tunes the rows that ask for it, and saves the models, the
+    results and a record of the run. Fits that the run folder already holds for the same data,
+    settings and version of scsl are reused.
+    """
     from scsl_cli.cli.output import conclude
     from scsl_cli.experiments import runner
 
@@ -77,11 +83,12 @@ def evaluate(
     run: RunId = None,
     synthetic: Synthetic = False,
     trec: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Also write TREC runs and qrels here.")
+        Path | None,
+        Option(metavar="FOLDER", help="Also write rankings and qrels for trec_eval here."),
     ] = None,
     depth: Annotated[
         int | None,
-        Option(min=1, metavar="N", help=f"Items a query in a TREC run. Default: {TREC_DEPTH}."),
+        Option(min=1, metavar="N", help=f"Items for each query in --trec. Default: {TREC_DEPTH}."),
     ] = None,
     check: Tolerance = None,
     against: Against = None,
@@ -90,7 +97,13 @@ def evaluate(
     allow_code: AllowCode = False,
     debug: Debug = False,
 ) -> None:
-    """Score the saved models again, with no refit."""
+    """Score saved models again, without fitting them.
+
+    It uses one recorded run: the one that `--run` names, or else the latest with exactly the
+    `--set` and `--data` that you give, or else the latest of all. Keys under `evaluation`, `table`,
+    `figures` and `published` may differ from that run's. Any other change to the config or the data
+    is refused.
+    """
     from scsl_cli.cli.output import conclude
     from scsl_cli.experiments import runner
     from scsl_cli.experiments.exports import export_trec
@@ -118,10 +131,17 @@ def sweep(
     config: ConfigName = None,
     values: Annotated[
         list[str] | None,
-        Option(metavar="A,B,C", help="Once for each parameter, in order, or as NAME=A,B,C."),
+        Option(
+            metavar="A,B,C",
+            help="The values to try: once for each parameter, in order, or as NAME=A,B,C.",
+        ),
     ] = None,
     on: Annotated[
-        ScoredOn, Option(help="Score the test split, as the paper does, or cross-validation folds.")
+        ScoredOn,
+        Option(
+            metavar="|".join(ScoredOn),
+            help="Score the test split, or cross-validation folds. Only folds name a best value.",
+        ),
     ] = ScoredOn.test,
     overrides: Overrides = None,
     methods: MethodNames = None,
@@ -135,10 +155,17 @@ def sweep(
     allow_code: AllowCode = False,
     debug: Debug = False,
 ) -> None:
-    """Vary one or two parameters and save the figure. On folds, mark the best value."""
+    """Vary one or two parameters, and draw the effect.
+
+    Without `--method` it sweeps SCSL, or else every row that has the parameter. Parameters that a
+    row tunes or leaves unset are chosen again at each point. The figure goes to `sweeps/` in the
+    run folder.
+    """
     from dataclasses import replace
 
     from scsl_cli.cli.output import conclude
+    from scsl_cli.common.feedback import note
+    from scsl_cli.config.loading import demo_path
     from scsl_cli.experiments import sweep as sweeping
     from scsl_cli.experiments.job import open_job
     from scsl_cli.experiments.runner import open_workers
@@ -148,6 +175,12 @@ def sweep(
 
     wanted = _values_by_parameter(parameters, values or [])
     options = {"tune": tune, "data": data, "synthetic": synthetic, "allow_code": allow_code}
+    if not config:
+        config = str(demo_path())
+        command = shlex.join(["scsl", "sweep", *parameters, "--config", "voc.yaml"])
+        swept = f"the demo's config on {data}" if data else "the demo, whose data is generated"
+        note(f"no --config, so this sweeps {swept}")
+        note(f"to sweep VOC2007, run: {command} --data {shlex.quote(data or 'features.h5')}")
     (request,) = requests_for(config, overrides, None, **options)
     whole = request.config()
     request = replace(request, methods=methods or sweeping.default_rows(whole, wanted))
@@ -179,7 +212,12 @@ def report(
     allow_code: AllowCode = False,
     debug: Debug = False,
 ) -> None:
-    """Write a paper's tables, figures and references, computing what is missing."""
+    """Write a paper's tables, figures and references.
+
+    It trains whatever is missing, unless `--run` names a recorded run. It replaces the earlier
+    report in the run folder's `report/`, and leaves other files there alone. Several configs share
+    a folder, such as `runs/wiki+voc/report/`.
+    """
     from scsl_cli.cli.output import conclude
     from scsl_cli.experiments import runner
     from scsl_cli.report.material import gather, report_folder

@@ -1,12 +1,22 @@
 """Notes and progress. The library reports them; the command line decides how they look."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, TypeVar
+from typing import Literal, Protocol, TypeVar
 
 T = TypeVar("T")
-ProgressDisplay = Callable[[Iterable[Any], str, int], Iterator[Any]]
+
+
+class ProgressDisplay(Protocol):
+    """What shows the progress that `track` and `count_down` report."""
+
+    def track(self, steps: Iterable[T], description: str, total: int) -> Iterator[T]: ...
+
+    def count_down(
+        self, finished: Iterable[str], description: str, names: Sequence[str]
+    ) -> None: ...
+
 
 logger = logging.getLogger("scsl")
 _display: ProgressDisplay | None = None
@@ -60,4 +70,15 @@ def show_progress_with(display: ProgressDisplay | None) -> None:
 
 def track(steps: Iterable[T], description: str, total: int) -> Iterator[T]:
     """Iterate over steps, with a progress bar if the command line shows them."""
-    return _display(steps, description, total) if _display and total > 1 else iter(steps)
+    return _display.track(steps, description, total) if _display and total > 1 else iter(steps)
+
+
+def count_down(finished: Iterable[str], description: str, names: Sequence[str]) -> None:
+    """Run named tasks to their end, while the command line shows which are left.
+
+    `finished` does the work, and yields each of `names` once its task is done.
+    """
+    if _display:
+        _display.count_down(finished, description, names)
+    else:
+        list(finished)

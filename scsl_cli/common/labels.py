@@ -72,7 +72,7 @@ def _encode_lists(
     found = set(usual.values())
     if found != {"-1", "1"} and not minus_one_is_class:  # it marks an item with no label
         found.discard("-1")
-    names = sorted(found, key=_natural_order)
+    names = sorted(found, key=natural_order)
     respelt = ([[usual[name] for name in item] for item in part] for part in parts)
     return [indicate(part, names) for part in respelt], names
 
@@ -161,7 +161,8 @@ def folded(name: str) -> str:
     return name.casefold() if len(name) > 1 else name
 
 
-def _natural_order(name: str) -> list[str | int]:
+def natural_order(name: str) -> list[str | int]:
+    """Return a key that sorts names alphabetically, in any letter case, and numbers by value."""
     parts = re.split(r"(\d+)", folded(name))
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
@@ -171,6 +172,7 @@ _MEANINGS = {
     "any": "a shared label",
     "exact": "the same label set",
     "contains": "all the query's labels",
+    "first": "the same first label",
     "shared": "at least {:g} shared labels",
     "jaccard": "a Jaccard index of at least {:g}",
     "pair": "the query's own item",
@@ -193,7 +195,7 @@ class Relevance:
         if isinstance(rule, Mapping):
             text = " ".join(f"{kind}:{threshold}" for kind, threshold in rule.items())
         text = text.strip("{} ").lower()
-        if text in ("any", "exact", "contains", "pair"):
+        if text in ("any", "exact", "contains", "first", "pair"):
             return cls(text)
         if shared := re.fullmatch(r"shared[:= ]+([1-9]\d*)", text):
             return cls("shared", int(shared[1]))
@@ -201,8 +203,8 @@ class Relevance:
         if jaccard and 0 < float(jaccard[1]) <= 1:
             return cls("jaccard", float(jaccard[1]))
         raise InputError(
-            f"{rule} is not a relevance rule. Choose any, exact, contains, pair, {{shared: N}} "
-            "with N from 1, or {jaccard: J} with J above 0 and at most 1."
+            f"{rule} is not a relevance rule. Choose any, exact, contains, first, pair, "
+            "{shared: N} with N from 1, or {jaccard: J} with J above 0 and at most 1."
         )
 
     def as_written(self) -> str | dict[str, float]:
@@ -219,19 +221,28 @@ class Relevance:
     def needs_labels(self) -> bool:
         return self.kind != "pair"
 
+    @property
+    def depends_on_label_order(self) -> bool:
+        return self.kind == "first"
+
     def holds(self, queries: Labels, gallery: Labels) -> NDArray[np.bool_]:
         """Return whether each pair is relevant, as queries × gallery. A pair must share a label."""
-        return self._holds(*label_counts(queries, gallery))
+        return self._holds(queries, gallery, *label_counts(queries, gallery))
 
     def grades(self, queries: Labels, gallery: Labels) -> NDArray[np.uint8]:
         """Return the Jaccard index in whole percents (at least 1) where the rule holds, else 0."""
         shared, in_query, in_gallery = label_counts(queries, gallery)
         in_either = np.maximum(in_query + in_gallery - shared, 1)
         percents = np.floor(FULL_GRADE * shared / in_either + 0.5)
-        return np.maximum(percents, 1).astype(np.uint8) * self._holds(shared, in_query, in_gallery)
+        holds = self._holds(queries, gallery, shared, in_query, in_gallery)
+        return np.maximum(percents, 1).astype(np.uint8) * holds
 
-    def _holds(self, shared: Matrix, in_query: Matrix, in_gallery: Matrix) -> NDArray[np.bool_]:
+    def _holds(
+        self, queries: Labels, gallery: Labels, shared: Matrix, in_query: Matrix, in_gallery: Matrix
+    ) -> NDArray[np.bool_]:
         match self.kind:
+            case "first":  # argmax is 0 for a row without labels too
+                return (shared > 0) & (queries.argmax(axis=1)[:, None] == gallery.argmax(axis=1))
             case "any" | "shared":
                 return shared >= max(self.threshold, 1)
             case "contains":

@@ -77,7 +77,7 @@ class ConfigFile:
             return cls(None, {"name": "run", **given})
         if given is None:
             note("no --config, so this is the demo's config, whose own data is generated")
-            given = packaged_folder() / "demo.yaml"
+            given = demo_path()
         path = find_config(str(given))
         with about(given), path.open("rb") as file:
             keys = parse_yaml(file.read(MOST_BYTES + 1))
@@ -111,6 +111,11 @@ def packaged_folder() -> Path:
     """Return the folder of the packaged configs: in the package, or at the top of a checkout."""
     here = Path(__file__).parent
     return here / "packaged" if (here / "packaged").is_dir() else here.parents[1] / "configs"
+
+
+def demo_path() -> Path:
+    """Return the config that runs when none is named."""
+    return packaged_folder() / "demo.yaml"
 
 
 def find_config(name: str) -> Path:

@@ -1,4 +1,4 @@
-"""How tables and figures look. Nothing here changes a result. docs/paper.md describes each key."""
+"""How tables and figures look. Nothing here changes a result."""
 
 from typing import Annotated, Any, Literal, get_args
 
@@ -75,6 +75,39 @@ class DisplayName(Settings):
 
 
 class TableSettings(Settings):
+    """How the tables look. With several configs, the first one's settings apply.
+
+    A name under `names`, `groups` or `across` that stands for nothing is refused. CSV and JSON
+    ignore all of this.
+
+    Attributes:
+        style: `full`, or `paper` for a table that fits 100 columns. In the terminal, `paper` names
+            methods as papers do, and wraps the notes. Unless `columns` says otherwise, it leaves
+            out the intervals, and gives only the average's difference from the published score.
+        digits: After the decimal point. By default 4; 2 in percent; 1 under `relevance: pair`.
+        percent: Multiply fractions by 100. By default, only under `relevance: pair`.
+        caption: Of the first table. By default it names the metric and the datasets.
+        label: The first table's label in LaTeX. By default, such as `tab:wiki+voc:map`.
+        names: What to print for a row, variant, dataset, direction or parameter. Text is escaped.
+            In `{math: TEXT}`, here or as the caption, what stands between two `$` reaches LaTeX as
+            it is.
+        groups: Rows under headings, as in `{Unsupervised: [cca, pls], Supervised: [scsl]}`.
+        bold: Set the best score in bold, judged before rounding.
+        underline: Underline the second best.
+        columns: Any of the directions, `average`, `published`, `difference`, `interval`, `database`
+            and `rank`. By default, all that apply. Database modes that differ are always shown.
+        metrics: Metrics that share the first table. By default each has its own.
+        across: The parameter whose values go across, or `none`. By default, the one with the most
+            values among those that several rows vary.
+        std: Show the standard deviation over the repeats.
+        chance: Show the row `chance`.
+        notes: Show the notes under the table.
+        width: In LaTeX, an IEEE `column` (252 pt), the `page` (516 pt), or `auto` for the narrower
+            that fits, as estimated for Times. A wider table is folded, and a long one continues in
+            another float.
+    """
+
+    style: Annotated[Literal["full", "paper"], AnyCase] = "full"
     digits: Annotated[int, Field(ge=0, le=10)] | None = None
     percent: bool | None = None
     caption: DisplayName | None = None
@@ -95,6 +128,34 @@ class TableSettings(Settings):
 
 
 class FigureSettings(Settings):
+    """Which figures a report draws, and how they look.
+
+    With several configs, each has its own `draw` and `top_n`, and the first one's other settings
+    apply. A kind that `draw` names and the run cannot give is exit status 2, after the table. If
+    the command line changed the run, or a row failed, it is only left out, with a note.
+
+    Attributes:
+        draw: The kinds to draw; by default, every kind that applies. `precision-recall`:
+            interpolated precision at 11 levels of recall. `precision-scope`: precision of the top N
+            items. `radius-curve`: for hash codes, precision against recall by Hamming radius.
+            `recall-at-k`: R@K against K, under `relevance: pair`. `variants`: each metric against
+            the values of an `each`. `per-label`: MAP by label. `examples`: what is retrieved for
+            random queries, if the dataset has pictures. `sweep`: the sweeps that were run under the
+            table's settings. `objective`: the objective at each step of a fit. `label-correlation`:
+            SCSL's matrix. `times`: training and testing times, for which each method is fitted
+            again alone. Naming kinds also draws every code length, not only the longest, and naming
+            `sweep` lets a report fit one: by default, of SCSL's `alpha`.
+        ours: The row to highlight, and whose objective and examples are drawn. By default those
+            figures are of your own rows, or else of SCSL.
+        width: A `column` (3.5 in), the `page` (7.1 in), or `auto`: a column for one or two panels.
+        height: Of a line of panels, in inches.
+        font: An installed font. Letters that it lacks come from DejaVu Sans; for CJK, name a font
+            that has them.
+        font_size: In points.
+        top_n: The N and K of the curves, up to the gallery's size. By default 10 to 1,000, or under
+            `relevance: pair` 1 to 100.
+    """
+
     draw: Annotated[tuple[FigureKind, ...], BeforeValidator(as_list)] = get_args(FigureKind)
     ours: str | None = None
     width: Width = "auto"

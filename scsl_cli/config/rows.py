@@ -23,7 +23,22 @@ from scsl_cli.methods.spec import MethodSpec
 from scsl_cli.numerics.preprocessing import Preprocessing
 
 EVERY_VIEW = "*"
-ROW_KEYS = ("method", "tune", "preprocess", "binarize", "reuse", "if_labelled")
+# A row's keys besides its method's parameters, each with its entry in the manual's reference.
+ROW_KEYS = {
+    "method": "A built-in method, or a class of your own. By default, the row's name.",
+    "tune": (
+        "`true` cross-validates every parameter that has a grid and that the row does not give. "
+        "`{folds: 3}` or `{holdout: 0.2}` does so in place of the run's `tuning`."
+    ),
+    "preprocess": "Steps that replace the run's, for every view or for those that are named.",
+    "binarize": (
+        "Makes hash codes of `dim` bits from real-valued embeddings, centred on their training "
+        "mean. `sign` takes their signs. `itq` first rotates them by iterative quantisation "
+        "(Gong and Lazebnik, 2011)."
+    ),
+    "reuse": "For a class of your own: a tag that stands for its code, so that fits are reused.",
+    "if_labelled": "`true` leaves the row out on data without labels, unless `--method` names it.",
+}
 MOST_VALUES = 1000
 DEFAULT_FOLDS = 5
 MOST_FOLDS = 100
@@ -37,7 +52,12 @@ Variant = dict[str, Any]
 
 
 class Tuning(Settings):
-    """How candidates are compared: by cross-validation, or on one held-out share of the items."""
+    """How tuning compares its candidates, on the training items alone.
+
+    Attributes:
+        folds: The number of folds of the cross-validation.
+        holdout: A fraction of the items to hold out once, in place of the folds.
+    """
 
     folds: Annotated[int, Field(ge=2, le=MOST_FOLDS)] = DEFAULT_FOLDS
     holdout: Annotated[float, Field(gt=0, lt=1)] | None = None

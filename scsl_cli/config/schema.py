@@ -1,4 +1,4 @@
-"""The keys of a config. docs/configs.md describes each."""
+"""The keys of a config. The manual's reference is generated from these docstrings."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,7 +33,7 @@ from scsl_cli.common.settings import (
 from scsl_cli.config.presentation import FigureSettings, TableSettings
 from scsl_cli.config.rows import MethodRow, StepsByView, Tuning, listed_values
 from scsl_cli.datasets.collection import Source, Subset
-from scsl_cli.datasets.dataset import Shape
+from scsl_cli.datasets.dataset import LabelOrder, Shape
 from scsl_cli.datasets.download import Download
 from scsl_cli.datasets.leaks import LeakKind
 from scsl_cli.datasets.sources.registry import parse_source
@@ -91,7 +91,20 @@ Share = Annotated[float | Each, _one_or_each(_SHARE), PlainSerializer(_written)]
 
 
 class Training(Settings):
-    """Studies of what methods learn from fewer rows, fewer labels or wrong labels."""
+    """A study of what methods learn from fewer items, fewer labels or wrong labels.
+
+    Galleries and relevance keep every item and its true labels. Each key takes a fraction or
+    `{each: [...]}`, and can be swept. They apply in the order `row_share`, `label_share`,
+    `label_noise`, each to the items that the one before leaves. The repeat's seed draws the items,
+    and the subsets for different fractions are nested.
+
+    Attributes:
+        label_noise: The fraction of the labelled training items that get the labels of another
+            item, drawn from those whose labels differ.
+        label_share: The fraction of the training items that stay labelled. Supervised methods are
+            fitted on these, and the others on all items.
+        row_share: The fraction of the training items that are used at all.
+    """
 
     label_noise: Noise = 0.0
     label_share: Share = 1.0
@@ -145,17 +158,52 @@ Score = Annotated[float, Field(ge=0, le=1)]
 
 
 class DatasetSettings(Settings):
+    """Where the features come from, and which items are used.
+
+    Attributes:
+        path: Your own HDF5 file, or where the prepared dataset is kept. By default, `data/NAME.h5`.
+        source: What to build the dataset from: a block with a `kind`, and the keys of that kind.
+            Without it, `path` must exist.
+        subset: The items to use: `all`, `multi-label` (those with several labels) or
+            `single-label`.
+        label_order: The order of the label columns, which decides relevance under the rule `first`.
+            `given` keeps the data's order, and `alphabetical` sorts the labels by name. Labels
+            without names keep their order.
+        shape: The size of the data that `--synthetic` generates, and that `published` was measured
+            on.
+        download: The files that `--download` fetches.
+        allow: The kinds of leak to go on with, which every table then names: `shared-items`,
+            `row-numbers`, `labels-in-view`, `copied-view`, `constant-view`, `repeated-rows`,
+            `common-label` or `unmatched-labels`. Changing it rebuilds and refits nothing.
+    """
+
     path: UserPath | None = None
     source: AnySource | None = None
     subset: Annotated[Subset, AnyCase] = "all"
+    label_order: Annotated[LabelOrder, AnyCase] = "given"
     shape: Shape | None = None
     download: Annotated[tuple[Download, ...], BeforeValidator(as_list)] = ()
     allow: Annotated[tuple[Annotated[LeakKind, AnyCase], ...], BeforeValidator(as_list)] = ()
 
 
 class Evaluation(Settings):
-    """How rankings are scored. The defaults of `relevance`, `metrics` and `gallery`
-    depend on the dataset.
+    """How the rankings are scored.
+
+    Attributes:
+        relevance: When a gallery item is relevant to a query: `any`, `exact`, `contains`, `first`,
+            `{shared: N}`, `{jaccard: J}` or `pair`. By default `any`, or `pair` on data without
+            labels.
+        metrics: What to measure. Tuning goes by the first metric that is one number. By default
+            `map`, or under `pair`, `hit@1`, `hit@5`, `hit@10` and `median-rank`. Those three
+            `hit@K` add `rsum`.
+        ap: How average precision is computed: over the `full` list, or `11-point` interpolated.
+        divisor: What `map@K` divides by: the `hits` in the top K, as is usual in hashing papers;
+            the `min` of K and the number of relevant items; or all `relevant` items, as in
+            trec_eval.
+        directions: Which view searches which: a list of `cross`, `within` and pairs such as
+            `image->image`. By default, `cross`.
+        gallery: The split that the test items search: `test`, `gallery` or `train`. By default
+            `gallery` if the dataset has one, and otherwise `test`.
     """
 
     relevance: Rule | None = None
@@ -178,6 +226,16 @@ class Evaluation(Settings):
 
 
 class Repeats(Settings):
+    """How often each row is run. Tables give the mean and the standard deviation.
+
+    Attributes:
+        count: The number of runs.
+        vary: What differs between them: the `seed`, or also the `split`. From the second repeat on,
+            `split` pools the items and draws them again, in the same sizes or by `train_per_class`.
+            It is refused for splits that do not share their classes, for VOC's relative tag ranks,
+            and for a gallery that holds the test items or only some of the training items.
+    """
+
     count: Annotated[Count, Field(le=MOST_REPEATS)] = 1
     vary: Annotated[Literal["seed", "split"], AnyCase] = "seed"
 
@@ -198,6 +256,23 @@ class Repeats(Settings):
 
 
 class Published(Settings):
+    """Scores from a paper, shown beside the row of the same name.
+
+    A name with no row is shown as quoted, and is never bold, ranked or tested. A difference is
+    shown, and `--check` can compare, only if the run is measured as the paper's was: with this
+    `relevance` and `ap`, on data of the sizes in `dataset.shape` (or else on the config's own
+    source), and with the config's own split, gallery, `bits` and `database`. Otherwise the table
+    says what differs.
+
+    Attributes:
+        source: The paper and its table, for the notes.
+        relevance: The paper's rule. By default it is taken to be `any`, or `pair` on data without
+            labels. If a score lies below that rule's chance level, the rule counts as unknown.
+        ap: The paper's average precision: `full`, the default, or `11-point`.
+        map: MAP by row and direction, as in `{cca: {image->text: 0.31, text->image: 0.32}}`. A name
+            may spell a variant or a study, as `cmfh@bits=16` and `cca@label_noise=0.4` do.
+    """
+
     source: str = "the config"
     relevance: Rule | None = None
     ap: Annotated[ApVariant, AnyCase] | None = None
@@ -205,7 +280,32 @@ class Published(Settings):
 
 
 class Config(Settings):
-    """A dataset, the rows to run on it, and the protocol that they share."""
+    """A dataset, the methods to run on it, and the protocol that they share.
+
+    A relative path to an input is looked for in the working directory, and then beside the config.
+    Outputs go under the working directory. An unknown key is an error, and so is a key that could
+    have no effect.
+
+    Attributes:
+        name: Titles the tables, and names the dataset and the run folder. By default, the config
+            file's name.
+        dataset: Where the features come from.
+        preprocess: A list of steps for every view, or `{VIEW: [steps]}`. They run in order, are
+            fitted on training items alone, and are saved with the model. `l2` scales each item's
+            features to unit length. `sqrt` takes each value's square root, keeping its sign.
+            `standardize` gives each column mean 0 and variance 1. `{pca: 0.95}` keeps the principal
+            components with this fraction of the variance, and `{pca: 128}` keeps so many.
+        methods: The rows of the table, in order, each under its name. By default, `scsl` alone.
+        training: A study with fewer training items, fewer labels or wrong labels.
+        evaluation: How the rankings are scored.
+        tuning: How tuning compares its candidates.
+        repeats: How often each row is run. A number alone is `count`.
+        seed: Seeds the methods, the folds and the bootstrap.
+        output: The run folder. By default, `runs/NAME`.
+        published: Scores from a paper, to show beside the measured ones.
+        table: How the tables look.
+        figures: Which figures a report draws, and how they look.
+    """
 
     name: Annotated[str, Field(min_length=1)]
     dataset: DatasetSettings

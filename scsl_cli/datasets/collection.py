@@ -86,6 +86,11 @@ class Source(Settings):
     is_published: ClassVar[bool] = False  # a user's own file may then stand in for it
     is_generated: ClassVar[bool] = False
 
+    @property
+    def extra(self) -> str | None:
+        """The optional part of scsl that `read` needs, as pip names it."""
+        return None
+
     def files(self) -> list[Path]:
         """List the files that `read` needs. Raises MissingFilesError if any is absent."""
         return []
@@ -237,10 +242,10 @@ def require_items(sizes: Mapping[str, int], subset: Subset) -> None:
     """Refuse a split without items, and a dataset without a test split."""
     for name in [*sizes, "test"]:
         if not sizes.get(name):
-            raise InputError(
-                f"the {name} split has no items with subset: {subset}. "
-                "Check dataset.subset, the split and the labels."
-            )
+            remedy = "Check the split and the labels."
+            if subset != "all":
+                remedy = "To use the other items, add --set dataset.subset=all."
+            raise InputError(f"the {name} split has no items with subset: {subset}. {remedy}")
 
 
 def pair_by_ids(views: Mapping[str, Rows], ids: Mapping[str, Array]) -> Pairing:

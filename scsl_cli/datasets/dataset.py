@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -14,7 +14,7 @@ from scipy import sparse
 from scsl_cli.common.arrays import Array, Indices, Rows, first_bad_row, sparse_matrix
 from scsl_cli.common.errors import InputError, about
 from scsl_cli.common.hdf5 import CHECKSUM, read_array
-from scsl_cli.common.labels import MOST_LABELS
+from scsl_cli.common.labels import MOST_LABELS, natural_order
 from scsl_cli.common.settings import Settings
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.datasets import drawing
@@ -44,6 +44,7 @@ MOST_FEATURE_VALUES = 10**11
 
 ItemCount = Annotated[int, Field(ge=1, le=MOST_ROWS)]
 Width = Annotated[int, Field(ge=1, le=MOST_FEATURES)]
+LabelOrder = Literal["given", "alphabetical"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,7 @@ class Dataset:
     subset: Subset = "all"
     file: DatasetFile | None = None
     own_file: str | None = None
+    label_order: LabelOrder = "given"
 
     @classmethod
     def from_file(cls, file: DatasetFile, path: Path, own_file: str | None = None) -> "Dataset":
@@ -142,7 +144,9 @@ class Dataset:
         """What another process needs in order to open these very rows."""
         assert self.file is not None, "only a dataset that was opened from a file has a handle"
         path = self.path.absolute()
-        return DatasetHandle(path, self.subset, self.fingerprint, self.file, self.own_file)
+        return DatasetHandle(
+            path, self.subset, self.label_order, self.fingerprint, self.file, self.own_file
+        )
 
     def with_subset(self, subset: Subset) -> "Dataset":
         """Return the items of a subset, which need not be the one that it was prepared with."""
@@ -155,6 +159,19 @@ class Dataset:
         if splits == self.splits and "fingerprint" in vars(self):
             return narrowed._with_cached(fingerprint=self.fingerprint)
         return narrowed
+
+    def with_label_order(self, order: LabelOrder) -> "Dataset":
+        """Return the same items with their label columns in this order. The file is unchanged."""
+        names = self.label_names
+        columns = sorted(range(len(names)), key=lambda column: natural_order(names[column]))
+        if order == "given" or columns == sorted(columns):
+            return self
+        splits = {
+            name: replace(split, labels=split.labels.take(columns, axis=1))
+            for name, split in self.splits.items()
+        }
+        sorted_names = [names[column] for column in columns]
+        return replace(self, splits=splits, label_names=sorted_names, label_order=order)
 
     def resplit(self, seed: int) -> "Dataset":
         """Return the same items, split again by this seed. See `drawing.resplit`."""
@@ -218,6 +235,7 @@ class DatasetHandle:
 
     path: Path
     subset: Subset
+    label_order: LabelOrder
     fingerprint: str
     file: DatasetFile = field(repr=False)
     own_file: str | None = None
@@ -225,6 +243,7 @@ class DatasetHandle:
 
     def open(self) -> Dataset:
         dataset = Dataset.from_file(self.file, self.path, self.own_file).with_subset(self.subset)
+        dataset = dataset.with_label_order(self.label_order)
         dataset = dataset._with_cached(fingerprint=self.fingerprint)
         return dataset if self.split_seed is None else dataset.resplit(self.split_seed)
 
@@ -232,9 +251,14 @@ class DatasetHandle:
 class Shape(Settings):
     """The numbers of items, labels and features of a dataset.
 
-    gallery: its items include the training ones, if it has as many.
-    labels: 0 for pairs without labels.
-    captions: the rows that each item has in the last view.
+    Attributes:
+        train: Training items.
+        test: Test items.
+        labels: The number of labels; 0 for pairs without labels.
+        views: The number of features of each view.
+        gallery: The items of a separate gallery. They include the training items, if there are as
+            many.
+        captions: How many feature vectors each item has in the last view.
     """
 
     train: Annotated[int, Field(ge=0, le=MOST_ROWS)] = 2000

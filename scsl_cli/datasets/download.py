@@ -49,9 +49,20 @@ CHUNK_BYTES = 1 << 20
 
 
 class Download(Settings):
-    """A file to fetch into a folder. An archive is also unpacked there.
+    """A file to fetch into a folder, unless it is there already.
 
-    `save_as` is what to call it. By default the address says so, or else the server.
+    A file there with another checksum is kept as `NAME.old`. A zip or tar archive is unpacked whole
+    or not at all, never outside the folder, and may then be deleted. A failed transfer is tried
+    again up to three times. Redirects are followed, `https_proxy`, `http_proxy` and `no_proxy` are
+    obeyed, and certificates are checked against the system's or those in `SSL_CERT_FILE`.
+
+    Attributes:
+        url: Its address.
+        checksum: `md5:`, `sha1:`, `sha256:`, `sha512:` or `git:` and the digits, for the bytes on
+            the server. Only `git:` needs its prefix.
+        into: The folder.
+        save_as: The file's name. By default the end of the address or, if that is no file name,
+            what the server calls it.
     """
 
     url: Annotated[str, Field(pattern=r"^https?://")]

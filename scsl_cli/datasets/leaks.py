@@ -1,7 +1,7 @@
 """Whatever in a dataset makes its scores too good, or meaningless.
 
 A job is refused for each of these, unless `dataset.allow` names its kind. So ordinary data must
-have none, and every check leaves room for chance. docs/configs.md gives the limits.
+have none, and every check leaves room for chance. docs/reference/data.md gives the limits.
 """
 
 from collections.abc import Iterator, Mapping

@@ -372,15 +372,14 @@ class Versions:
             known = {view: found for view, found in recipe.model_stamps.items() if found}
             if recipe.model_stamps:
                 provenance["model_stamps"] = model_stamps(recipe.source, self.folder) | known
-            caveats = write_dataset(temporary, collection, provenance)
+            write_dataset(temporary, collection, provenance)
             file = DatasetFile.verify(temporary, self.folder, just_written=True)
             target = file.path.with_name(file.version_name)
             # Another job may have built the same contents, and be reading them.
             file = self._sound(target) or replace(file, path=temporary.replace(target))
         self._remember(file)
         self._remove_unused()
-        for message in (announcement, *caveats):
-            note(message)
+        note(announcement)
         return file
 
     def link_at(self, path: Path, file: DatasetFile, current: DatasetFile | None) -> DatasetFile:

@@ -14,13 +14,20 @@ HALF = 0.5
 
 
 class RandomSplit(Settings):
-    """How many items go to each split. An item counts once, however many rows it has.
+    """How the items are split at random.
 
-    `test` and `train` are a share of the items, or from 1 up their number; `test` may be `all`.
-    The items that are not tested are the training items, or `train` of them are. With
-    `gallery: rest` they are also the gallery. `train_per_class` draws the training items by
-    class, which for an item of several is its first; without a gallery, all the others are then
-    tested.
+    Sizes count items. Samples that share an id stay in one split, and so do samples with identical
+    dense features, as when an image's features are repeated for each of its captions. Equal tags,
+    vectors of zeros, vectors that occur over 50 times, and copies among at most 2% of the samples
+    do not join them.
+
+    Attributes:
+        test: The test items, as a fraction or a count. `all` leaves nothing to train on.
+        train_per_class: So many training items of each class, where an item's class is its first
+            label. Without `gallery`, all the other items are tested.
+        seed: Seeds the draw.
+        gallery: `rest` makes every item that is not tested the gallery, as hashing papers do.
+        train: The training items, as a fraction or a count. By default, all that are not tested.
     """
 
     test: float | Literal["all"] = HALF

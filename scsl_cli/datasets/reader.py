@@ -1,6 +1,6 @@
 """Reading a dataset file: verifying it once, and then reading its rows as they are needed.
 
-docs/storage.md gives the layout.
+docs/reference/files.md gives the layout.
 """
 
 import json

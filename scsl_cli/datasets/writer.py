@@ -1,4 +1,4 @@
-"""Writing a dataset, one block of one view at a time. docs/storage.md gives the layout."""
+"""Writing a dataset, a block of a view at a time. docs/reference/files.md gives the layout."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
@@ -30,8 +30,8 @@ from scsl_cli.datasets.reader import read_splits
 CHUNK_BYTES = 1 << 20
 
 
-def write_dataset(path: Path, collection: Collection, provenance: dict[str, Any]) -> list[str]:
-    """Write a dataset at a temporary path, and return the caveats of its source.
+def write_dataset(path: Path, collection: Collection, provenance: dict[str, Any]) -> None:
+    """Write a dataset at a temporary path.
 
     `provenance` is stored beside what the collection says of itself.
     """
@@ -52,7 +52,6 @@ def write_dataset(path: Path, collection: Collection, provenance: dict[str, Any]
             "encoders": {view: encoders[view].model_dump(mode="json") for view in encoders},
         }
         write_json(file, "provenance", of_collection | provenance)
-    return list(collection.caveats)
 
 
 def _write_derived(file: h5py.File, views: list[str], label_names: list[str]) -> None:

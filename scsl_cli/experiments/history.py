@@ -42,7 +42,7 @@ Command = Literal["train", "report", "sweep", "eval"]
 
 
 class Record(BaseModel):
-    """What one job ran, as its `run.json` holds it. docs/storage.md describes each field."""
+    """What one job ran, as its `run.json` holds it. docs/reference/files.md lists the keys."""
 
     format_version: int = FORMAT_VERSION
     id: str = Field(pattern=r"^[0-9]+$")

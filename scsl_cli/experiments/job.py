@@ -1,6 +1,7 @@
 """A job: what a caller asks for, with its config checked and its dataset open."""
 
-from collections.abc import Collection, Sequence
+import shlex
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -224,7 +225,10 @@ def prepare_job(request: Request, config: Config, force: bool = False) -> Job:
     settings, path = config.dataset, config.dataset_path
     if request.download and not request.synthetic:
         if not settings.download:
-            raise InputError("--download: this config lists nothing under dataset.download.")
+            raise InputError(
+                "--download: this config lists nothing under dataset.download. Without the "
+                "option, scsl names any files that you must fetch by hand."
+            )
         for file in settings.download:
             file.fetch()
     try:
@@ -237,14 +241,40 @@ def prepare_job(request: Request, config: Config, force: bool = False) -> Job:
             force=force,
         )
     except MissingFilesError as error:
-        if request.download or not settings.download:
-            raise
-        command = f"scsl train --config {request.file.name} --download"
-        raise MissingFilesError(f"to fetch the data, run: {command}\n{error}") from error
-    job = Job(request, config, dataset)
+        raise MissingFilesError(_no_data_message(error, request, config)) from error
+    job = Job(request, config, dataset.with_label_order(settings.label_order))
     if dataset.own_file:  # so that the config as run never builds its source at that path
         return job.with_config(dataset=settings.model_copy(update={"source": None, "download": ()}))
     return job
+
+
+def _no_data_message(error: MissingFilesError, request: Request, config: Config) -> str:
+    """Return what is missing, and then each command that runs the config without it."""
+    source, missing = config.dataset.source, str(error)
+    if source and source.is_published and not config.dataset_path.exists():
+        missing = f"the data is missing: there is no {config.dataset_path}, and {error}"
+    if request.file.name is None:  # a dict has no name to put in a command
+        return missing
+    command = f"scsl train --config {shlex.quote(request.file.name)}"
+    ways = [f"{what}:\n  {command} {flag}".rstrip() for what, flag in _ways_to_run(request, config)]
+    return "\n\n".join([missing, *ways])
+
+
+def _ways_to_run(request: Request, config: Config) -> Iterator[tuple[str, str]]:
+    """Yield each way to get data for a config whose files are missing, and its option."""
+    settings, source = config.dataset, config.dataset.source
+    is_published = source is not None and source.is_published
+    if is_published:
+        layout = "train/image, train/text, train/labels and the same for test"
+        yield f"To use your own HDF5 file, with {layout}", "--data features.h5"
+    if settings.download and not request.download:
+        extra = source and source.extra
+        needs = f', after pip install ".[{extra}]" in the project\'s folder' if extra else ""
+        yield f"To download the files{needs}", "--download"
+    elif is_published and not request.sets("dataset", "source"):
+        yield "scsl cannot download these files. Once you have put them there", ""
+    if is_published and settings.shape:
+        yield "To try it on generated data of the same size", "--synthetic"
 
 
 def require_apart(configs: Sequence[Config]) -> None:

@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 
 from scsl_cli.common.errors import InputError
-from scsl_cli.common.feedback import note, track
+from scsl_cli.common.feedback import count_down
 from scsl_cli.common.files import link
 from scsl_cli.experiments.history import Command, record_job, row_file, save_results
 from scsl_cli.experiments.job import Job
@@ -50,7 +51,7 @@ def evaluate(saved: SavedRun, workers: Workers, fresh: bool = True) -> Run:
     if recorded and recorded.protocol == empty.protocol:
         # Interpolated chance is a Monte Carlo estimate, and a run keeps the one that it printed.
         empty.chance, empty.chance_metrics = recorded.chance, recorded.chance_metrics
-    outcomes = run_trials(saved.trials, job.plan, store, workers)
+    outcomes = run_trials(saved.trials, job.plan, store, workers, description="scoring")
     return Run(job, store, outcomes, summarise(job, empty, outcomes))
 
 
@@ -67,7 +68,7 @@ def run_trials(
     store: Store,
     workers: Workers,
     run_trial: RunTrial = fit_and_score,
-    description: str = "methods",
+    description: str = "training",
 ) -> list[Outcome]:
     """Run trials, and return their outcomes in the same order. A failure costs only its own row.
 
@@ -77,24 +78,23 @@ def run_trials(
     failed: set[tuple[str, str]] = set()
     here = Workers()  # this process, one task at a time
 
-    def attempt(index: int) -> None:
+    def attempt(index: int) -> str:
         trial = trials[index]
         if (row := (trial.label, repr(trial.point))) in failed:
-            return
+            return trial.label
         try:
             outcome = run_trial(trial, plan, store, here if _runs_here(trial) else workers)
         except Exception as error:
             outcome = Outcome.from_error(trial, error)
             failed.add(row)
         outcomes[index] = outcome
-        for message in outcome.row.notes:
-            note(f"{trial.label}: {message}")
+        return trial.label
 
     order = _running_order(trials)
     in_turn = [index for index in order if _runs_here(trials[index])]
     at_once = [index for index in order if not _runs_here(trials[index])]
-    for indices, pool in ((at_once, workers), (in_turn, here)):
-        list(track(pool.each(attempt, indices), description, len(indices)))
+    finished = chain(workers.each(attempt, at_once), here.each(attempt, in_turn))
+    count_down(finished, description, [trials[index].label for index in at_once + in_turn])
     return [outcomes[index] for index in sorted(outcomes)]
 
 

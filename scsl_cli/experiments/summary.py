@@ -125,6 +125,7 @@ def empty_results(job: Job) -> Results:
     return Results(
         dataset=summary,
         relevance=measurement.relevance.as_written(),
+        label_order=dataset.label_names if measurement.relevance.depends_on_label_order else None,
         ap=measurement.ap,
         divisor=measurement.divisor if any(name.startswith("map@") for name in chance) else None,
         metrics=[str(metric) for metric in measurement.metrics],

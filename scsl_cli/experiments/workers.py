@@ -1,7 +1,7 @@
 """Where tasks run: in this process, or in others on this machine."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from threading import Lock
 from typing import Any, Self, TypeVar
@@ -67,13 +67,17 @@ class Workers:
         return self.map(task, [arguments], "", own_class)[0]
 
     def each(self, drive: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
-        """Call `drive`, which hands out tasks, on enough items at once to keep all workers busy."""
+        """Call `drive`, which hands out tasks, on enough items at once to keep all workers busy.
+
+        The results come in the order in which they finish.
+        """
         if self.count == 1:
             yield from map(drive, items)
             return
         drivers = ThreadPoolExecutor(self.count + 1)
         try:
-            yield from drivers.map(drive, items)
+            for future in as_completed([drivers.submit(drive, item) for item in items]):
+                yield future.result()
         finally:
             drivers.shutdown(wait=False, cancel_futures=True)
 

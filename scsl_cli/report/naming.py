@@ -7,15 +7,21 @@ from scsl_cli.common.settings import row_label, value_text
 from scsl_cli.config.presentation import DisplayName
 from scsl_cli.config.rows import Tuning
 from scsl_cli.report.reading import BITS
-from scsl_cli.report.text import Phrase, Words, joined, listed, phrase, with_math
+from scsl_cli.report.text import Phrase, Words, joined, listed, phrase, printed, with_math
 from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import Metric
 
 
 class Names:
-    """Spells names for print: as `table.names` gives them, or else as the methods' papers do."""
+    """Spells names for print: as `table.names` gives them, or else as the methods' papers do.
 
-    def __init__(self, runs: Sequence[Results], given: Mapping[str, DisplayName]) -> None:
+    With `in_terminal`, rows have those names in the terminal too.
+    """
+
+    def __init__(
+        self, runs: Sequence[Results], given: Mapping[str, DisplayName], in_terminal: bool = False
+    ) -> None:
+        self.in_terminal = in_terminal
         self.given = {key.lower(): name for key, name in given.items()}
         rows = [row for run in runs for row in run.results if row.title]
         self.titles = {row.name: _method_title(row) for row in rows}
@@ -30,9 +36,10 @@ class Names:
         """Return a row's name: typed as `cmfh@bits=16`, and printed as "CMFH (16 bits)"."""
         label, title = row_label(name, variant), self.titles.get(name)
         if not variant or label.lower() in self.given:
-            return self.spell(label, title)
-        spelt = phrase(self.spell(name, title), " (", self.settings(variant), ")")
-        return Phrase(label, spelt.parts)
+            spelt = self.spell(label, title)
+        else:
+            spelt = phrase(self.spell(name, title), " (", self.settings(variant), ")")
+        return Phrase(printed(spelt) if self.in_terminal else label, spelt.parts)
 
     def labelled(self, label: str, run: Results) -> Phrase:
         """Return the name of the row of a run that has this label."""

@@ -24,7 +24,7 @@ from scsl_cli.report.material import ReportMaterial
 from scsl_cli.report.naming import Names
 from scsl_cli.report.protocol import protocol_paragraph
 from scsl_cli.report.protocol_rows import Described
-from scsl_cli.report.references import bibliography
+from scsl_cli.report.references import bibliography, cited_keys, reference_text, with_numbers
 from scsl_cli.report.tables.formats import to_csv, to_html
 from scsl_cli.report.tables.latex import to_latex
 from scsl_cli.report.tables.run_results import report_name, result_tables, with_settings
@@ -58,12 +58,11 @@ def write_report(
     tables = _tables(materials, table, names)
     described = [Described(material.results, material.setup, names) for material in materials]
     paragraph = protocol_paragraph(described, tables[0])
-    references = bibliography(paragraph)
     texts = {f"{file_name(f'table-{one.name}')}.tex": to_latex([one]) for one in tables}
     texts["results.csv"] = to_csv(tables)
     wrapped = fill(latex(paragraph), 100, break_long_words=False, break_on_hyphens=False)
     texts["protocol.tex"] = f"{wrapped}\n"
-    texts["references.bib"] = references
+    texts["references.bib"] = bibliography(paragraph)
     files = {name: text.encode() for name, text in texts.items()}
 
     canvas, shown = Canvas(figures), []
@@ -78,12 +77,12 @@ def write_report(
     template = (package_files("scsl_cli.report") / "page.html").read_text("utf-8")
     page = environment.from_string(template).render(
         title=printed(names.datasets(runs)),
-        protocol=printed(paragraph),
+        protocol=printed(with_numbers(paragraph)),
         tables=to_html(tables),
         files=list(texts),
         failures=[(run.dataset.name, row) for run in runs for row in run.results if row.error],
         figures=shown,
-        references=references,
+        references=list(map(reference_text, cited_keys(paragraph))),
         version=__version__,
         datasets=[run.dataset for run in runs],
     )

@@ -193,7 +193,7 @@ def _metric_sentences(run: Described) -> Iterator[Words]:
     yield phrase("We report ", listed(titles), citation)
     if results.divisor:
         yield divisor_text(results.divisor)
-    yield "Where scores tie, a query's figure is its mean over all orders of the tied items"
+    yield "Where similarities tie, a query's score is its mean over all orders of the tied items"
 
 
 def _metric_in_a_sentence(metric: Metric, run: Results) -> str:

@@ -8,13 +8,17 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from pylatexenc.latex2text import LatexNodes2Text
+
 from scsl_cli.common.feedback import note
 from scsl_cli.common.version import __version__
-from scsl_cli.report.text import Citation, Phrase
+from scsl_cli.report.text import Citation, Phrase, phrase
 
 SOFTWARE = "scsl-software"
 INCOMPLETE = "[author list incomplete]"
 _ENTRY = re.compile(r"^@\w+\{([^,]+),.*?^\}", re.MULTILINE | re.DOTALL)
+_FIELD = re.compile(r"^ +(\w+) *= \{(.*?)\},?$", re.MULTILINE | re.DOTALL)
+_VENUES = ("journal", "booktitle", "publisher", "howpublished")
 
 
 def cite(keys: Iterable[str]) -> Citation:
@@ -28,10 +32,35 @@ def cite(keys: Iterable[str]) -> Citation:
     return Citation(tuple(known))
 
 
+def cited_keys(paragraph: Phrase) -> list[str]:
+    """Return the keys that a paragraph cites, in the order in which it first does."""
+    parts = [part for part in paragraph.parts if isinstance(part, Citation)]
+    return list(dict.fromkeys(key for part in parts for key in part.keys))
+
+
+def with_numbers(paragraph: Phrase) -> Phrase:
+    """Return a paragraph that cites by number, counting `cited_keys` from 1."""
+    numbers = {key: str(number) for number, key in enumerate(cited_keys(paragraph), 1)}
+    parts = [
+        Citation(tuple(numbers[key] for key in part.keys)) if isinstance(part, Citation) else part
+        for part in paragraph.parts
+    ]
+    return phrase(*parts)
+
+
+def reference_text(key: str) -> str:
+    """Return an entry as a reader would have it: its authors, title, venue and year."""
+    as_text = LatexNodes2Text().latex_to_text
+    found = _FIELD.findall(bibtex_entries()[key])
+    fields = {name: " ".join(as_text(value).split()) for name, value in found}
+    authors = [" ".join(name.split(", ")[::-1]) for name in fields["author"].split(" and ")]
+    venue = [fields[name] for name in (*_VENUES, "year") if name in fields]
+    return f"{', '.join(authors)}. {fields['title']}. {', '.join(venue)}."
+
+
 def bibliography(paragraph: Phrase) -> str:
     """Return the BibTeX of all that a paragraph cites, with a note on each incomplete entry."""
-    keys = [key for part in paragraph.parts if isinstance(part, Citation) for key in part.keys]
-    entries = {key: bibtex_entries()[key] for key in keys}
+    entries = {key: bibtex_entries()[key] for key in cited_keys(paragraph)}
     for key in (key for key, entry in entries.items() if INCOMPLETE in entry):
         note(f"references.bib: {key} names only its first author. Add the others from its DOI.")
     return "\n".join(f"{entry}\n" for entry in entries.values())

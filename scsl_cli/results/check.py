@@ -46,13 +46,13 @@ class Check:
         ]
         lines = [f"the dataset {name} was recorded, and is missing" for name in recorded]
         if not any(expected) and not lines:
-            origin = "rows in that file" if self.recorded else "published figures for this data"
+            origin = "rows in that file" if self.recorded else "published scores for this data"
             raise InputError(f"--check has nothing to compare: these methods have no {origin}.")
         for results, rows in zip(runs, expected, strict=True):
             where = f"{results.dataset.name}: " if len(runs) > 1 else ""
             found, labels = {row.label: row for row in results.results}, {r.label for r in rows}
             if unchecked := [label for label in found if label not in labels]:
-                note(f"{where}no figures to be checked against: {', '.join(unchecked)}")
+                note(f"{where}no scores to be checked against: {', '.join(unchecked)}")
             for row in rows:
                 lines += [where + line for line in self._of_row(found.get(row.label), row)]
         return lines

@@ -24,7 +24,7 @@ def check_published_directions(published: Published, views: Sequence[str]) -> No
     known = [AVERAGE, *(f"{a}->{b}" for a in views for b in views)]
     for name, figures in published.map.items():
         if not figures:
-            raise InputError(f"published.map.{name} has no figure. Give one, or remove it.")
+            raise InputError(f"published.map.{name} has no score. Give one, or remove it.")
         for direction in figures.keys() - set(known):
             hint = suggestion(direction, known)
             raise InputError(f"published.map.{name}.{direction} is not a direction. {hint}")
@@ -53,7 +53,7 @@ class Comparison:
         """Give the rows their published figures and differences, and quote those with no row."""
         notes, unmatched = [], dict(self.published.map)
         if causes := "; ".join(self._unlike_protocol(results)):
-            notes.append(f"The published figures are not comparable with these: {causes}.")
+            notes.append(f"The published scores are not comparable with these: {causes}.")
         for row in results.results:
             row.published = row.difference = None
             labels = (own for own in self.published.map if _is_of(own, row, results.training))
@@ -75,7 +75,7 @@ class Comparison:
     def _add_differences(self, results: Results, row: Row, label: str) -> list[str]:
         """Give a row its differences from its published figures. Return why it lacks any."""
         if keys := " and ".join(self._unlike_row(results, row, label)):
-            return [f"{row.label} is not comparable with its published figures, under {keys}."]
+            return [f"{row.label} is not comparable with its published scores, under {keys}."]
         figures, measured = self.published.map[label], row.values("map")
         every_direction = {f"{a}->{b}" for a, b in permutations(results.dataset.views, 2)}
         is_same_average = set(self.averaged) in (every_direction, figures.keys() - {AVERAGE})
@@ -111,7 +111,9 @@ class Comparison:
         if stated not in (None, rule):
             yield f"they use evaluation.relevance: {stated}"
         elif stated is None and (doubt := self._doubt_of_rule(results, rule)):
-            yield f"published.relevance states no rule for them, and {doubt}"
+            yield f"their rule (published.relevance) is unknown, and {doubt}"
+        if rule.depends_on_label_order and self._changed("dataset.label_order"):
+            yield "they are for the config's own dataset.label_order"
         if (ap := self.published.ap or "full") != results.ap:
             yield f"they use evaluation.ap: {ap}"
         shape = self.config.dataset.shape
@@ -178,5 +180,6 @@ def _is_of(label: str, row: Row, training: dict[str, float] | None) -> bool:
 
 
 def _has_shape(dataset: DatasetSummary, shape: Shape) -> bool:
+    """Return whether a run's data has each size that a config's `dataset.shape` states."""
     stated = shape.model_fields_set & {"train", "test", "gallery", "labels", "views"}
     return all(getattr(shape, size) == getattr(dataset, size) for size in stated)

@@ -140,6 +140,7 @@ class Results(BaseModel):
     """One config's results.
 
     Attributes:
+        label_order: The labels from the first to the last, if the rule of relevance depends on it.
         metrics: Those that the config lists, in its order. MAP is measured in any case.
         gallery: The split that the test items search.
         training: The shares under `training` that hold for every row, if any is set.
@@ -152,6 +153,7 @@ class Results(BaseModel):
     schema_version: Literal[1] = Field(default=1, alias="schema")
     dataset: DatasetSummary
     relevance: str | dict[str, int | float]
+    label_order: list[str] | None = None
     ap: str
     divisor: str | None = None
     metrics: list[str] = Field(default_factory=lambda: ["map"])

@@ -31,7 +31,7 @@ def evaluate_embeddings(
 
     Tied scores get the mean over all their orders (F. McSherry and M. Najork, "Computing
     information retrieval performance measures efficiently in the presence of tied scores",
-    ECIR 2008). Queries with no relevant item are left out. docs/protocol.md defines each metric.
+    ECIR 2008). Queries with no relevant item are left out.
 
     Args:
         queries, gallery: Embeddings or codes, a row for each item.
@@ -41,7 +41,8 @@ def evaluate_embeddings(
         metrics: Any of "map", "map@K", "precision@K", "recall@K", "ndcg@K", "hit@K", "median-rank",
             "mean-rank", "rsum", "pr-curve" and "per-label"; for codes also "radius-precision@R",
             "radius-recall@R", "radius-empty@R" and "radius-curve".
-        relevance: "any", "exact", "contains", {"shared": 2}, {"jaccard": 0.5} or "pair".
+        relevance: "any", "exact", "contains", "first", {"shared": 2}, {"jaccard": 0.5} or "pair".
+            Under "first", an item's class is its lowest label column.
         similarity: "cosine", "dot" or "hamming". Codes are 0/1, -1/+1, or packed in uint8 bytes;
             "packed-hamming" says that they are bytes, whatever their type and values.
         ap: "11-point" makes "map" the mean of the interpolated precision at 11 levels of recall.
@@ -51,7 +52,7 @@ def evaluate_embeddings(
 
     Returns:
         By metric: a number, a list for a curve, or a number for each label. "rsum" is this
-        direction's half of the figure that papers give.
+        direction's half of the sum that papers give.
 
     Example:
         Two images search four captions:
@@ -111,7 +112,8 @@ def mean_average_precision(
         queries, gallery: Embeddings or codes, a row for each item.
         query_labels, gallery_labels: 0/1 matrices with a column for each label, or vectors of class
             ids or names. Under the rule "pair", the id of the item that each row belongs to.
-        relevance: "any", "exact", "contains", {"shared": 2}, {"jaccard": 0.5} or "pair".
+        relevance: "any", "exact", "contains", "first", {"shared": 2}, {"jaccard": 0.5} or "pair".
+            Under "first", an item's class is its lowest label column.
         similarity: "cosine", "dot" or "hamming", as in `evaluate_embeddings`.
 
     Returns:

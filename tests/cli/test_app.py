@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import scsl_cli
+from scsl_cli.cli.app import COMMANDS
 from scsl_cli.methods.registry import METHOD_NAMES
 
 
@@ -16,6 +17,20 @@ def test_with_no_config_it_runs_the_demo_and_says_so(scsl):
     found = scsl.json("train")
     averages = [row["map"]["average"] for row in found["results"]]
     assert found["chance"] < min(averages) < max(averages) - 0.05 < 0.9
+
+
+def test_a_sweep_with_no_config_says_what_it_sweeps_and_how_to_sweep_voc(scsl):
+    said = scsl("sweep alpha --values 1 --set methods.scsl.ridge=1").err
+    assert said.count("demo,") == 1 and "sweeps the demo" in said
+    assert "scsl sweep alpha --config voc.yaml --data features.h5" in said
+
+
+@pytest.mark.parametrize("columns", ["50", "80"])
+def test_no_summary_of_a_command_is_cut_off(scsl, monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", columns)
+    shown = " ".join(scsl("--help").out.split())
+    for name, command in COMMANDS.items():
+        assert f"{name} {command.__doc__.splitlines()[0]}" in shown
 
 
 def test_version(scsl):

@@ -81,8 +81,8 @@ def test_a_tag_list_of_another_length_is_named(nuswide, scsl):
 )
 def test_packaged_configs_say_what_they_need(scsl, name, needed):
     message = scsl(f"train --config {name}.yaml", status=2).err
-    assert len(message) < 450
-    assert needed in message and "from" in message and "--synthetic" in message
+    assert len(message.splitlines()) < 15
+    assert needed in message.splitlines()[0] and "from" in message and "--synthetic" in message
 
 
 def test_a_relative_rank_rounds_halves_up_and_ignores_positions_past_50():

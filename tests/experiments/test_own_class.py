@@ -185,7 +185,7 @@ def test_state_lets_it_embed_new_rows(scsl, arrays):
 
 def test_a_state_that_restores_another_model_is_not_kept(scsl, arrays):
     Path("mine.py").write_text(documented_class() + STATE.replace('state[f"{v}/0"]', "0"))
-    assert "do not restore the model" in scsl(TRAIN).err
+    assert "do not restore the model" in scsl(TRAIN).out
     found = scsl.maps("eval -c run.yaml --allow-code")["mine"]["image->text"]
     assert found == pytest.approx(direct_map(arrays, 1), abs=1e-6)
 

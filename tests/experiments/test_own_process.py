@@ -87,7 +87,7 @@ def test_the_death_of_a_shared_process_fails_only_its_task():
 
     with Workers(2) as workers:
         found = list(workers.each(attempt, [(time.sleep, 1), (os._exit, 3), (abs, -2), (abs, -4)]))
-    assert found == [None, "its process exited with status 3.", 2, 4]
+    assert set(found) == {None, "its process exited with status 3.", 2, 4}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's C library")

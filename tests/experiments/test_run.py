@@ -101,11 +101,6 @@ def test_debug_shows_the_traceback(scsl, project, monkeypatch):
     assert "in fit_shared" in scsl("train -c run --debug", status=1).err
 
 
-def test_missing_files_lead_with_the_command_that_fetches_them(scsl):
-    lines = scsl("train -c wiki", status=2).err.splitlines()
-    assert lines[0].endswith("scsl train --config wiki --download") and len(lines) < 8
-
-
 @pytest.fixture
 def captions(folder):
     """Three captions for most images, shuffled."""

@@ -102,7 +102,7 @@ def test_a_depth_past_the_fold_is_scaled_to_it(scsl):
     write_project(
         methods={"cca": {"ridge": {"grid": RIDGES}}}, evaluation={"metrics": "precision@25"}
     )
-    assert "tuned by precision@10 for precision@25" in scsl("train -c run.yaml").err
+    assert "tuned by precision@10 for precision@25" in scsl("train -c run.yaml").out
     assert len(set(candidates("precision@10"))) == 3
 
 
@@ -111,7 +111,7 @@ def test_ties_edges_caps_and_every_repeats_choice_are_said(scsl):
     row = scsl.rows("train -c run.yaml")["scsl"]
     assert row["tuned_runs"] == [{"dim": 5}] * 2 and "2 candidates tie" in " ".join(row["notes"])
     assert (
-        "edge of the grid: dim 4" in scsl("train -c run.yaml --set methods.scsl.dim.grid=1,2,4").err
+        "edge of the grid: dim 4" in scsl("train -c run.yaml --set methods.scsl.dim.grid=1,2,4").out
     )
 
 

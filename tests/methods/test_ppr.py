@@ -149,7 +149,9 @@ def test_the_shared_space_of_two_views_is_that_of_a_singular_value_decomposition
     assert space.directions[0] @ space.directions[1].T == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("rule", ["any", "exact", "contains", {"shared": 2}, {"jaccard": 0.5}])
+@pytest.mark.parametrize(
+    "rule", ["any", "exact", "contains", "first", {"shared": 2}, {"jaccard": 0.5}]
+)
 def test_scores_are_calibrated_probabilities_of_relevance(rule):
     model, alone = fitted(relevance=rule), scores(fitted(relevance=rule, closeness=0))
     assert alone.min() >= 0 and alone.max() <= 1 + 1e-9

@@ -43,21 +43,27 @@ def test_the_report_computes_what_is_missing_and_needs_no_other_file(scsl, mean_
     cited = ",".join(re.findall(r"\\cite\{(.*?)\}", (FOLDER / "protocol.tex").read_text("utf-8")))
     held = re.findall(r"@\w+\{(.*),", (FOLDER / "references.bib").read_text("utf-8"))
     assert sorted(set(cited.split(","))) == sorted(held) and "xu2018towards" in held
+    listed = re.findall(r"<li>(.*)</li>", html)
+    assert len(listed) == len(held) and not any(key in html for key in held)
+    assert (
+        "Semantic-Consistent".lower()
+        in listed[int(re.search(r"SCSL \[(\d+)", html)[1]) - 1].lower()
+    )
+    assert "diagonal lies below 1" in html
 
 
 def test_the_objective_starts_at_the_initial_point_and_shows_a_setting_that_iterates(scsl, undrawn):
     write_project(figures={"draw": "objective"})
     scsl("report -c run.yaml -m scsl")
-    assert [line["iteration"] for line in numbers("objective-scsl", panel="as run: one step")] == [
+    assert [line["iteration"] for line in numbers("objective-scsl", panel="the table's fit")] == [
         "0",
         "1",
     ]
     values = [
-        float(line["objective"])
-        for line in numbers("objective-scsl", panel="a setting that iterates")
+        float(line["objective"]) for line in numbers("objective-scsl", panel="an iterative fit")
     ]
     assert len(values) > 2 and values == sorted(values, reverse=True)
-    assert "one step suffices" in (FOLDER / "figure-objective-scsl.tex").read_text("utf-8")
+    assert "optimum in one step" in (FOLDER / "figure-objective-scsl.tex").read_text("utf-8")
 
 
 def test_hashing_has_figures_for_each_length_whose_numbers_are_the_runs(scsl, undrawn):

@@ -63,6 +63,7 @@ RULES = {
     "any": lambda q, g: bool(q & g),
     "exact": lambda q, g: q == g,
     "contains": lambda q, g: q <= g,
+    "first": lambda q, g: min(q) == min(g),
     "shared: 2": lambda q, g: len(q & g) >= 2,
     "jaccard: 0.5": lambda q, g: 2 * len(q & g) >= len(q | g),
 }

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import h5py
 import numpy as np
 import yaml
 
@@ -37,6 +38,18 @@ def write_project(**keys):
     return arrays
 
 
+def write_plain_file(path="features.h5", size=240, names=("sky", "Cat", "tree", "boat", "dog")):
+    """A user's HDF5 file, with labels that are not in alphabetical order. Gives the test labels."""
+    (image, text), labels = sample(size)
+    with h5py.File(path, "w") as file:
+        for split, rows in {"train": slice(size // 2), "test": slice(size // 2, None)}.items():
+            for name, values in {"image": image, "text": text, "labels": labels}.items():
+                file[f"{split}/{name}"] = values[rows]
+        if names:
+            file["label_names"] = list(names)
+    return labels[size // 2 :]
+
+
 def write_arrays_config(image, text, labels, row=GIVEN, **source):
     """All items in one block, to be split at random."""
     every = {"views": {"image": image, "text": text}, "labels": labels}
@@ -64,5 +77,5 @@ def old_defaults(rows):
 
 def documented_class():
     """The source of the class that the page "Add your method" shows."""
-    page = (PROJECT / "docs/own-method.md").read_text("utf-8")
+    page = (PROJECT / "docs/how-to/own-method.md").read_text("utf-8")
     return page.split("```python\n")[1].split("```")[0]

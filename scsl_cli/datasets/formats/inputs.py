@@ -29,7 +29,16 @@ Separator = Annotated[str, Field(pattern=r'^[^"\r\n]$'), BeforeValidator(_as_cha
 
 
 class Selection(Settings):
-    """The long form of a reference, for a table whose reading has to be spelt out."""
+    """The long form of an array's name, for a table whose reading has to be spelt out.
+
+    Attributes:
+        file: The file. `columns` and `drop` also work on an array in a binary file.
+        columns: The columns to take, as in `[f1..f128, 200]`. A number is a position, from 1, or
+            from -1 at the end. Text is a heading. `a..b` includes both ends.
+        drop: The columns to leave out, named in the same way.
+        header: Whether the first line holds headings. By default it is detected.
+        separator: The character between cells. By default it is detected.
+    """
 
     file: Annotated[str, BeforeValidator(_as_text)]
     columns: Columns = ()

@@ -34,7 +34,13 @@ EVERY_VIEW = ""  # the key of ids that are not given by view
 class ArrayBlock(Settings):
     """The arrays of one split, or of all items.
 
-    Rows pair by position, unless `ids` gives each view's own.
+    Attributes:
+        views: An array for each view, as in `{image: "f.mat:I_tr", text: "f.mat:T_tr"}`.
+        labels: An array of labels. Leave it out for pairs without labels.
+        ids: An array of the items' ids, in which case the views pair by position. Or `{VIEW:
+            array}` with the item of each feature vector, so that an image may have several
+            captions, in any order. The labels then follow `ids.labels`, their table's own ids, or
+            else the view of their length.
     """
 
     views: Annotated[dict[str, ArrayInput], Field(min_length=2)]
@@ -67,7 +73,12 @@ class ArrayBlock(Settings):
 
 
 class GalleryRows(Settings):
-    """Training items that are given as row numbers of the gallery."""
+    """Training items that are given by their positions in the gallery.
+
+    Attributes:
+        gallery_rows: An array of positions, such as `f.mat:sampleInds`.
+        count_from: Whether they count from `0` or `1`, if the values leave that open.
+    """
 
     gallery_rows: ArrayInput
     count_from: Literal[0, 1] | None = None

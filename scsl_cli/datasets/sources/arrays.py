@@ -38,9 +38,25 @@ from scsl_cli.datasets.sources.array_blocks import (
 
 
 class ArraysSource(Source):
-    """Features from the user's files, in a block for each split or in one that is split at random.
+    """Features in your own files, with a block for each split, or one block that scsl splits.
 
-    Without `train`, the gallery is what methods learn from; with neither, nothing is.
+    Without `train`, methods learn from the gallery. With neither, only methods that learn nothing
+    can run.
+
+    Attributes:
+        train: The block of the training items, or their row numbers in the gallery.
+        test: The block of the queries.
+        gallery: The block of a separate gallery.
+        all: One block of all items, in place of the three above.
+        split: How to split `all`. By default, in half.
+        items: `rows` or `columns`: where the items are, if the shapes leave that open.
+        label_names: A list, array or file with a name for each label column, or for each class id
+            in ascending order.
+        vocabulary: `{VIEW: file}` of a view's words, which lets `scsl search --text` work.
+        label_separator: What separates several labels in a cell. By default a comma, semicolon, bar
+            or tab.
+        no_label: The values that mean no label. By default `NA`, `nan`, `null` and the like, and
+            -1. `[]` makes every value a class.
     """
 
     train: ArrayBlock | GalleryRows | None = None

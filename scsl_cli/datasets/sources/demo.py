@@ -24,7 +24,11 @@ TAGGED, MISTAKEN, IDLE = 0.8, 0.03, 0.15
 
 
 class DemoSource(Source):
-    """The demo, which is always of the same size. `seed` draws other collages."""
+    """Generated collages of scikit-learn's digits, with noisy tags.
+
+    Attributes:
+        seed: Seeds the collages.
+    """
 
     cites = ("alpaydin1998optical",)
     is_generated = True

@@ -54,7 +54,13 @@ class ImageFeatures(Settings):
 
 
 class TextFeatures(Settings):
-    """How texts become features: as counts or tf-idf of words, or by a sentence model."""
+    """How texts become features. A kind alone, or a model's name alone, will do.
+
+    Attributes:
+        kind: Word `counts`, `tfidf` weights, or a `sentence` model.
+        max_words: The size of the vocabulary, which is learnt from the training texts.
+        model: The sentence model: a Hugging Face name, or a local folder.
+    """
 
     kind: Annotated[Literal["counts", "tfidf", "sentence"], AnyCase] = "counts"
     max_words: Count = DEFAULT_MOST_WORDS
@@ -89,9 +95,24 @@ class _Pairs:
 
 
 class FilesSource(Source):
-    """Images and texts that scsl encodes itself.
+    """Images with tags or captions, which scsl turns into features. It needs the `extract` extra.
 
-    `captions`, or `csv`, lists the images. `root` is the folder that their paths start from.
+    Attributes:
+        csv: Another name for `captions`.
+        captions: The list of the images and their texts. By default, `items.csv` under `root`.
+        root: Where the images' paths start. By default the list's folder, or the one inside it that
+            holds the images.
+        image: The image model: a Hugging Face name, or a local folder.
+        text: How the texts become features.
+        label_separator: What separates several labels in a cell. By default a comma, semicolon, bar
+            or tab. Under the heading `labels`, a space too, if no cell has one of those.
+        no_label: The values that mean no label. By default `NA`, `nan`, `null` and the like, and
+            -1. `[]` makes every value a class.
+        split: How to split the items. By default as the list says, or else in half. `{test: all}`
+            takes only the test items of a list that has a split.
+        only_test: Read only the lines that the list marks as `test`.
+        skip_missing: Leave out the lines whose image is missing or whose caption is empty.
+        ignore_split: Read the list as if it had no split.
     """
 
     csv: UserPath | None = None

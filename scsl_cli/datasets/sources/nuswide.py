@@ -54,9 +54,14 @@ OFFICIAL = (
 
 
 class NusWideSource(Source):
-    """NUS-WIDE's visual words and tags.
+    """NUS-WIDE's 500 visual words and 1,000 tags, from the publisher's files.
 
-    `concepts` keeps the commonest labels; `require_tags` drops the images without a tag.
+    Attributes:
+        root: The folder of those files. They are found by name, in any subfolder or zip archive.
+        concepts: Keep so many of the commonest labels, with the commonest first.
+        split: How to split the items, or `official` for the publisher's split. By default in half,
+            as in the SCSL paper.
+        require_tags: Drop the images that have none of the tags.
     """
 
     cites = ("chua2009nus",)

@@ -26,7 +26,13 @@ HIDDEN_FACTORS = 16
 
 
 class SyntheticSource(Shape, Source):
-    """Noisy dense views of a given shape. The last is 0/1 tags, if it is wide enough for them."""
+    """Random features around random labels, with the keys of `dataset.shape`.
+
+    The last view holds 0/1 tags, if it is wide enough for them.
+
+    Attributes:
+        seed: Seeds the data.
+    """
 
     is_generated = True
 

@@ -33,14 +33,34 @@ LAST_POSITION = 50
 
 
 class VocLists(Settings):
-    """The devkit's lists that become the training and test splits."""
+    """The lists of VOC's development kit that become the splits.
+
+    Attributes:
+        train: The list to train on.
+        test: The list to test on.
+    """
 
     train: str = "trainval"
     test: str = "test"
 
 
 class VocFeatures(Settings):
-    """Where one view comes from: a model, a detector, the tag files, or the user's arrays."""
+    """Where one view of VOC2007 comes from. Give one key, or both `train` and `test`.
+
+    A tag's absolute rank is 1 / log₂(1 + its first position). Its relative rank is the fraction of
+    its training occurrences up to position 50 that come later than its mean position here, rounded
+    with halves up.
+
+    Attributes:
+        model: A pretrained image model.
+        detector: A pretrained detector. The features are the absolute ranks of its tags, largest
+            box first.
+        ranks: The ranks of Hwang and Grauman's 399 tags: `both` kinds, or the `absolute` ones
+            alone.
+        field: Hwang and Grauman's image features: `gist`, `color` or `bow`.
+        train: Your own array, in the order of the training list.
+        test: Your own array, in the order of the test list.
+    """
 
     model: str | None = None
     detector: str | None = None
@@ -75,7 +95,14 @@ class _Listed:
 
 
 class VocSource(Source):
-    """VOC2007, with each view from a model, the tag files or arrays of your own."""
+    """PASCAL VOC2007. Objects marked difficult count as present, as the papers' subsets need.
+
+    Attributes:
+        root: The folder of the development kit, and of Hwang and Grauman's files.
+        lists: Which images are trained on and tested.
+        image: The image view.
+        text: The text view.
+    """
 
     cites = ("everingham2010pascal",)
     is_published = True
@@ -84,6 +111,12 @@ class VocSource(Source):
     lists: VocLists = Field(default_factory=VocLists)
     image: VocFeatures = Field(default_factory=lambda: VocFeatures(model=DEFAULT_IMAGE_MODEL))
     text: VocFeatures = Field(default_factory=lambda: VocFeatures(ranks="both"))
+
+    @property
+    def extra(self) -> str | None:
+        if self.image.detector or self.text.detector:
+            return "detect"
+        return "extract" if self.image.model or self.text.model else None
 
     def citations(self) -> tuple[str, ...]:
         if self.image.needs_tag_files or self.text.needs_tag_files:

@@ -18,7 +18,12 @@ VARIABLES = {"image": ("I_tr", "I_te"), "text": ("T_tr", "T_te")}
 
 
 class WikiSource(Source):
-    """The Wikipedia features, in the published split unless `split` draws another."""
+    """The Wikipedia set's published features.
+
+    Attributes:
+        root: The folder of the publisher's files.
+        split: How to split the items. By default, as published.
+    """
 
     cites = ("rasiwasia2010new",)
     is_published = True

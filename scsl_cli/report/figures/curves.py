@@ -27,7 +27,7 @@ from scsl_cli.report.reading import (
     variant_with,
     variant_without,
 )
-from scsl_cli.report.text import Words, joined, listed, merge_notes, phrase, slug
+from scsl_cli.report.text import Phrase, Words, joined, listed, merge_notes, phrase, slug
 from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import CURVE, RADIUS_CURVE, RECALL_LEVELS, Metric
 
@@ -165,7 +165,8 @@ class RunCharts:
         )
         if kind == "hit":
             return self._panel(direction, "K", f"R@K{unit.suffix}", series, "log")
-        return self._panel(direction, "N", f"precision{unit.suffix}", series)
+        depth = Phrase("N", ("items retrieved, N",))
+        return self._panel(direction, depth, f"precision{unit.suffix}", series)
 
     def _radius_panel(self, rivals: Rivals, direction: str) -> Panel:
         series = []
@@ -235,11 +236,12 @@ class RunCharts:
             remarks.append(f"{history.step.capitalize()} 0 is the initial point.")
         if history.changed:
             panels = [
-                panel("as run: one step", history.values),
-                panel("a setting that iterates", history.changed_values),
+                panel("the table's fit", history.values),
+                panel("an iterative fit", history.changed_values),
             ]
             setting = self.names.settings(history.changed)
-            remarks.append(phrase("As run, one step suffices. It iterates with ", setting, "."))
+            solved = "The table's fit reaches the optimum in one step. The iterative fit has "
+            remarks.append(phrase(solved, setting, "."))
         caption = phrase("The objective of ", name)
         return Chart(slug(f"objective-{row.label}"), caption, panels, remarks, has_legend=False)
 
@@ -248,7 +250,7 @@ class RunCharts:
     def _panel(
         self,
         direction: str,
-        x_label: str,
+        x_label: Words,
         y_label: str,
         series: list[Series],
         spacing: Spacing = "linear",

@@ -56,7 +56,7 @@ def draw_label_correlation(canvas: Canvas, matrix: Matrix, labels: Sequence[str]
         size, shown = min(7, 150 / len(labels)), list(map(_shortened, labels))
         axes.set_xticks(range(len(labels)), shown, rotation=90, fontsize=size)
         axes.set_yticks(range(len(labels)), shown, fontsize=size)
-    figure.colorbar(image, ax=axes, label="label correlation", shrink=0.7)
+    figure.colorbar(image, ax=axes, label="label correlation, normalised", shrink=0.7)
     return figure
 
 

@@ -133,7 +133,11 @@ def _label_correlation(
     figure = plots.draw_label_correlation(canvas, matrix, labels)
     name = captioner.names.labelled(owner, material.results)
     caption = phrase("The label correlation matrix that ", name, " takes from the training items")
-    return captioner.caption("label-correlation", figure, caption, csv_rows)
+    remark = (
+        "It is a Gaussian kernel between the labels, divided by the roots of its row and column "
+        "sums. So each row sums to about 1, and the diagonal lies below 1."
+    )
+    return captioner.caption("label-correlation", figure, caption, csv_rows, [remark])
 
 
 def _times(material: ReportMaterial, canvas: Canvas, captioner: Captioner) -> Illustration:

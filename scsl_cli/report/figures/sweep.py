@@ -20,7 +20,7 @@ from scsl_cli.report.figures.illustration import Captioner, Illustration
 from scsl_cli.report.figures.plots import draw_heat_map
 from scsl_cli.report.naming import Names, metric_title, scored_on
 from scsl_cli.report.reading import single_directions
-from scsl_cli.report.text import listed, phrase
+from scsl_cli.report.text import Phrase, listed, phrase
 from scsl_cli.results.schema import AVERAGE, Results, Row, SweepSummary
 
 DIRECTION_LINES = ("--", "-.", ":")
@@ -93,7 +93,9 @@ def _curves(results: Results, sweep: SweepSummary, names: Names) -> Panel:
 
     series = [replace(curve(rows, AVERAGE), best=_best_index(rows, sweep)) for rows in by_row]
     if len(by_row) == 1 and len(directions) <= len(DIRECTION_LINES) and sweep.metric != "rsum":
-        series += direction_curves(by_row[0])
+        name = series[0].name
+        average = Phrase(str(name), phrase(name, f", {AVERAGE}").parts)
+        series = [replace(series[0], name=average), *direction_curves(by_row[0])]
     return Panel("", names.parameter(parameter), _axis_title(results, sweep), series, "even")
 
 

@@ -78,8 +78,10 @@ def by_dataset(
 
 
 def origin_notes(run: Results, names: Names) -> Iterator[Words]:
-    """Yield the notes that every table of a run needs: leaks, the user's file, and reused fits."""
+    """Yield what every table of a run must say: leaks, label order, the file and reused fits."""
     yield from leak_notes(run)
+    if run.label_order:
+        yield f"{relevance_text(run)}."
     if run.dataset.file is not None:
         yield phrase("The features are read from ", PathText(run.dataset.file), ".")
     tags = {row.name: row.reuse for row in run.finished if row.reuse is not None}
@@ -98,7 +100,7 @@ def leak_notes(run: Results) -> list[str]:
     found = [line for line in run.notes if kind_of(line) == "leak"]
     kinds = listed(run.dataset.leaks)
     return [
-        f"The data has a leak, which was allowed and may distort every figure: {kinds}.",
+        f"The data has a leak, which was allowed and may distort every score: {kinds}.",
         *found,
     ]
 
@@ -180,7 +182,7 @@ def _legend(pivot: Pivot, grid: Table) -> Iterator[Words]:
         )
     deviations = [max(row.std.values()) for run in pivot.runs for row in run.finished if row.std]
     if pivot.settings.std and any(round(deviation, 4) == 0 for deviation in deviations):
-        yield "A figure without ± is the same in every repeat."
+        yield "A score without ± is the same in every repeat."
     if lower:
         yield f"{' and '.join(lower)}: lower is better."
     if any(number.underlined for number in numbers):
@@ -238,7 +240,8 @@ def search_text(run: Results) -> str:
 def relevance_text(run: Results) -> str:
     if matches_pairs(run):
         return "Only a query's own partners are relevant"
-    return f"A relevant item has {Relevance.parse(run.relevance).meaning}"
+    order = f", in the order {', '.join(run.label_order)}" if run.label_order else ""
+    return f"A relevant item has {Relevance.parse(run.relevance).meaning}{order}"
 
 
 def divisor_text(divisor: str) -> str:

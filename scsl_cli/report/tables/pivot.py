@@ -149,7 +149,8 @@ class Pivot:
         """The keys of EXTRAS that the table shows: those that are wanted, and that some row has."""
         usual = ["published"]
         if self._extras_are_columns:
-            usual = list(EXTRAS) if len(self.metrics) == 1 else ["published", "difference"]
+            has_room = len(self.metrics) == 1 and not self._is_compact
+            usual = list(EXTRAS) if has_room else ["published", "difference"]
         wanted = [extra for extra in EXTRAS if extra in (self.settings.columns or usual)]
         return [extra for extra in wanted if any(self._has_extra(extra, m) for m in self.metrics)]
 
@@ -200,12 +201,13 @@ class Pivot:
 
     def _measure_columns(self, run: int, over: tuple[Words, ...]) -> Iterator[ValueColumn]:
         """Yield a column for each measure, each followed by those of its extras."""
+        of_average_only = ["interval", "difference"] if self._is_compact else ["interval"]
         for measure in self._measures(self.runs[run]):
             *shared, header = self._measure_headers(measure)
             measured = ValueColumn(run, Column(header, (*over, *shared)), measure=measure)
             yield measured
             for extra in self.extras if self._extras_are_columns else ():
-                has_column = extra != "interval" or measure.direction == AVERAGE
+                has_column = extra not in of_average_only or measure.direction == AVERAGE
                 if has_column and self._has_extra(extra, measure.metric):
                     column = replace(measured.column, header=self.names.word(EXTRAS[extra]))
                     yield replace(measured, column=column, extra=extra)
@@ -396,6 +398,11 @@ class Pivot:
     @property
     def _extras_are_columns(self) -> bool:
         return len(self.runs) == 1 and not self.across
+
+    @property
+    def _is_compact(self) -> bool:
+        """Whether the table keeps to a paper's few columns, as `table.columns` names no others."""
+        return self.settings.style == "paper" and not self.settings.columns
 
     def _wants(self, column: str) -> bool:
         return not self.settings.columns or column in self.settings.columns

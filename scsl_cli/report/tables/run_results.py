@@ -69,6 +69,11 @@ class RunResults:
             )
         return TEXT_FORMATS[format](self.tables())
 
+    def row_notes(self) -> list[str]:
+        """Return what the fits had to say, each after its row's label. The tables show it too."""
+        rows = [row for run in self.runs for row in run.results]
+        return [f"{row.label}: {message}" for row in rows for message in row.notes]
+
     def tables(self) -> list[Table]:
         """Return the tables in no format yet, the main one first."""
         return result_tables(self.runs, self.settings)
@@ -87,7 +92,8 @@ def result_tables(runs: Sequence[Results], settings: TableSettings) -> list[Tabl
     else:
         _check_settings(settings, runs)
         _note_empty_columns(settings, runs)
-    names, is_joint = Names(runs, settings.names), len(runs) > 1
+    names = Names(runs, settings.names, in_terminal=settings.style == "paper")
+    is_joint = len(runs) > 1
     tables: list[Table] = []
     for of_pairs in dict.fromkeys(map(matches_pairs, runs)):
         alike = [run for run in runs if matches_pairs(run) == of_pairs]
@@ -102,10 +108,11 @@ def result_tables(runs: Sequence[Results], settings: TableSettings) -> list[Tabl
 
 
 def with_settings(table: Table, runs: Sequence[Results], settings: TableSettings) -> Table:
-    """Return a table with its LaTeX label, and with `table.width` and `table.notes` applied."""
+    """Return a table with its LaTeX label, and with `table.width`, `notes` and `style` applied."""
     label = f"tab:{report_name(runs)}:{table.name}"
     notes = table.notes if settings.notes else ()
-    return replace(table, label=label, notes=notes, width=settings.width)
+    wraps = settings.style == "paper"
+    return replace(table, label=label, notes=notes, width=settings.width, wraps_notes=wraps)
 
 
 def report_name(runs: Sequence[Results]) -> str:

@@ -24,13 +24,16 @@ def breakdown_tables(
         ("label", "MAP by label") if metric == PER_LABEL else ("recall", "Precision by recall")
     )
     unit = Unit.from_metric(metric, run, settings)
-    head = [key, *(_name_with_point(row, names) for row in run.finished), "chance"]
+
+    def head(names: Names) -> list[Words]:
+        return [key, *(_name_with_point(row, names) for row in run.finished), "chance"]
 
     def csv_rows(direction: str, lines: list[list[Any]]) -> Iterator[CsvRow]:
         where = {"direction": direction, **protocol_columns(run, metric)}
+        typed = list(map(str, head(Names([run], {}))))
         for line in lines:
             filled = ["" if value is None else value for value in line]
-            yield dict(zip(map(str, head), filled, strict=True)) | where
+            yield dict(zip(typed, filled, strict=True)) | where
 
     for direction, chance in run.chance_metrics[metric].items():
         series = [_by_level(row.values(metric)[direction]) for row in run.finished]
@@ -41,7 +44,7 @@ def breakdown_tables(
         subject = phrase(names.direction(direction), ", on ", names.datasets([run]))
         yield Table(
             phrase(title, unit.suffix, ", ", subject),
-            columns(*head),
+            columns(*head(names)),
             [[level, *(number_cell(value, unit) for value in values)] for level, *values in lines],
             list(origin_notes(run, names)),
             csv_rows=partial(csv_rows, direction, lines),

@@ -6,6 +6,7 @@ The text is never folded to the terminal's width, which would cut digits.
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
+from textwrap import wrap
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -19,6 +20,7 @@ DAGGER = "†"
 CAPPED = "*"
 GAP = 2
 RULE = "─"
+NOTE_COLUMNS = 100
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,7 @@ class Table:
         label: The key for LaTeX's \\ref.
         width: In LaTeX: column, page, or auto for the narrower one that it fits.
         stubs: How many leading columns name the row. They repeat if LaTeX must fold the table.
+        wraps_notes: Whether the terminal breaks long notes. Otherwise each is a line, for grep.
     """
 
     title: Words
@@ -107,6 +110,7 @@ class Table:
     label: str = ""
     width: str = "auto"
     stubs: int = 1
+    wraps_notes: bool = False
 
     @property
     def headers(self) -> list[Words]:
@@ -185,8 +189,16 @@ def _lines(tables: Sequence[Table]) -> Iterator[Text]:
         yield from _grid(table)
         if table.notes:
             yield Text()
-        for line in table.notes:
-            yield Text(_typed(line), style="dim")
+        for text in map(_typed, table.notes):
+            for line in _wrapped(text) if table.wraps_notes else [text]:
+                yield Text(line, style="dim")
+
+
+def _wrapped(text: str) -> list[str]:
+    """Break a note into lines that fit the terminal. Paths and hyphenated names stay whole."""
+    return wrap(
+        text, NOTE_COLUMNS, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
 
 
 def _grid(table: Table) -> Iterator[Text]:

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -147,9 +148,8 @@ def test_the_unit_and_origin_of_a_view_do_not_matter():
 
 def test_progress_is_shown(monkeypatch):
     shown = []
-    monkeypatch.setattr(
-        feedback, "_display", lambda steps, text, total: shown.append((text, total)) or iter(steps)
-    )
+    display = SimpleNamespace(track=lambda steps, *told: shown.append(told) or iter(steps))
+    monkeypatch.setattr(feedback, "_display", display)
     fitted(DCMH, held_out=0)
     assert ("dcmh: training", 3) in shown
 

@@ -1,0 +1,203 @@
+"""The program behind reproduce.sh: a published table under several rules, and a summary."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+from scipy.stats import spearmanr
+
+from scsl_cli.cli import options
+from scsl_cli.cli.app import main
+from scsl_cli.cli.options import BAD_INPUT, Format, requests_for
+from scsl_cli.cli.output import conclude, feedback_on_stderr, show
+from scsl_cli.common.errors import InputError
+from scsl_cli.common.feedback import note
+from scsl_cli.config.loading import Override
+from scsl_cli.config.schema import Config
+from scsl_cli.experiments.job import Job, Request, open_jobs
+from scsl_cli.experiments.runner import open_workers, train
+from scsl_cli.report.asked import require_known_names
+from scsl_cli.report.naming import data_mark
+from scsl_cli.report.tables.pivot import MISSING
+from scsl_cli.report.tables.table import Cell, Number, Table, columns
+from scsl_cli.results.schema import AVERAGE, Results
+
+RULES: dict[str, dict[str, Any]] = {
+    "any": {"evaluation.relevance": "any"},
+    "exact": {"evaluation.relevance": "exact"},
+    "first": {"evaluation.relevance": "first", "dataset.label_order": "alphabetical"},
+    "jaccard 0.5": {"evaluation.relevance": {"jaccard": 0.5}},
+}
+SINGLE_LABEL = "single-label"  # where the four rules are one
+FEWEST_TO_CORRELATE = 3
+LEGEND = (
+    "RMS difference: measured against published MAP, over each method and both directions.",
+    "Rank correlation (Spearman's) and SCSL's rank go by each method's average MAP.",
+)
+
+program = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """How near a table under one rule comes to the published one. None is for no answer.
+
+    Attributes:
+        methods: How many finished and have published scores. No other is compared.
+    """
+
+    rule: str
+    chance: float
+    methods: int
+    rms_difference: float | None
+    rank_correlation: float | None
+    scsl_rank: int | None
+
+    @classmethod
+    def from_results(cls, rule: str, results: Results) -> "Agreement":
+        # Generated data has no published scores, and its methods are only ranked.
+        rows = [row for row in results.finished if row.published or results.dataset.generated]
+        pairs = [(row.values("map"), row.published) for row in rows if row.published]
+        differences = [
+            measured[direction] - published[direction]
+            for measured, published in pairs
+            for direction in (published.keys() & measured.keys()) - {AVERAGE}
+        ]
+        averages = {row.name: row.values("map")[AVERAGE] for row in rows}
+        scsl = averages.get("scsl")
+        return cls(
+            rule,
+            results.chance,
+            len(rows),
+            float(np.sqrt(np.mean(np.square(differences)))) if differences else None,
+            _rank_correlation([(m[AVERAGE], p[AVERAGE]) for m, p in pairs if AVERAGE in p]),
+            None if scsl is None else 1 + sum(other > scsl for other in averages.values()),
+        )
+
+    def cells(self) -> list[Cell]:
+        scores = [(self.chance, 3), (self.rms_difference, 3), (self.rank_correlation, 2)]
+        rank = MISSING if self.scsl_rank is None else f"{self.scsl_rank} of {self.methods}"
+        return [self.rule, *(MISSING if x is None else Number(x, n) for x, n in scores), rank]
+
+
+def _rank_correlation(pairs: Sequence[tuple[float, float]]) -> float | None:
+    if len(pairs) < FEWEST_TO_CORRELATE or not np.ptp(pairs, axis=0).all():
+        return None
+    return float(spearmanr(pairs).statistic)
+
+
+@program.command()
+def reproduce(
+    configs: Annotated[
+        list[str] | None, typer.Argument(help="The tables to run. Default: voc and nuswide.")
+    ] = None,
+    data: options.DataFile = None,
+    overrides: options.Overrides = None,
+    methods: options.MethodNames = None,
+    form: options.OutputFormat = Format.table,
+    synthetic: options.Synthetic = False,
+    download: options.Download = False,
+    tune: options.Tune = True,
+    fresh: options.Fresh = False,
+    jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
+    allow_code: options.AllowCode = False,
+    debug: options.Debug = False,
+) -> None:
+    """Run the SCSL paper's tables, tuned, under each rule of relevance that it may have used.
+
+    The rules are any, exact, first (with the labels in alphabetical order) and Jaccard 0.5. VOC's
+    single-label images are run too, if the data has them. A summary then says how near each comes
+    to the published scores. The options are those of `scsl train`.
+    """
+    given: dict[str, Any] = {"data": data, "tune": tune, "download": download}
+    given |= {"synthetic": synthetic, "allow_code": allow_code}
+    requests = requests_for(configs or ["voc", "nuswide"], overrides, methods, **given)
+    if data and len(requests) > 1:
+        raise InputError(f"--data is one dataset, so name its table, as in: voc --data {data}")
+    if requests[0].sets("evaluation", "relevance"):
+        raise InputError("this script sets evaluation.relevance. For one rule, use scsl train.")
+
+    statuses, tables, summaries = [0], [], []
+    with feedback_on_stderr(), open_workers(jobs, scheduler) as workers:
+        for request in requests:
+            by_rule: dict[str, Results] = {}
+            try:
+                for rule, job in _jobs(request):
+                    note(f"running {job.config.name} under {rule}")
+                    run = train(job, workers, fresh)
+                    try:
+                        conclude([run], form, debug)
+                    except typer.Exit as stop:
+                        statuses.append(stop.exit_code)
+                    print()
+                    if run.results.finished:
+                        by_rule[rule] = run.results
+            except InputError as error:  # the next table may still have its data
+                print(f"error: {error}\n", file=sys.stderr)
+                statuses.append(BAD_INPUT)
+            if by_rule:
+                found = [Agreement.from_results(*pair) for pair in by_rule.items()]
+                tables.append(_summary(request.config(), next(iter(by_rule.values())), found))
+                summaries += [{"dataset": request.keys["name"], **vars(one)} for one in found]
+    if tables:
+        show(tables, {"summary": summaries}, form)
+    raise typer.Exit(max(statuses))
+
+
+def _jobs(request: Request) -> Iterator[tuple[str, Job]]:
+    """Yield a config's job under each rule, and for VOC one on its single-label images."""
+    for rule, keys in RULES.items():
+        yield rule, _job(request, rule, keys)
+        request = replace(request, download=False)
+    if "voc2007" in str(request.file.keys.get("dataset")).lower():
+        try:
+            job = _job(request, SINGLE_LABEL, RULES["any"] | {"dataset.subset": SINGLE_LABEL})
+        except InputError as error:
+            note(f"the single-label images are left out: {str(error).splitlines()[0]}")
+        else:
+            yield SINGLE_LABEL, job
+
+
+def _job(request: Request, rule: str, keys: dict[str, Any]) -> Job:
+    """Open a job with these keys set, in a run folder that is named after the rule."""
+    folder = f"{replace(request, synthetic=False).run_path}-{rule.split()[0]}"
+    added = [Override.from_value(key, value) for key, value in keys.items()]
+    added.append(Override.from_text(f"output={folder}"))
+    jobs = open_jobs([replace(request, overrides=[*request.overrides, *added])])
+    require_known_names(jobs)
+    return jobs[0]
+
+
+def _summary(config: Config, first: Results, found: Sequence[Agreement]) -> Table:
+    """Return a line for each rule, with notes that say which is nearest and on what data."""
+    shape, data = config.dataset.shape, first.dataset
+    notes = list(LEGEND) if first.published_source else []
+    # A table that lacks a method could seem nearer only for that.
+    most = max(one.methods for one in found)
+    compared = [one for one in found if one.rms_difference is not None and one.methods == most]
+    if compared and shape and shape.views != data.views:
+        notes.append("These are other features than the paper's, so they cannot tell its rule.")
+    elif compared:
+        nearest = min(compared, key=lambda one: one.rms_difference or 0)
+        notes.append(f"Nearest to the published scores, by RMS difference: {nearest.rule}.")
+        if shape and (shape.train, shape.test) != (data.train, data.test):
+            sizes = [f"{one.train:,} / {one.test:,}" for one in (shape, data)]
+            notes.append(f"The paper has {sizes[0]} items, and this data has {sizes[1]}.")
+    source = first.published_source or "no published scores"
+    head = columns("rule", "chance", "RMS difference", "rank correlation", "SCSL's rank")
+    title = f"Summary of {config.name}{data_mark([first])}, against {source}"
+    context = {"dataset": config.name}
+    return Table(title, head, [one.cells() for one in found], notes, context, wraps_notes=True)
+
+
+if __name__ == "__main__":
+    main(program=program, name="reproduce.sh")
