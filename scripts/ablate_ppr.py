@@ -1,4 +1,4 @@
-"""Prints the ablation of docs/ppr.md: PPR built up from linear regression, a part at a time.
+"""Prints docs/background/ppr.md's ablation: PPR built up from regression, a part at a time.
 
     python scripts/ablate_ppr.py DATASET.h5[:RULE] ...
 

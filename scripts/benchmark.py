@@ -1,4 +1,4 @@
-"""Prints every speed and memory ratio of docs/performance.md from one run.
+"""Prints every speed and memory ratio of docs/background/performance.md from one run.
 
     python scripts/benchmark.py [SECTION ...] [EMBEDDINGS.npz ...]
 

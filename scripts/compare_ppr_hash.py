@@ -1,4 +1,4 @@
-"""Prints the table of docs/ppr.md that sets ppr-hash against the best other hashing method.
+"""Prints docs/background/ppr.md's table of ppr-hash against the best other hashing method.
 
     python scripts/compare_ppr_hash.py DATASET.h5[:STEP] ...
 

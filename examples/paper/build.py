@@ -1,6 +1,6 @@
 """Build paper.pdf: run the configs, write their reports, and typeset paper.tex.
 
-It needs pdflatex, bibtex, booktabs and IEEEtran. docs/paper.md describes it.
+It needs pdflatex, bibtex, booktabs and IEEEtran. docs/how-to/paper.md describes it.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Prints the table of times and memory in docs/hashing.md. Needs Linux or macOS.
+"""Prints each hashing method's time and memory at NUS-WIDE's size. Needs Linux or macOS.
 
     python scripts/benchmarks/hashing.py [METHOD ...]
 

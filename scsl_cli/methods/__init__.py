@@ -1,1 +1,1 @@
-"""One module per method. `core` holds what they share; `registry` names them."""
+"""The methods, in a folder for each family. `base` holds what they share."""

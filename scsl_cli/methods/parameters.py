@@ -86,7 +86,7 @@ def ridge_parameter(fixed: float, grid: Sequence[float] = RIDGES, is_main: bool 
     """Declare a ridge that does not depend on the overall scale of a view."""
     return chosen_parameter(
         fixed,
-        "ridge, as a multiple of the mean eigenvalue",
+        "penalty on the squared weights, as a multiple of the mean eigenvalue",
         grid,
         detail="It is added to each view's scatter.",
         start=1.0,

@@ -1,1 +1,18 @@
-"""Networks on fixed features. Fitting needs PyTorch; a fitted model runs on NumPy alone."""
+"""Small networks on fixed features, one for each of two views.
+
+No CNN is fine-tuned, and the defaults are set to learn on a CPU, so the scores are not comparable
+with those of their papers. Fitting needs the `deep` extra (PyTorch). A saved model runs without it.
+
+All differ from their authors' code in the same way. Each view is centred and scaled to a mean
+variance of 1, and gets Gaussian `noise` in training. An epoch shuffles the items and draws one
+caption of each, so an image's other captions are never its negatives. Weights start uniform within
+±1/√inputs, and Adam trains them without weight decay.
+
+The number of epochs is chosen by MAP on held-out training items, 1,000 at most. `acmr`, `dscmr` and
+`dcmh` score those under `relevance`, and the others by whether an item finds its own partner. A
+strict rule can choose the epoch badly: give the row `relevance: any` to avoid that. A seed decides
+the fit on one machine with one number of threads.
+
+The starting values were chosen on held-out training items: those of `contrastive` on Flickr8k, and
+the others on Wikipedia, VOC2007 and NUS-WIDE data.
+"""

@@ -14,7 +14,7 @@ from scsl_cli.numerics.linalg import positive_spectrum, require_matrix, whitener
 from scsl_cli.numerics.steps import Kernel
 from scsl_cli.numerics.view import View
 
-ANCHORS = "They are random training rows that a kernel is measured to."  # for the docstrings
+ANCHORS = "They are random training items that a kernel is measured to."  # for the docstrings
 
 FLAT_VIEW = 1e-24  # of the mean's squared length: a spread below it is rounding
 

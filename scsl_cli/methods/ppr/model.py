@@ -91,7 +91,7 @@ class PPR(AdaptiveMethod):
 
     name = "ppr"
     title = "PPR"
-    reference = "this project; in neither paper"
+    reference = "this project"
     cites = ("scsl-software",)
     nature = (
         "the scsl software's own method: it chooses its scaling and its calibration on held-out "

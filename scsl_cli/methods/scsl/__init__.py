@@ -1,1 +1,1 @@
-"""Semantic-consistent subspace learning. docs/scsl.md gives each departure from the paper."""
+"""Semantic-consistent subspace learning. docs/background/scsl.md derives the problem."""

@@ -67,7 +67,7 @@ class Regression(ClassicalMethod):
 
     name = "regression"
     title = "Ridge regression"
-    reference = "ridge regression; in neither paper"
+    reference = "Hoerl and Kennard, 1970"
     cites = ("hoerl1970ridge",)
     two_views_only = False
 
