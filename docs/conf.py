@@ -10,6 +10,7 @@ html_show_copyright = False
 html_theme = "furo"
 extensions = ["myst_parser"]
 myst_heading_anchors = 3
+smartquotes = False  # it would turn -- into a dash
 highlight_language = "text"
 
 

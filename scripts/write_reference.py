@@ -9,11 +9,11 @@ import inspect
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import fields
+from dataclasses import Field, fields
 from importlib import import_module
 from pathlib import Path
 from textwrap import fill
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import typer
 from docstring_parser import Docstring, DocstringStyle, parse
@@ -213,16 +213,29 @@ def _method(method: type[Method]) -> Iterator[str]:
     views = "two views" if method.two_views_only else "two or more views"
     yield f"`scsl_cli.{method.__name__}` · {labels} · {views}"
     yield _prose(_docstring(method))
-    details = {field.name: field.metadata.get("detail", "") for field in fields(method)}
+    details = {field.name: _detail(field) for field in fields(method)}
     if lines := [_parameter(p, details[name]) for name, p in parameters_of(method).items()]:
         yield _table(["parameter", "default", "grid", "meaning"], lines)
+
+
+def _detail(field: Field[Any]) -> str:
+    """Return a parameter's choices and further sentences, less that which says it is chosen."""
+    choices = ", ".join(f"`{choice}`" for choice in choices_in(field.type))
+    detail = field.metadata.get("detail", "").partition("If None, it is chosen")[0]
+    return f"Choices: {choices}. {detail}" if choices else detail
+
+
+def choices_in(annotation: Any) -> list[Any]:
+    """Return the values of each `Literal` in a type."""
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    return [choice for part in get_args(annotation) for choice in choices_in(part)]
 
 
 def _parameter(declared: Parameter, detail: str) -> list[str]:
     default = "" if declared.default is None else _value(declared.default)
     if choice := declared.choice:
         default = f"chosen{', main' if choice.is_main else ''} ({_value(choice.fixed)})"
-        detail = detail.partition("If None, it is chosen")[0]
     meaning = f"{declared.meaning}. {detail}" if detail else declared.meaning
     return [f"`{declared.name}`", default, ", ".join(map(_value, declared.grid)), meaning]
 

@@ -4,7 +4,6 @@ import re
 import runpy
 import shlex
 from pathlib import Path
-from typing import Literal, get_args, get_origin
 
 import pytest
 import yaml
@@ -75,19 +74,13 @@ def descendants(base):
     return {found for child in base.__subclasses__() for found in (child, *descendants(child))}
 
 
-def choices(annotation):
-    if get_origin(annotation) is Literal:
-        return get_args(annotation)
-    return [choice for part in get_args(annotation) for choice in choices(part)]
-
-
 def test_every_key_and_each_of_its_choices_is_in_the_reference():
     lines = (DOCS / "reference/config.md").read_text("utf-8").splitlines()
     not_typed = {Source, PlainSource, Encoder, *descendants(Encoder), DisplayName, ImageFeatures}
     for block in descendants(Settings) - not_typed:
         for key, field in block.model_fields.items():
             entries = [line for line in lines if line.startswith(f"| `{key}` |")]
-            words = list(map(str, choices(field.annotation)))
+            words = list(map(str, write_reference.choices_in(field.annotation)))
             assert any(all(word in line for word in words) for line in entries), (block, key)
 
 

@@ -133,7 +133,8 @@ def sweep(
         list[str] | None,
         Option(
             metavar="A,B,C",
-            help="The values to try: once for each parameter, in order, or as NAME=A,B,C.",
+            help="The values to try: once for each parameter, in order, or as NAME=A,B,C. "
+            "Default: the row's grid, or else the method's.",
         ),
     ] = None,
     on: Annotated[

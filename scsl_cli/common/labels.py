@@ -162,7 +162,7 @@ def folded(name: str) -> str:
 
 
 def natural_order(name: str) -> list[str | int]:
-    """Return a key that sorts names alphabetically, in any letter case, and numbers by value."""
+    """Return a key that sorts `folded` names alphabetically, and the numbers in them by value."""
     parts = re.split(r"(\d+)", folded(name))
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 

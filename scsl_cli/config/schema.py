@@ -193,9 +193,9 @@ class Evaluation(Settings):
         relevance: When a gallery item is relevant to a query: `any`, `exact`, `contains`, `first`,
             `{shared: N}`, `{jaccard: J}` or `pair`. By default `any`, or `pair` on data without
             labels.
-        metrics: What to measure. Tuning goes by the first metric that is one number. By default
-            `map`, or under `pair`, `hit@1`, `hit@5`, `hit@10` and `median-rank`. Those three
-            `hit@K` add `rsum`.
+        metrics: What to measure; MAP is measured in any case. Tuning goes by the first metric that
+            is one number. By default `map`, or under `pair`, `hit@1`, `hit@5`, `hit@10` and
+            `median-rank`. Those three `hit@K` add `rsum`.
         ap: How average precision is computed: over the `full` list, or `11-point` interpolated.
         divisor: What `map@K` divides by: the `hits` in the top K, as is usual in hashing papers;
             the `min` of K and the number of relevant items; or all `relevant` items, as in
@@ -261,8 +261,8 @@ class Published(Settings):
     A name with no row is shown as quoted, and is never bold, ranked or tested. A difference is
     shown, and `--check` can compare, only if the run is measured as the paper's was: with this
     `relevance` and `ap`, on data of the sizes in `dataset.shape` (or else on the config's own
-    source), and with the config's own split, gallery, `bits` and `database`. Otherwise the table
-    says what differs.
+    source), and with the config's own split, gallery, label order, `training`, `bits` and
+    `database`. Otherwise the table says what differs.
 
     Attributes:
         source: The paper and its table, for the notes.

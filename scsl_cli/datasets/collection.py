@@ -29,6 +29,7 @@ from scsl_cli.datasets.formats.label_text import LabelText
 from scsl_cli.datasets.random_split import RandomSplit
 
 Subset = Literal["all", "multi-label", "single-label"]
+SUBSETS = {"multi-label": "several labels", "single-label": "exactly one label"}  # of an item
 
 FEWEST_IDS = 20  # with more labels than this, one for nearly every item shows them to be ids
 
@@ -243,8 +244,8 @@ def require_items(sizes: Mapping[str, int], subset: Subset) -> None:
     for name in [*sizes, "test"]:
         if not sizes.get(name):
             remedy = "Check the split and the labels."
-            if subset != "all":
-                remedy = "To use the other items, add --set dataset.subset=all."
+            if subset in SUBSETS:
+                remedy = f"None has {SUBSETS[subset]}. To use them, add --set dataset.subset=all."
             raise InputError(f"the {name} split has no items with subset: {subset}. {remedy}")
 
 

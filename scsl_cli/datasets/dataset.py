@@ -163,7 +163,7 @@ class Dataset:
     def with_label_order(self, order: LabelOrder) -> "Dataset":
         """Return the same items with their label columns in this order. The file is unchanged."""
         names = self.label_names
-        columns = sorted(range(len(names)), key=lambda column: natural_order(names[column]))
+        columns = sorted(range(len(names)), key=lambda at: natural_order(names[at].casefold()))
         if order == "given" or columns == sorted(columns):
             return self
         splits = {

@@ -214,6 +214,7 @@ def _dataset_summary(job: Job) -> DatasetSummary:
         test_rows=rows if max(rows.values()) > items["test"] else None,
         labels=len(dataset.label_names),
         views=dataset.widths,
+        subset=None if dataset.subset == "all" else dataset.subset,
         generated=dataset.generated,
         fingerprint=dataset.fingerprint,
         file=dataset.own_file,

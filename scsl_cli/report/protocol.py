@@ -5,6 +5,7 @@ from pathlib import PurePath
 from typing import Any
 
 from scsl_cli.config.schema import STUDIES
+from scsl_cli.datasets.collection import SUBSETS
 from scsl_cli.report import protocol_rows
 from scsl_cli.report.naming import Names
 from scsl_cli.report.protocol_rows import Described
@@ -28,7 +29,6 @@ from scsl_cli.retrieval.metrics import Metric
 # Yields a run's sentences on one subject, without their full stops.
 Topic = Callable[[Described], Iterator[Words]]
 
-_SUBSETS = {"multi-label": "several labels", "single-label": "exactly one label"}
 _WEIGHTINGS = {"counts": "counts", "tfidf": "TF-IDF weights", "ranks": "ranks"}
 _STUDIES = {
     "label_noise": "training rows that get another row's labels",
@@ -92,8 +92,8 @@ def _dataset_sentences(run: Described) -> Iterator[Words]:
     if setup.source.get("kind") == "nuswide":
         tagged = ", and only the images with a tag" if setup.source.get("require_tags") else ""
         yield f"We use its {data.labels} commonest labels{tagged}"
-    if setup.subset in _SUBSETS:
-        yield f"These are its {setup.subset} items: those with {_SUBSETS[setup.subset]}"
+    if setup.subset in SUBSETS:
+        yield f"These are its {setup.subset} items: those with {SUBSETS[setup.subset]}"
     if data.train:
         yield from _split_sentences(setup.source)
     for view, encoder in setup.encoders.items():

@@ -112,7 +112,7 @@ class Comparison:
             yield f"they use evaluation.relevance: {stated}"
         elif stated is None and (doubt := self._doubt_of_rule(results, rule)):
             yield f"their rule (published.relevance) is unknown, and {doubt}"
-        if rule.depends_on_label_order and self._changed("dataset.label_order"):
+        elif rule.depends_on_label_order and self._changed("dataset.label_order"):
             yield "they are for the config's own dataset.label_order"
         if (ap := self.published.ap or "full") != results.ap:
             yield f"they use evaluation.ap: {ap}"
@@ -130,15 +130,16 @@ class Comparison:
             yield "they are for the config's own evaluation.gallery"
         redraws = results.vary == "split" and self._changed("repeats.vary")
         if redraws or self._changed("dataset.source.split"):
-            yield "they are for the config's own split"
+            yield "they are for the config's own split of the items, which this run replaces"
 
     def _doubt_of_rule(self, results: Results, rule: Relevance) -> str | None:
         """Say why figures that state no rule cannot be taken to have the run's, if they cannot."""
         if rule != Relevance("any" if results.dataset.labels else "pair"):
-            return f"{rule} is not the usual one"
+            return f"relevance: {rule} is not the usual one"
         values = [value for figures in self.published.map.values() for value in figures.values()]
         below = sum(value < results.chance for value in values)
-        return f"{below} of {len(values)} lie below chance under {rule}" if below else None
+        doubt = f"{below} of the {len(values)} scores lie below chance under relevance: {rule}"
+        return doubt if below else None
 
     def _is_other_data(self, dataset: DatasetSummary) -> bool:
         """Return whether the command line names other data than the config does."""

@@ -99,6 +99,7 @@ class DatasetSummary(BaseModel):
 
     Attributes:
         test_rows: The rows of each view, where an item has several of one.
+        subset: That of `dataset.subset`, unless it is all the items.
         file: The user's own file, where it stands in for the config's source.
         leaks: The kinds of leak that were found in it, and that `dataset.allow` lets pass.
     """
@@ -110,6 +111,7 @@ class DatasetSummary(BaseModel):
     test_rows: dict[str, int] | None = None
     labels: int
     views: dict[str, int]
+    subset: str | None = None
     generated: bool
     fingerprint: str | None = None
     file: str | None = None

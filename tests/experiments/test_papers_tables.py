@@ -73,6 +73,7 @@ def test_the_table_has_the_papers_rows_in_100_columns_and_each_note_once(scsl, n
     assert [line.split()[0] for line in lines[4:16]] == [*PAPERS_NAMES, "chance"]
     published = load_config(name).published.map["scsl"]
     assert lines[14].split()[2::2] == [f"{value:.4f}" for value in published.values()]
+    assert "Each item has several labels; any others are left out." in lines
     assert (outcome.out + outcome.err).count("is capped at 5") == 1
 
     as_csv = scsl(command, "--format csv")
@@ -134,6 +135,13 @@ def test_first_follows_the_order_that_the_table_prints(scsl, order, columns, job
     relevant = classes[:, None] == classes
     expected = np.mean(list(map(expected_average_precision, cosines, relevant)))
     assert found["results"][0]["map"]["image->text"] == pytest.approx(expected, abs=1e-5)
+
+
+def test_alphabetical_order_ignores_the_case_of_a_lone_letter_too(folder):
+    write_plain_file(names=["M", "apple", "k", "class10", "Class2"])
+    keys = {"dataset": {"path": "features.h5", "label_order": "alphabetical"}, "methods": ["blm"]}
+    found = scsl_cli.run(keys, {"evaluation.relevance": "first"}).to_dict()["label_order"]
+    assert found == ["apple", "Class2", "class10", "k", "M"]
 
 
 def test_labels_without_names_keep_their_order_and_other_rules_print_none(folder):

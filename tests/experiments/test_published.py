@@ -30,7 +30,7 @@ def test_under_its_own_protocol_a_figure_has_a_difference_and_is_checked(scsl):
         ("published.ap=11-point", "they use evaluation.ap: 11-point"),
         ("published.relevance=exact", "they use evaluation.relevance: exact"),
         ("evaluation.relevance=exact", "their rule (published.relevance) is unknown"),
-        ("published.map.cca.average=0.01", "1 of 3 lie below chance"),
+        ("published.map.cca.average=0.01", "1 of the 3 scores lie below chance"),
         ("dataset.shape={train:7}", "not the published data"),
         ("dataset.subset=multi-label", "not the config's own data"),
         ("evaluation.gallery=train", "evaluation.gallery"),

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import scsl_cli
 from scsl_cli.methods.registry import METHOD_NAMES, method_class
-from scsl_cli.report.references import SOFTWARE, bibliography, bibtex_entries, cite
+from scsl_cli.report.references import SOFTWARE, bibliography, bibtex_entries, cite, reference_text
 from scsl_cli.report.text import phrase
 
 PACKAGE = Path(scsl_cli.__file__).parent
@@ -29,6 +29,14 @@ def test_every_entry_is_read_whole_and_has_an_author_a_title_a_venue_and_a_year(
         assert {"author", "title", "year"} <= fields, key
         assert fields & {"journal", "booktitle", "publisher", "howpublished"}, key
         assert entry.count("{") == entry.count("}") and "\n\n" not in entry, key
+
+
+def test_every_entry_reads_as_plain_text():
+    assert not [key for key in bibtex_entries() if set(reference_text(key)) & set("{}\\\n")]
+    assert reference_text("demsar2006statistical") == (
+        "Janez Demšar. Statistical Comparisons of Classifiers over Multiple Data Sets. "
+        "Journal of Machine Learning Research, 2006."
+    )
 
 
 def test_a_key_without_an_entry_is_not_cited(caplog):

@@ -82,7 +82,7 @@ class PublisherFiles:
         more = f" and {len(missing) - MOST_NAMED:,} more" if len(missing) > MOST_NAMED else ""
         raise MissingFilesError(
             f"{self.root} lacks {', '.join(missing[:MOST_NAMED])}{more}.\n{self.advice}\n"
-            "Put them there, or name their folder in dataset.source.root."
+            f"Put them in {self.root}, or name their folder in dataset.source.root."
         )
 
     def get(self, name: str) -> PublisherFile:

@@ -115,14 +115,7 @@ class SCM(SM):
     embedding is thus its vector of label probabilities. `transform` returns an items × labels array
     for each view.
 
-    `measure` says how two vectors of probabilities are compared. `cosine` takes their cosine as
-    they are. `correlation` first subtracts each vector's mean. `centred-dot` is the dot product of
-    those centred vectors, which Rasiwasia et al. call centred correlation. The default search and
-    `tune: true` try the first two.
-
-    Departures: the classifier is one softmax over all labels. Commonly used scripts for this method
-    fit each class against the rest, which moves MAP by up to 0.036. An item counts once for each
-    label that it carries.
+    `measure` has the same meaning as in `sm`, whose departures it shares.
 
     Cost: time nd² + d³, then nc × `dim` for each step of the solver, and memory d² + n(d + c).
 

@@ -10,6 +10,7 @@ from textwrap import shorten
 from scsl_cli.common.feedback import kind_of
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import settings_text
+from scsl_cli.datasets.collection import SUBSETS
 from scsl_cli.report.naming import Names, metric_title, scored_on
 from scsl_cli.report.reading import capped_values, conditions_of, has_codes, matches_pairs
 from scsl_cli.report.tables.pivot import NO_VALUE, Pivot
@@ -125,6 +126,8 @@ def row_notes(run: Results, names: Names, about_tuning: bool) -> Iterator[Words]
 
 def _data_notes(run: Results) -> Iterator[Words]:
     yield f"{sizes_text(run)}."
+    if run.dataset.subset:
+        yield f"Each item has {SUBSETS[run.dataset.subset]}; any others are left out."
     if run.sweep and run.sweep.on == "folds":
         yield f"Scored on {scored_on(run)} of the training split; the test split is unused."
     else:
