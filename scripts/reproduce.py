@@ -15,7 +15,7 @@ from scsl_cli.cli.options import BAD_INPUT, Format, requests_for
 from scsl_cli.cli.output import conclude, feedback_on_stderr, show
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
-from scsl_cli.config.loading import Override
+from scsl_cli.config.loading import Override, flattened
 from scsl_cli.config.schema import Config
 from scsl_cli.experiments.job import Job, Request, open_jobs
 from scsl_cli.experiments.runner import open_workers, train
@@ -158,7 +158,7 @@ def _jobs(request: Request) -> Iterator[tuple[str, Job]]:
     for rule, keys in RULES.items():
         yield rule, _job(request, rule, keys)
         request = replace(request, download=False)
-    if "voc2007" in str(request.file.keys.get("dataset")).lower():
+    if flattened(request.file.keys).get("dataset.source.kind") == "voc2007":
         try:
             job = _job(request, SINGLE_LABEL, RULES["any"] | {"dataset.subset": SINGLE_LABEL})
         except InputError as error:

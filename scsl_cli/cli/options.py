@@ -87,7 +87,7 @@ Tune = Annotated[
     ),
 ]
 Download = Annotated[
-    bool, Option("--download", help="Fetch the files that the config lists first.")
+    bool, Option("--download", help="First fetch the files that the config lists.")
 ]
 AllowCode = Annotated[
     bool, Option("--allow-code", help="Let the config run the Python code that it names.")

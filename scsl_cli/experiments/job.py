@@ -271,7 +271,7 @@ def _ways_to_run(request: Request, config: Config) -> Iterator[tuple[str, str]]:
         extra = source and source.extra
         needs = f', after pip install ".[{extra}]" in the project\'s folder' if extra else ""
         yield f"To download the files{needs}", "--download"
-    elif is_published and not request.sets("dataset", "source"):
+    elif is_published and not (settings.download or request.sets("dataset", "source")):
         yield "scsl cannot download the publisher's files. Once they are in place", ""
     if is_published and settings.shape:
         yield "To try it on generated data of the same size", "--synthetic"
