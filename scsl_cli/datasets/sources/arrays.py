@@ -56,7 +56,7 @@ class ArraysSource(Source):
         label_separator: What separates several labels in a cell. By default a comma, semicolon, bar
             or tab.
         no_label: The values that mean no label. By default `NA`, `nan`, `null` and the like, and
-            -1. `[]` leaves only empty cells.
+            -1. With `[]`, only an empty cell means no label.
     """
 
     train: ArrayBlock | GalleryRows | None = None

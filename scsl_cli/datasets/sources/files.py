@@ -107,7 +107,7 @@ class FilesSource(Source):
         label_separator: What separates several labels in a cell. By default a comma, semicolon, bar
             or tab. Under the heading `labels`, a space too, if no cell has one of those.
         no_label: The values that mean no label. By default `NA`, `nan`, `null` and the like, and
-            -1. `[]` leaves only empty cells.
+            -1. With `[]`, only an empty cell means no label.
         split: How to split the items. By default as the list says, or else in half. `{test: all}`
             takes only the test items of a list that has a split.
         only_test: Read only the lines that the list marks as `test`.
