@@ -71,7 +71,8 @@ def test_every_method_has_a_section():
 
 
 def descendants(base):
-    return {found for child in base.__subclasses__() for found in (child, *descendants(child))}
+    children = [child for child in base.__subclasses__() if child.__module__.startswith("scsl_cli")]
+    return {found for child in children for found in (child, *descendants(child))}
 
 
 def test_every_key_and_each_of_its_choices_is_in_the_reference():
