@@ -2,7 +2,10 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from math import isclose
+from operator import itemgetter
 from typing import Annotated, Any
 
 import numpy as np
@@ -17,12 +20,14 @@ from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.config.loading import Override, flattened
 from scsl_cli.config.schema import Config
+from scsl_cli.datasets.dataset import Shape
 from scsl_cli.experiments.job import Job, Request, open_jobs
 from scsl_cli.experiments.runner import open_workers, train
 from scsl_cli.report.asked import require_known_names
 from scsl_cli.report.naming import data_mark
 from scsl_cli.report.tables.pivot import MISSING
 from scsl_cli.report.tables.table import Cell, Number, Table, columns
+from scsl_cli.report.text import listed
 from scsl_cli.results.schema import AVERAGE, Results
 
 RULES: dict[str, dict[str, Any]] = {
@@ -97,7 +102,8 @@ def _rank_correlation(pairs: Sequence[tuple[float, float]]) -> float | None:
 @program.command()
 def reproduce(
     configs: Annotated[
-        list[str] | None, typer.Argument(help="The tables to run. Default: voc and nuswide.")
+        list[str] | None,
+        typer.Argument(metavar="[CONFIG]...", help="The tables to run. Default: voc and nuswide."),
     ] = None,
     data: options.DataFile = None,
     overrides: options.Overrides = None,
@@ -129,28 +135,34 @@ def reproduce(
     statuses, tables, summaries = [0], [], []
     with feedback_on_stderr(), open_workers(jobs, scheduler) as workers:
         for request in requests:
-            by_rule: dict[str, Results] = {}
-            try:
+            found = []
+            with _going_on(statuses):
                 for rule, job in _jobs(request):
                     note(f"running {job.config.name} under {rule}")
-                    run = train(job, workers, fresh)
-                    try:
+                    with _going_on(statuses):
+                        run = train(job, workers, fresh)
+                        if run.results.finished:
+                            found.append((Agreement.from_results(rule, run.results), run.results))
                         conclude([run], form, debug)
-                    except typer.Exit as stop:
-                        statuses.append(stop.exit_code)
                     print()
-                    if run.results.finished:
-                        by_rule[rule] = run.results
-            except InputError as error:  # the next table may still have its data
-                print(f"error: {error}\n", file=sys.stderr)
-                statuses.append(BAD_INPUT)
-            if by_rule:
-                found = [Agreement.from_results(*pair) for pair in by_rule.items()]
-                tables.append(_summary(request.config(), next(iter(by_rule.values())), found))
-                summaries += [{"dataset": request.keys["name"], **vars(one)} for one in found]
+            if found:
+                tables.append(_summary(request.config(), found))
+                summaries += [{"dataset": r.dataset.name, **vars(one)} for one, r in found]
     if tables:
         show(tables, {"summary": summaries}, form)
     raise typer.Exit(max(statuses))
+
+
+@contextmanager
+def _going_on(statuses: list[int]) -> Iterator[None]:
+    """Add the exit status of a block that fails, and go on: the next table may still run."""
+    try:
+        yield
+    except typer.Exit as stop:
+        statuses.append(stop.exit_code)
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        statuses.append(BAD_INPUT)
 
 
 def _jobs(request: Request) -> Iterator[tuple[str, Job]]:
@@ -177,26 +189,37 @@ def _job(request: Request, rule: str, keys: dict[str, Any]) -> Job:
     return jobs[0]
 
 
-def _summary(config: Config, first: Results, found: Sequence[Agreement]) -> Table:
+def _summary(config: Config, found: Sequence[tuple[Agreement, Results]]) -> Table:
     """Return a line for each rule, with notes that say which is nearest and on what data."""
-    shape, data = config.dataset.shape, first.dataset
-    notes = list(LEGEND) if first.published_source else []
-    # A table that lacks a method could seem nearer only for that.
-    most = max(one.methods for one in found)
-    compared = [one for one in found if one.rms_difference is not None and one.methods == most]
-    if compared and shape and shape.views != data.views:
-        notes.append("These are other features than the paper's, so they cannot tell its rule.")
-    elif compared:
-        nearest = min(compared, key=lambda one: one.rms_difference or 0)
-        notes.append(f"Nearest to the published scores, by RMS difference: {nearest.rule}.")
-        if shape and (shape.train, shape.test) != (data.train, data.test):
-            sizes = [f"{one.train:,} / {one.test:,}" for one in (shape, data)]
-            notes.append(f"The paper has {sizes[0]} items, and this data has {sizes[1]}.")
-    source = first.published_source or "no published scores"
+    first = found[0][1]
+    notes = [*LEGEND, *_verdict(config.dataset.shape, found)] if first.published_source else []
+    against = f", against {first.published_source}" if first.published_source else ""
     head = columns("rule", "chance", "RMS difference", "rank correlation", "SCSL's rank")
-    title = f"Summary of {config.name}{data_mark([first])}, against {source}"
-    context = {"dataset": config.name}
-    return Table(title, head, [one.cells() for one in found], notes, context, wraps_notes=True)
+    title = f"Summary of {config.name}{data_mark([first])}{against}"
+    lines = [one.cells() for one, _ in found]
+    return Table(title, head, lines, notes, {"dataset": config.name}, wraps_notes=True)
+
+
+def _verdict(papers: Shape | None, found: Sequence[tuple[Agreement, Results]]) -> Iterator[str]:
+    """Name the rule of the least RMS difference, unless the features are not the paper's."""
+    if papers and papers.views != found[0][1].dataset.views:
+        yield "These are other features than the paper's, so they cannot tell its rule."
+        return
+    # A table that lacks a method could seem nearer only for that.
+    most = max(one.methods for one, _ in found)
+    compared = [
+        (one.rms_difference, one.rule, results.dataset)
+        for one, results in found
+        if one.rms_difference is not None and one.methods == most
+    ]
+    if not compared:
+        return
+    least, _, data = min(compared, key=itemgetter(0))
+    nearest = listed(rule for difference, rule, _ in compared if isclose(difference, least))
+    yield f"Nearest to the published scores, by RMS difference: {nearest}."
+    if papers and (papers.train, papers.test) != (data.train, data.test):
+        sizes = [f"{one.train:,} / {one.test:,}" for one in (papers, data)]
+        yield f"The paper has {sizes[0]} items, and this data has {sizes[1]}."
 
 
 if __name__ == "__main__":

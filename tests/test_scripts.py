@@ -84,6 +84,20 @@ def test_missing_data_costs_only_its_own_table_and_no_single_labels_cost_nothing
     assert out.count("MAP on voc") == 4 and "Summary of voc" in out
 
 
+def test_a_rule_that_finds_nothing_costs_only_itself_and_rules_that_tie_are_all_named(reproduced):
+    write_plain_file()
+    with h5py.File("features.h5", "r+") as file:  # queries have sky and dog; the gallery has no dog
+        file["test/labels"][:] = [1, 0, 0, 0, 1]
+        file["train/labels"][:] = np.eye(5)[np.arange(120) % 2]
+    keys = {"dataset": {"path": "features.h5"}, "methods": ["blm"]}
+    keys |= {"evaluation": {"gallery": "train"}, "published": {"map": {"blm": {"image->text": 1}}}}
+    keys["dataset"]["allow"] = ["unmatched-labels"]
+    Path("paper.yaml").write_text(json.dumps(keys))
+    out, err = reproduced("paper", "--no-tune", status=2)
+    assert "no query has a relevant item under the rule exact" in err
+    assert "by RMS difference: any and jaccard 0.5." in out
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [("--data features.h5", "name its table"), ("--set evaluation.relevance=any", "scsl train")],
