@@ -141,6 +141,8 @@ def gather(run: Run, workers: Workers, ours: str | None) -> ReportMaterial:
     if "label-correlation" in kinds:
         for row in subjects(lambda found: found.label_correlation is not None)[:1]:
             correlation = row.label, np.asarray(diagnostics[row.label].label_correlation)
+    sweeps = list(_sweeps(run, workers)) if "sweep" in kinds else []
+    _note_sweeps(sweeps, run.results)
     # Retrieval within one view is a figure of the SCSL paper, and of few others.
     within = request.names_kinds or any(row.method == DEFAULT_METHOD for row in featured)
     return ReportMaterial(
@@ -149,7 +151,7 @@ def gather(run: Run, workers: Workers, ours: str | None) -> ReportMaterial:
         request=request,
         curves=_curves(run, request, saved, within, workers),
         seconds=seconds,
-        sweeps=list(_sweeps(run, workers)) if "sweep" in kinds else [],
+        sweeps=sweeps,
         histories=histories,
         label_names=job.dataset.label_names,
         label_correlation=correlation,
@@ -327,6 +329,15 @@ def _sweeps(run: Run, workers: Workers) -> Iterator[Results]:
             yield results
         else:
             note("the sweep is left out: it has not been run, and --run never fits")
+
+
+def _note_sweeps(sweeps: Sequence[Results], table: Results) -> None:
+    """Show the notes of the sweeps' fits, but for those that the table has already."""
+    in_table = {(row.label, message) for row in table.results for message in row.notes}
+    for row in (row for swept in sweeps for row in swept.results):
+        for message in row.notes:
+            if (row.label, message) not in in_table:
+                note(f"{row.label}: {message}")
 
 
 def _swept_again(job: Job, saved: Results, store: Store, workers: Workers) -> Results:

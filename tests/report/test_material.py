@@ -52,6 +52,14 @@ def test_where_draw_names_it_a_sweep_is_run_under_the_tables_settings(scsl):
     assert list(drawn()) == [1, 100] and drawn()[1] == pytest.approx(table)
 
 
+def test_a_note_of_a_sweep_is_said_once_whether_or_not_the_table_has_it(scsl):
+    write_scsl(2, figures={"draw": ["sweep"]})
+    scsl("sweep dim -c run.yaml --values 2,50")
+    for table_dim in (2, 50):
+        outcome = scsl(f"report -c run.yaml --set methods.scsl.dim={table_dim}")
+        assert (outcome.out + outcome.err).count("dim 50 is capped") == 1
+
+
 @pytest.mark.parametrize("name", ["voc", "nuswide"])
 def test_the_papers_configs_name_its_sweep(folder, name):
     assert load_config(name).figures.runs_sweeps and not load_config("demo").figures.runs_sweeps
