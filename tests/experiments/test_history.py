@@ -320,16 +320,13 @@ def test_a_train_that_fits_nothing_is_recorded_too(scsl):
     assert scsl.maps("eval -c run.yaml") == first
 
 
-ROWS = {"cca": {"dim": 4}, "scsl": {"dim": 4}}
-
-
 @pytest.mark.parametrize(
     ("before", "after", "key"),
     [
-        ({}, {"methods": ROWS | {"scsl": {"dim": 2}}}, "methods.scsl.dim is 2, and was 4"),
-        ({}, {"methods": ROWS | {"scsl": {}}}, "methods.scsl.dim is not set, and was 4"),
-        ({}, {"methods": ROWS | {"scsl": {"dim": 4, "tune": True}}}, "methods.scsl.tune"),
-        ({}, {"methods": ROWS | {"pls": {}}}, "methods.pls is not in run 1"),
+        ({}, {"methods": OPEN | {"scsl": {"dim": 2}}}, "methods.scsl.dim is 2, and was 4"),
+        ({}, {"methods": OPEN | {"scsl": {}}}, "methods.scsl.dim is not set, and was 4"),
+        ({}, {"methods": OPEN | {"scsl": {"dim": 4, "tune": True}}}, "methods.scsl.tune"),
+        ({}, {"methods": OPEN | {"pls": {}}}, "methods.pls is not in run 1"),
         ({}, {"methods": {"cca": {"dim": 4}}}, "methods.scsl is gone"),
         ({}, {"training": {"label_noise": 0.5}}, "training.label_noise"),
         ({}, {"repeats": 2}, "repeats.count"),
@@ -338,9 +335,9 @@ ROWS = {"cca": {"dim": 4}, "scsl": {"dim": 4}}
     ],
 )
 def test_a_config_that_differs_from_the_record_is_refused(scsl, before, after, key):
-    write_project(**{"methods": ROWS} | before)
+    write_project(**{"methods": OPEN} | before)
     scsl(TRAIN)
-    write_project(**{"methods": ROWS} | after)
+    write_project(**{"methods": OPEN} | after)
     for command in ("eval", "search --item 1", "embed", "report --run latest"):
         message = scsl.error(command, "-c run.yaml")
         assert key in message and "Run scsl train" in message

@@ -81,13 +81,14 @@ class Wandering(Base):
 def test_the_death_of_a_shared_process_fails_only_its_task():
     def attempt(task):
         try:
-            return workers.run(*task)
+            return task, workers.run(*task)
         except OwnCodeError as error:
-            return str(error)
+            return task, str(error)
 
+    tasks = [(time.sleep, 1), (os._exit, 3), (abs, -2), (abs, -4)]
     with Workers(2) as workers:
-        found = list(workers.each(attempt, [(time.sleep, 1), (os._exit, 3), (abs, -2), (abs, -4)]))
-    assert set(found) == {None, "its process exited with status 3.", 2, 4}
+        found = dict(workers.each(attempt, tasks))
+    assert [found[task] for task in tasks] == [None, "its process exited with status 3.", 2, 4]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's C library")

@@ -15,6 +15,7 @@ from scsl_cli.common.labels import Relevance
 from scsl_cli.datasets.download import Download
 from tests.support.literal_metrics import expected_average_precision
 from tests.support.projects import load_config, write_plain_file
+from tests.support.samples import unit
 
 PAPERS_NAMES = [
     "CCA",
@@ -130,7 +131,7 @@ def test_first_follows_the_order_that_the_table_prints(scsl, order, columns, job
     scsl("embed -c voc -o e.npz")
     with np.load("e.npz") as embedded:
         image, text = embedded["test_image"], embedded["test_text"]
-    cosines = image @ (text / np.linalg.norm(text, axis=1, keepdims=True)).T
+    cosines = image @ unit(text).T
     classes = labels[:, columns].argmax(axis=1)
     relevant = classes[:, None] == classes
     expected = np.mean(list(map(expected_average_precision, cosines, relevant)))

@@ -43,7 +43,7 @@ def map_on_new_items(model, views, labels, train=60):
     )
 
 
-@pytest.mark.parametrize("name", ["gmlda", "lcmfh", "dlfh", "lcfs", "sm"])
+@pytest.mark.parametrize("name", ["gmlda", "cdfe", "lcmfh", "dlfh", "scm-seq", "lcfs", "sm"])
 @pytest.mark.parametrize("scale", [1e-3, 1e3])
 def test_a_default_is_no_straw_man_at_any_scale(name, scale):
     regression = map_on_new_items(Regression(ridge=10), *wide_classes(1))

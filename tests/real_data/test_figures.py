@@ -110,6 +110,6 @@ def test_table_2_on_the_stand_in(scsl):
 
 def test_defaults_come_near_the_tuned_figures_on_wide_features(scsl):
     """Tuned figures, from separate runs. At their authors' values these score 0.39 to 0.53."""
-    tuned = {"cmfh": 0.618, "lcmfh": 0.765, "dlfh": 0.746}
+    tuned = {"gmmfa": 0.702, "cmfh": 0.618, "lcmfh": 0.765, "dlfh": 0.746, "scm-seq": 0.700}
     found = scsl.maps("train -c sample.yaml -m", [",".join(tuned)])
     assert all(found[name]["average"] > figure - 0.03 for name, figure in tuned.items())

@@ -15,7 +15,7 @@ from tests.support.projects import old_defaults
 RELEASE = Path(__file__).parent / "be061a0"
 GOLDEN = json.loads((RELEASE / "golden.json").read_text("utf-8"))
 # Their published figures now have no difference, or they only repeat another format's figures.
-CHANGED = re.compile("relevance=exact|markdown|html|-c added")
+CHANGED = re.compile("relevance=exact|markdown|html")
 DECIMAL = re.compile(r"\d+\.\d+(?:e-\d+)?")
 
 
