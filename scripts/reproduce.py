@@ -155,7 +155,7 @@ def reproduce(
 
 @contextmanager
 def _going_on(statuses: list[int]) -> Iterator[None]:
-    """Add the exit status of a block that fails, and go on: the next table may still run."""
+    """Catch a block's failure and add its exit status to `statuses`, so the next table can run."""
     try:
         yield
     except typer.Exit as stop:

@@ -82,15 +82,16 @@ def commands_page() -> Iterator[str]:
         "lists the exit statuses."
     )
     commands = typer.main.get_command(app).commands  # type: ignore[attr-defined]
-    users: dict[tuple[str, str], list[str]] = {}
-    for name, command in commands.items():
-        for line in _options(command):
-            users.setdefault(line, []).append(name)
-    shared = {line: names for line, names in users.items() if len(names) > 2}
+    options = {name: _options(command) for name, command in commands.items()}
+    commands_with: dict[tuple[str, str], list[str]] = {}
+    for name, own in options.items():
+        for line in own:
+            commands_with.setdefault(line, []).append(name)
+    shared = {line: names for line, names in commands_with.items() if len(names) > 2}
     for name, command in commands.items():
         yield f"## scsl {name}"
         yield inspect.cleandoc(command.help)
-        if own := [line for line in _options(command) if line not in shared]:
+        if own := [line for line in options[name] if line not in shared]:
             yield _table(["option", "meaning"], own)
     yield "## Options of several commands"
     lines = [
@@ -219,9 +220,9 @@ def _method(method: type[Method]) -> Iterator[str]:
 
 
 def _detail(field: Field[Any]) -> str:
-    """Return a parameter's choices and further sentences, less that which says it is chosen."""
+    """Return a parameter's choices and further sentences."""
     choices = ", ".join(f"`{choice}`" for choice in choices_in(field.type))
-    detail = field.metadata.get("detail", "").partition("If None, it is chosen")[0]
+    detail = field.metadata.get("detail", "")
     return f"Choices: {choices}. {detail}" if choices else detail
 
 

@@ -81,7 +81,7 @@ class ProgressOnStderr:
 
 @contextmanager
 def _logging(description: str, left: Counter[str]) -> Iterator[None]:
-    """Note what is `left` every few seconds while a block runs, unless that is unchanged."""
+    """While a block runs, log which tasks are `left` every few seconds, if that has changed."""
     total, started, has_ended = left.total(), monotonic(), Event()
 
     def log() -> None:

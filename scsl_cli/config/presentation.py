@@ -84,9 +84,9 @@ class TableSettings(Settings):
         style: `full`, or `paper` for a table that fits 100 columns. In the terminal, `paper` names
             methods as papers do, and wraps the notes. Unless `columns` says otherwise, it leaves
             out the intervals, and gives only the average's difference from the published score.
-        digits: After the decimal point. By default 4; 2 in percent; 1 under `relevance: pair`.
+        digits: The number of decimals. By default 4; 2 in percent; 1 under `relevance: pair`.
         percent: Multiply fractions by 100. By default, only under `relevance: pair`.
-        caption: Of the first table. By default it names the metric and the datasets.
+        caption: The first table's caption. By default it names the metric and the datasets.
         label: The first table's label in LaTeX. By default, such as `tab:wiki+voc:map`.
         names: What to print for a row, variant, dataset, direction or parameter. Text is escaped.
             In `{math: TEXT}`, here or as the caption, what stands between two `$` reaches LaTeX as
@@ -131,8 +131,9 @@ class FigureSettings(Settings):
     """Which figures a report draws, and how they look.
 
     With several configs, each has its own `draw` and `top_n`, and the first one's other settings
-    apply. A kind that `draw` names and the run cannot give is exit status 2, after the table. If
-    the command line changed the run, or a row failed, it is only left out, with a note.
+    apply. If `draw` names a kind that the run has nothing for, the report prints its table and then
+    exits with status 2. Where a failed row or an option such as `--method` may be the cause, that
+    figure is just left out, with a note.
 
     Attributes:
         draw: The kinds to draw; by default, every kind that applies. `precision-recall`:
@@ -143,12 +144,13 @@ class FigureSettings(Settings):
             random queries, if the dataset has pictures. `sweep`: the sweeps that were run under the
             table's settings. `objective`: the objective at each step of a fit. `label-correlation`:
             SCSL's matrix. `times`: training and testing times, for which each method is fitted
-            again alone. Naming kinds also draws every code length, not only the longest, and naming
-            `sweep` lets a report fit one: by default, of SCSL's `alpha`.
-        ours: The row to highlight, and whose objective and examples are drawn. By default those
-            figures are of your own rows, or else of SCSL.
+            again alone. If you set this key, curves are drawn for every code length, and not only
+            the longest. If it includes `sweep`, the report fits the sweeps too; where you have run
+            none, it sweeps SCSL's `alpha`.
+        ours: The row to highlight. The figures `objective` and `examples` are of this row. By
+            default, `objective` is of your own rows, or else of SCSL.
         width: A `column` (3.5 in), the `page` (7.1 in), or `auto`: a column for one or two panels.
-        height: Of a line of panels, in inches.
+        height: The height of one line of panels, in inches.
         font: An installed font. Letters that it lacks come from DejaVu Sans; for CJK, name a font
             that has them.
         font_size: In points.

@@ -162,9 +162,11 @@ class Dataset:
 
     def with_label_order(self, order: LabelOrder) -> "Dataset":
         """Return the same items with their label columns in this order. The file is unchanged."""
+        if order == "given":
+            return self
         names = self.label_names
         columns = sorted(range(len(names)), key=lambda at: natural_order(names[at].casefold()))
-        if order == "given" or columns == sorted(columns):
+        if columns == sorted(columns):
             return self
         splits = {
             name: replace(split, labels=split.labels.take(columns, axis=1))

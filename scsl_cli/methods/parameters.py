@@ -77,7 +77,6 @@ def chosen_parameter(
     `start` is `fixed` by default. For both, and for `how`, see `Choice`.
     """
     choice = Choice(fixed, tuple(grid), fixed if start is None else start, **how)
-    detail = f"{detail} If None, it is chosen on held-out training items.".lstrip()
     metadata = parameter(None, meaning, grid, sweep, detail).metadata
     return field(default=None, metadata={**metadata, "choice": choice})
 
@@ -270,6 +269,9 @@ def _entry(name: str, kind: Any, declared: Field) -> str:
         f"{meaning}." if meaning else "",
         f"Choices: {', '.join(map(repr, choices))}." if choices else "",
         declared.metadata.get("detail", ""),
+        "If None, it is chosen on held-out training items."
+        if "choice" in declared.metadata
+        else "",
     ]
     entry = " ".join([f"{name}:", *filter(None, sentences)])
     return textwrap.fill(entry, DOCSTRING_WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 8)

@@ -37,10 +37,10 @@ class ArrayBlock(Settings):
     Attributes:
         views: An array for each view, as in `{image: "f.mat:I_tr", text: "f.mat:T_tr"}`.
         labels: An array of labels. Leave it out for pairs without labels.
-        ids: An array of the items' ids, in which case the views pair by position. Or `{VIEW:
-            array}` with the item of each feature vector, so that an image may have several
-            captions, in any order. The labels then follow `ids.labels`, their table's own ids, or
-            else the view of their length.
+        ids: An array of the items' ids. If an image has several captions, or the views are in
+            different orders, give `{VIEW: array}` with the item of each feature vector. The labels
+            are then matched by `ids.labels`, or by their table's own ids, or else they are taken to
+            be in the order of the view that has as many vectors.
     """
 
     views: Annotated[dict[str, ArrayInput], Field(min_length=2)]

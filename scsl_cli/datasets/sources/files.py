@@ -54,7 +54,7 @@ class ImageFeatures(Settings):
 
 
 class TextFeatures(Settings):
-    """How texts become features. A kind alone, or a model's name alone, will do.
+    """How texts become features. For short, write just the kind or the model's name.
 
     Attributes:
         kind: Word `counts`, `tfidf` weights, or a `sentence` model.

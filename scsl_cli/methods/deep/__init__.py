@@ -8,7 +8,7 @@ variance of 1, and gets Gaussian `noise` in training. An epoch shuffles the item
 caption of each, so an image's other captions are never its negatives. Weights start uniform within
 ±1/√inputs, and Adam trains them without weight decay.
 
-The number of epochs is chosen by MAP on held-out training items, 1,000 at most. `acmr`, `dscmr` and
+The number of epochs is chosen by MAP on at most 1,000 held-out training items. `acmr`, `dscmr` and
 `dcmh` score those under `relevance`, and the others by whether an item finds its own partner. A
 strict rule can choose the epoch badly: give the row `relevance: any` to avoid that. A seed decides
 the fit on one machine with one number of threads.

@@ -34,15 +34,15 @@ class Contrastive(DeepMethod):
     """Contrastive learning trains two small networks to match each item's two views.
 
     It needs no labels. In each batch, each view of an item must pick out its partner in the other
-    view. The loss is the cross-entropy of a softmax over the cosines, divided by `temperature`,
-    averaged over both directions. `transform` returns an items × `dim` array for each view, and
-    items are compared by the cosine.
+    view. The cosines are divided by `temperature`, and the loss is the cross-entropy of their
+    softmax, averaged over both directions. `transform` returns an items × `dim` array for each
+    view, and items are compared by the cosine.
 
-    Departures: the networks follow no paper. By default, a wider view is cut to 512 principal
-    components, and each network has one ReLU layer of 1,024 units beside a linear path, with 256
-    outputs. With `hidden: []` it is linear. It trains at a rate of 3e-3 on batches of 500, and the
-    search for `temperature` starts from 0.03. The model is a running average of the weights during
-    training.
+    Departures: the networks follow no paper. By default, a view of over 512 features is cut to that
+    many principal components. Each network has one ReLU layer of 1,024 units beside a linear path,
+    with 256 outputs. With `hidden: []` it is linear. It trains at a rate of 3e-3 on batches of 500,
+    and the search for `temperature` starts from 0.03. The model is a running average of the weights
+    during training.
 
     Cost: the time of an epoch grows linearly with n.
 

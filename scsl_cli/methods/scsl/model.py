@@ -46,6 +46,10 @@ class SCSL(ClassicalMethod):
     `alpha` / (1 + `alpha`), γ is `gamma`, and ρᵥ is `ridge` times the mean eigenvalue of XᵥᵀXᵥ.
     `transform` returns an items × `dim` array for each view.
 
+    Departures: this is a repaired form of the paper's objective. The constraint on U, the scaling
+    of the HSIC term and the ridge are changes, so `alpha` is not on the paper's scale.
+    `solver: paper` runs the algorithm as it is printed, without them and without centring.
+
     Cost: time nd² + d³ and memory d². In a view with more features than items, n and d change
     places and the memory is nd. For a wide sparse view, the time is c × its non-zero values × the
     solver's steps, and the memory is those values plus dc.

@@ -7,8 +7,9 @@ and more items than features, `cca`, `mcca`, `cca-3v`, `mvda`, `scm`, `regressio
 the scale of each column, up to a ratio of about 10¹¹.
 
 A view with more features than items is solved exactly in the span of its items, so d then counts
-as n in the costs. A sparse view stays sparse through `l2` and `sqrt`. It counts as wide if its
-width times the smaller of its width and items is above 25 million. `scsl`, `regression`, `cca` and
-`scm` solve a wide sparse view by conjugate gradients, which needs a `ridge` above 0; `cca` and
-`scm` solve only one view so. For the other methods, reduce it first with `{pca: N}`.
+as n in the costs. A sparse view stays sparse through `l2` and `sqrt`.
+
+A sparse view counts as wide if d × min(d, n) is above 25 million. `scsl`, `regression`, `cca` and
+`scm` solve such a view by conjugate gradients, which needs a `ridge` above 0. `cca` and `scm` do
+this for only one of their two views. For the other methods, reduce it first with `{pca: N}`.
 """
