@@ -8,4 +8,4 @@ methods:
   cca: {tune: true}
   regression: {tune: true, if_labelled: true}
   scsl: {tune: true, if_labelled: true}
-  ppr: {tune: true, if_labelled: true}
+  ppr: {tune: true}

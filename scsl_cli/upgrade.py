@@ -3,7 +3,8 @@
 | format | written by | of |
 |---|---|---|
 | 1 | 1.0 | datasets, models, scores and run folders |
-| 2 | 1.1 | the same; datasets and scores still have it |
+| 2 | 1.1 | the same; scores still have it |
+| 3 | 1.2 | models; datasets and run folders still have it |
 """
 
 import hashlib
@@ -85,6 +86,11 @@ def _may_change_if_rebuilt(file: h5py.File, provenance: dict[str, Any]) -> bool:
 
 def upgrade_model(stored: dict[str, Any], state: dict[str, Array], version: int) -> None:
     """Bring a model file's JSON attributes, and the arrays under `details`, up to date."""
+    # Up to format 3, PPR's calibration was piecewise linear between these knots.
+    for name in [name for name in state if name.endswith(".calibration.type")]:
+        state[name.replace(".type", ".knots")] = np.array([-np.inf, 0.1, 0.3, 0.6, np.inf])
+    if version == 3:
+        return
     provenance = stored["record"]
     if version == 1:
         provenance |= {"fit_id": provenance.get("key"), "study": {}}
@@ -198,9 +204,11 @@ def find_old_model(run_path: Path, shown: Path, key: Mapping[str, Any]) -> Path 
     data = _digest(key["dataset"], key["split_seed"])
     # Deep methods had no `relevance`.
     for params in (key["params"], {k: v for k, v in key["params"].items() if k != "relevance"}):
-        folder = run_path / "store" / data / _settings_of_1_1({**key, "params": params})
-        if found := list(folder.glob("*/model.h5")):
-            return max(found, key=lambda path: path.stat().st_mtime)
+        # PPR left out the rows without labels.
+        for study in (key["study"], key["study"] | {"labelled_only": True}):
+            settings = _settings_of_1_1({**key, "params": params, "study": study})
+            if found := list((run_path / "store" / data / settings).glob("*/model.h5")):
+                return max(found, key=lambda path: path.stat().st_mtime)
     with suppress(InputError), open_stored(shown, "model") as file:
         params = {name: key["params"].get(name) for name in read_json(file, "params")}
         if read_json(file, "record").get("settings") == _settings_of_1_0({**key, "params": params}):
@@ -219,11 +227,17 @@ def _settings_of_1_0(key: Mapping[str, Any]) -> str:
 def _settings_of_1_1(key: Mapping[str, Any]) -> str:
     """Return the hash by which 1.1 stored a fit. It was of the `repr` of its classes."""
     settings = {name: key[name] for name in ("method", "params", "gallery") if name in key}
-    settings |= {"steps": _steps(key), "study": _repr("Study", **key["study"])}
+    settings |= {"steps": _steps(key), "study": _study(key["study"])}
     if tuning := key.get("tuning"):
         folds = "folds={folds} holdout={holdout}".format(**tuning["folds"])
         settings["tuning"] = [dict(tuning["grids"]), folds, tuning["seed"], _plan(tuning["plan"])]
     return _digest(settings)
+
+
+def _study(study: Mapping[str, Any]) -> str:
+    """Return a study as 1.1 spelt it. One that 1.1 did not have matches none of its fits."""
+    added = {"noise_kind": "other", "pair_noise": 0, "paired_share": 1, "paired_only": False}
+    return _repr("Study", **{k: v for k, v in study.items() if k not in added or v != added[k]})
 
 
 def _steps(key: Mapping[str, Any]) -> list[list[str]]:

@@ -177,7 +177,43 @@ def selected(rows: Rows, indices: Indices) -> Rows:
     """Return some rows of a matrix lazily, without any layer that would change nothing."""
     if isinstance(rows, Selected):
         return selected(rows.rows, rows.indices[indices])
+    if isinstance(rows, WithGaps):
+        return with_gaps(rows.rows, rows.indices[indices])
     return rows if is_every_row(indices, rows.shape[0]) else Selected(rows, indices)
+
+
+@dataclass(eq=False)
+class WithGaps(LazyRows):
+    """Some rows of another matrix, and a row of NaN wherever the index is -1."""
+
+    rows: Rows
+    indices: Indices
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.indices), self.rows.shape[1]
+
+    def read(self, start: int, stop: int) -> Array:
+        indices = self.indices[start:stop]
+        found = take(self.rows, indices[indices >= 0])
+        block = np.full((len(indices), self.shape[1]), np.nan, np.result_type(found, np.float32))
+        block[indices >= 0] = found
+        return block
+
+
+def with_gaps(rows: Rows, indices: Indices) -> Rows:
+    """Return some rows of a matrix lazily, where the index -1 stands for a missing row."""
+    return WithGaps(rows, indices) if (indices < 0).any() else selected(rows, indices)
+
+
+def masked(rows: Rows, is_present: Array) -> Rows:
+    """Return a matrix lazily, with a gap in the place of each row that is not present."""
+    return spread_over(selected(rows, np.flatnonzero(is_present)), is_present)
+
+
+def spread_over(rows: Rows, is_present: Array) -> Rows:
+    """Return a matrix lazily, with its rows at the marked places and gaps at the others."""
+    return with_gaps(rows, np.where(is_present, np.cumsum(is_present) - 1, -1))
 
 
 def held_if_small(rows: Rows) -> Rows:

@@ -18,7 +18,7 @@ from scsl_cli.common.arrays import Array, row_blocks
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.files import replacing, require_file
 
-FORMAT_VERSIONS = {"dataset": 2, "model": 3, "scores": 2}
+FORMAT_VERSIONS = {"dataset": 3, "model": 4, "scores": 2}
 CHECKSUM = "checksum"
 # What h5py raises on reading a file whose structure is damaged.
 READ_ERRORS = (OSError, KeyError, RuntimeError, UnicodeDecodeError)

@@ -113,7 +113,8 @@ def _as_array(part: Any) -> Array:
 def _indicators(matrix: Array) -> Labels:
     if matrix.dtype.kind in "biuf":
         present = matrix == 1
-        if (present | (matrix == 0)).all() or (present | (matrix == -1)).all():
+        matrix = matrix[~np.isnan(matrix).all(axis=1)]  # such a row has no label
+        if ((matrix == 1) | (matrix == 0)).all() or ((matrix == 1) | (matrix == -1)).all():
             return present.astype(np.uint8)
     else:
         matrix = matrix[:100].astype(str)

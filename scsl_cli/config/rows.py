@@ -17,6 +17,7 @@ from pydantic import (
 from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.settings import AnyCase, KeyedError, Settings, as_list, under_key, value_text
 from scsl_cli.methods.binarised import Binarization
+from scsl_cli.methods.hubness import Hubness
 from scsl_cli.methods.own.signature import SWITCHES
 from scsl_cli.methods.parameters import Parameter, plain
 from scsl_cli.methods.spec import MethodSpec
@@ -35,6 +36,10 @@ ROW_KEYS = {
         "Makes hash codes of `dim` bits from real-valued embeddings, centred on their training "
         "mean. `sign` takes their signs. `itq` first rotates them by iterative quantisation "
         "(Gong and Lazebnik, 2011)."
+    ),
+    "hubness": (
+        "`bank` lowers the similarities of gallery items that are close to many training queries, "
+        "by the inverted softmax. It is for real values, and helps most under `relevance: pair`."
     ),
     "reuse": "For a class of your own: a tag that stands for its code, so that fits are reused.",
     "if_labelled": "`true` leaves the row out on data without labels, unless `--method` names it.",
@@ -106,6 +111,7 @@ Step = Annotated[
 StepsByView = Annotated[dict[str, tuple[Step, ...]], BeforeValidator(_by_view)]
 _STEPS_BY_VIEW: TypeAdapter[StepsByView] = TypeAdapter(StepsByView)
 _BINARIZATION: TypeAdapter[Binarization] = TypeAdapter(Annotated[Binarization, AnyCase])
+_HUBNESS: TypeAdapter[Hubness] = TypeAdapter(Annotated[Hubness, AnyCase])
 
 
 @dataclass(frozen=True)
@@ -149,6 +155,9 @@ class MethodRow:
         if "binarize" in keys:
             with under_key("binarize"):
                 spec = replace(spec, binarize=_BINARIZATION.validate_python(keys.pop("binarize")))
+        if "hubness" in keys and "hubness" not in spec.parameters:  # a user's class may have one
+            with under_key("hubness"):
+                spec = replace(spec, hubness=_hubness(keys.pop("hubness"), spec))
         if "reuse" in keys:
             with under_key("reuse"):
                 spec = replace(spec, reuse=_tag(keys.pop("reuse"), spec))
@@ -192,6 +201,8 @@ class MethodRow:
             written["preprocess"] = _STEPS_BY_VIEW.dump_python(self.preprocess, mode="json")
         if self.spec.binarize:
             written["binarize"] = self.spec.binarize
+        if self.spec.hubness:
+            written["hubness"] = self.spec.hubness
         if self.spec.reuse:
             written["reuse"] = self.spec.reuse
         if self.if_labelled:
@@ -209,6 +220,12 @@ class MethodRow:
             )
         else:
             self.params[declared.name] = declared.coerce(value)
+
+
+def _hubness(given: Any, spec: MethodSpec) -> Hubness:
+    if spec.binarize:
+        raise InputError("it is for real values, and binarize makes codes. Remove one of them.")
+    return _HUBNESS.validate_python(given)
 
 
 def _tag(given: Any, spec: MethodSpec) -> str:

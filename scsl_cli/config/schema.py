@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -11,7 +11,6 @@ from pydantic import (
     PlainSerializer,
     PlainValidator,
     TypeAdapter,
-    ValidationError,
     ValidationInfo,
     model_validator,
 )
@@ -27,17 +26,17 @@ from scsl_cli.common.settings import (
     Settings,
     UserPath,
     as_list,
-    explain,
     under_key,
 )
 from scsl_cli.config.presentation import FigureSettings, TableSettings
 from scsl_cli.config.rows import MethodRow, StepsByView, Tuning, listed_values
-from scsl_cli.datasets.collection import Source, Subset
+from scsl_cli.datasets.collection import ItemFilter, Source, Subset, Unlabelled
+from scsl_cli.datasets.corruption import NoiseKind
 from scsl_cli.datasets.dataset import LabelOrder, Shape
 from scsl_cli.datasets.download import Download
 from scsl_cli.datasets.leaks import LeakKind
 from scsl_cli.datasets.sources.registry import parse_source
-from scsl_cli.methods.parameters import Parameter
+from scsl_cli.methods.parameters import Parameter, combinations
 from scsl_cli.methods.spec import MethodSpec
 from scsl_cli.retrieval.metrics import ApVariant, Divisor, Metric
 
@@ -46,77 +45,103 @@ MOST_ROWS = 1000
 MOST_REPEATS = 1000
 MOST_METRICS = 100
 
-_NOISE: TypeAdapter[float] = TypeAdapter(Annotated[float, Field(ge=0, le=1)])
+_FRACTION: TypeAdapter[float] = TypeAdapter(Annotated[float, Field(ge=0, le=1)])
 _SHARE: TypeAdapter[float] = TypeAdapter(Annotated[float, Field(gt=0, le=1)])
+_KIND: TypeAdapter[NoiseKind] = TypeAdapter(Annotated[NoiseKind, AnyCase])
 _NOISE_LEVELS = (0.0, 0.2, 0.4, 0.6, 0.8)
 _SHARES = (0.1, 0.25, 0.5, 0.75, 1.0)
 
 STUDIES = {
-    "label_noise": Parameter("label_noise", 0.0, "", (), _NOISE_LEVELS, _NOISE.validate_python),
-    "label_share": Parameter("label_share", 1.0, "", (), _SHARES, _SHARE.validate_python),
-    "row_share": Parameter("row_share", 1.0, "", (), _SHARES, _SHARE.validate_python),
+    name: Parameter(name, default, "", (), sweep, kind.validate_python)
+    for name, default, sweep, kind in (
+        ("label_noise", 0.0, _NOISE_LEVELS, _FRACTION),
+        ("noise_kind", "other", get_args(NoiseKind), _KIND),
+        ("pair_noise", 0.0, _NOISE_LEVELS, _FRACTION),
+        ("paired_share", 1.0, _SHARES, _FRACTION),
+        ("label_share", 1.0, _SHARES, _SHARE),
+        ("row_share", 1.0, _SHARES, _SHARE),
+    )
 }
+"""The keys under `training` that change what methods learn from."""
 
 
 @dataclass(frozen=True)
 class Each:
-    """Several values of one share, each of which gives every row a variant."""
+    """Several values of one key, each of which gives every row a variant."""
 
     values: tuple[Any, ...]
 
 
-def _one_or_each(share: TypeAdapter[float]) -> PlainValidator:
-    def coerce(value: Any) -> float:
-        try:
-            return share.validate_python(value)
-        except ValidationError as error:
-            raise InputError(explain(error)) from error
-
-    def parse(given: Any) -> float | Each:
-        if isinstance(given, dict) and "each" in given:
-            return Each(listed_values("each", given, coerce))
-        if isinstance(given, list | dict):
-            raise InputError("give one share, or several as {each: [...]}.")
-        return coerce(given)
-
-    return PlainValidator(parse)
+def _one_or_each(given: Any, info: ValidationInfo) -> Any:
+    coerce = STUDIES[str(info.field_name)].coerce
+    if isinstance(given, dict) and "each" in given:
+        return Each(listed_values("each", given, coerce))
+    if isinstance(given, list | dict):
+        raise InputError("give one value, or several as {each: [...]}.")
+    return coerce(given)
 
 
-def _written(value: float | Each) -> Any:
+def _written(value: Any) -> Any:
     return {"each": list(value.values)} if isinstance(value, Each) else value
 
 
-Noise = Annotated[float | Each, _one_or_each(_NOISE), PlainSerializer(_written)]
-Share = Annotated[float | Each, _one_or_each(_SHARE), PlainSerializer(_written)]
+_ONE_OR_EACH = PlainValidator(_one_or_each), PlainSerializer(_written)
+Fraction = Annotated[float | Each, *_ONE_OR_EACH]
+Kind = Annotated[NoiseKind | Each, *_ONE_OR_EACH]
 
 
 class Training(Settings):
-    """A study of what methods learn from fewer items, fewer labels or wrong labels.
+    """A study of what methods learn from imperfect data.
 
-    Galleries and relevance keep every item and its true labels. Each key takes a fraction or
-    `{each: [...]}`, and can be swept. They apply in the order `row_share`, `label_share`,
-    `label_noise`, each to the items that the one before leaves. The repeat's seed draws the items,
-    and the subsets for different fractions are nested.
+    Queries, galleries and relevance keep every item, its views and its true labels. Each key but
+    `separately` takes one value or `{each: [...]}`, and can be swept. The repeat's seed draws the
+    items, and the subsets for different fractions are nested.
 
     Attributes:
-        label_noise: The fraction of the labelled training items that get the labels of another
-            item, drawn from those whose labels differ.
-        label_share: The fraction of the training items that stay labelled. Supervised methods are
-            fitted on these, and the others on all items.
-        row_share: The fraction of the training items that are used at all.
+        label_noise: The fraction of the labelled training items whose labels are replaced.
+        noise_kind: What replaces them. `other`: the labels of another item, drawn from those whose
+            labels differ. `symmetric`: as many labels, drawn evenly from all, so they may be right.
+            `asymmetric`: for half of the classes, one fixed class of the other half, which stays;
+            each item must have one label. `swap-one`: one label is turned off, and another on.
+        pair_noise: The fraction of the paired training items among which the last view is shuffled.
+            An image's captions move together, and the labels stay with the first view.
+        paired_share: The fraction of the training items that keep every view. The others keep their
+            labels and one view, with each view kept as often.
+        label_share: The fraction of the labelled training items that stay labelled.
+        row_share: The fraction of the training items that are used at all. The other fractions are
+            of these.
+        separately: Vary each key that has `each` by itself, with a table for each. By default every
+            combination is run. `noise_kind` is always combined with `label_noise`.
     """
 
-    label_noise: Noise = 0.0
-    label_share: Share = 1.0
-    row_share: Share = 1.0
+    label_noise: Fraction = 0.0
+    noise_kind: Kind = "other"
+    pair_noise: Fraction = 0.0
+    paired_share: Fraction = 1.0
+    label_share: Fraction = 1.0
+    row_share: Fraction = 1.0
+    separately: bool = False
 
     @property
-    def fixed(self) -> dict[str, float]:
-        return {name: value for name, value in self if not isinstance(value, Each)}
+    def fixed(self) -> dict[str, Any]:
+        return {k: value for k, value in self if k in STUDIES and not isinstance(value, Each)}
 
     @property
-    def each(self) -> dict[str, tuple[float, ...]]:
+    def each(self) -> dict[str, tuple[Any, ...]]:
         return {name: value.values for name, value in self if isinstance(value, Each)}
+
+    @property
+    def studies(self) -> list[dict[str, tuple[Any, ...]]]:
+        """The values under `each`, in groups within which every combination is run."""
+        groups: dict[str, dict[str, tuple[Any, ...]]] = {}
+        for key, values in self.each.items():
+            group = "label_noise" if key == "noise_kind" or not self.separately else key
+            groups.setdefault(group, {})[key] = values
+        return list(groups.values()) or [{}]
+
+    @property
+    def variants(self) -> list[dict[str, Any]]:
+        return [variant for study in self.studies for variant in combinations(study)]
 
 
 def _parse_rows(given: Any, info: ValidationInfo) -> dict[str, MethodRow]:
@@ -166,6 +191,10 @@ class DatasetSettings(Settings):
             Without it, `path` must exist.
         subset: The items to use: `all`, `multi-label` (those with several labels) or
             `single-label`.
+        missing_views: Take a row of NaN, or an id that a view lacks, as a missing view. By default
+            it is refused. Such an item is neither a query nor in the gallery in that view.
+        unlabelled: `drop` leaves out every item without a label. `keep` keeps those that are not
+            tested as training items, for the methods that can use them.
         label_order: The order of the label columns, which decides relevance under the rule `first`.
             `given` keeps the data's order, and `alphabetical` sorts the labels by name. Labels
             without names keep their order.
@@ -180,10 +209,16 @@ class DatasetSettings(Settings):
     path: UserPath | None = None
     source: AnySource | None = None
     subset: Annotated[Subset, AnyCase] = "all"
+    missing_views: bool = False
+    unlabelled: Annotated[Unlabelled, AnyCase] = "drop"
     label_order: Annotated[LabelOrder, AnyCase] = "given"
     shape: Shape | None = None
     download: Annotated[tuple[Download, ...], BeforeValidator(as_list)] = ()
     allow: Annotated[tuple[Annotated[LeakKind, AnyCase], ...], BeforeValidator(as_list)] = ()
+
+    @property
+    def item_filter(self) -> ItemFilter:
+        return ItemFilter(self.subset, self.missing_views, self.unlabelled)
 
 
 class Evaluation(Settings):
@@ -296,7 +331,7 @@ class Config(Settings):
             `standardize` gives each column mean 0 and variance 1. `{pca: 0.95}` keeps the principal
             components with this fraction of the variance, and `{pca: 128}` keeps so many.
         methods: The rows of the table, in order, each under its name. By default, `scsl` alone.
-        training: A study with fewer training items, fewer labels or wrong labels.
+        training: A study with wrong labels, wrong pairs, or fewer labels, views or items.
         evaluation: How the rankings are scored.
         tuning: How tuning compares its candidates.
         repeats: How often each row is run. A number alone is `count`.

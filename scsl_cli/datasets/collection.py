@@ -12,28 +12,40 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from scsl_cli.common.arrays import Array, Indices, Labels, Rows, indices_in, numbered, selected
+from scsl_cli.common.arrays import Array, Indices, Labels, Rows, masked
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.labels import require_few_labels
 from scsl_cli.common.settings import Settings
-from scsl_cli.datasets.duplicates import (
-    ROWS_AN_ITEM_BY_DESIGN,
-    indices_of_ids,
-    joined,
-    most_repeated,
-    row_keys,
-    same_items,
-)
+from scsl_cli.datasets.duplicates import joined, same_items
 from scsl_cli.datasets.formats.label_text import LabelText
+from scsl_cli.datasets.pairing import (
+    Pairing,
+    labels_by_pair,
+    pair_by_ids,
+    pair_by_position,
+    rows_of_nan,
+)
 from scsl_cli.datasets.random_split import RandomSplit
 
 Subset = Literal["all", "multi-label", "single-label"]
+Unlabelled = Literal["drop", "keep"]
 SUBSETS = {"multi-label": "several labels", "single-label": "exactly one label"}  # of an item
 
 FEWEST_IDS = 20  # with more labels than this, one for nearly every item shows them to be ids
 
-MOST_PAIRS = 20_000_000
+
+@dataclass(frozen=True)
+class ItemFilter:
+    """Which items a dataset has, as the keys of the same names under `dataset` say."""
+
+    subset: Subset = "all"
+    missing_views: bool = False
+    unlabelled: Unlabelled = "drop"
+
+    @property
+    def keeps_unlabelled(self) -> bool:
+        return self.unlabelled == "keep"
 
 
 @dataclass(frozen=True)
@@ -57,7 +69,7 @@ class Pool:
     details: `images` (paths) and `texts`, for showing results.
     view_rows: for a view that does not simply have a row for each pair, the row that each pair
         uses. Two images with two captions each have {"image": [0, 0, 1, 1]}. Such rows are
-        stored and ranked once.
+        stored and ranked once. A pair that lacks the view has -1.
     """
 
     views: Mapping[str, Rows | Stream]
@@ -96,21 +108,13 @@ class Source(Settings):
         """List the files that `read` needs. Raises MissingFilesError if any is absent."""
         return []
 
-    def read(self, subset: Subset, cache: Path) -> Collection:
-        """Read the items of a subset. Slow work that should outlive a kill goes in `cache`."""
+    def read(self, wanted: ItemFilter, cache: Path) -> Collection:
+        """Read the wanted items. Slow work that should outlive a kill goes in `cache`."""
         raise NotImplementedError
 
     def citations(self) -> tuple[str, ...]:
         """Return `cites`, and whatever these settings add to it."""
         return self.cites
-
-
-@dataclass(frozen=True, eq=False)
-class Pairing:
-    """For each pair: the row of each view that it joins, and the id of its item."""
-
-    view_rows: dict[str, Indices]
-    ids: Array
 
 
 def no_labels(count: int) -> Labels:
@@ -135,7 +139,7 @@ def label_matrices(parts: list[Array], text: LabelText) -> tuple[list[Labels], l
 def make_pool(
     views: Mapping[str, Rows],
     labels: Labels | None,
-    subset: Subset,
+    wanted: ItemFilter,
     split: str | RandomSplit,
     ids: Array | Mapping[str, Array] | None = None,
 ) -> Pool:
@@ -145,64 +149,34 @@ def make_pool(
     the labels then follow `ids["labels"]`, or else the views that have as many rows.
     A drawn split keeps together the rows that share an id, or that repeat one image.
     """
+    gaps = rows_of_nan(views) if wanted.missing_views else {}
+    # Rows of NaN must not pass for copies of one item.
+    known = dict(views) | {view: masked(views[view], ~is_gap) for view, is_gap in gaps.items()}
     if isinstance(ids, Mapping):
-        pairing = pair_by_ids(views, ids)
+        pairing = pair_by_ids(known, ids, wanted.missing_views)
         if labels is not None:
-            labels = labels[_label_rows(len(labels), pairing, ids)]
+            labels = labels_by_pair(labels, pairing, ids, wanted.keeps_unlabelled)
     elif labels is None or not labels.shape[1]:
-        pairing = _pair_repeats(views, ids)
+        pairing = pair_by_position(known, ids)
     else:
         pairing = Pairing({}, np.arange(len(labels)) if ids is None else ids)
+    pairing = pairing.without(gaps)
     if labels is None:
         labels = no_labels(len(pairing.ids))
-    groups = _groups(views, pairing, labels) if isinstance(split, RandomSplit) else None
-    rows = choose_rows(labels, subset, split, groups)
+    groups = None
+    if isinstance(split, RandomSplit):
+        groups = joined(pairing.ids, same_items(pairing.views_by_pair(views), labels.shape[1]))
+    rows = _with_a_view(choose_rows(labels, wanted, split, groups), pairing, len(views))
     return Pool(views, labels, rows, pairing.ids, view_rows=pairing.view_rows)
 
 
-def _label_rows(count: int, pairing: Pairing, ids: Mapping[str, Array]) -> Indices:
-    """Return each pair's row of the labels."""
-    if "labels" in ids and "labels" not in pairing.view_rows:
-        if len(ids["labels"]) != count:
-            raise InputError(f"ids.labels has {len(ids['labels']):,} ids for {count:,} rows.")
-        rows = indices_of_ids(ids["labels"], pairing.ids)
-        if rows.min() < 0:
-            raise InputError(f"ids.labels lacks the item {pairing.ids[rows.argmin()]}.")
+def _with_a_view(rows: dict[str, Indices], pairing: Pairing, view_count: int) -> dict[str, Indices]:
+    """Return each split's pairs but for those that lack every view."""
+    is_empty = sum(own < 0 for own in pairing.view_rows.values()) == view_count
+    if not np.any(is_empty):
         return rows
-    fitting = [view for view in pairing.view_rows if len(ids[view]) == count]
-    if not fitting:
-        sizes = ", ".join(f"{view} has {len(ids[view]):,}" for view in pairing.view_rows)
-        raise InputError(f"the labels have {count:,} rows, but {sizes}. Give ids.labels.")
-    first = fitting[0]
-    order = indices_of_ids(pairing.ids, ids[first])
-    for view in fitting[1:]:
-        if not np.array_equal(indices_of_ids(pairing.ids, ids[view]), order):
-            raise InputError(
-                f"the labels may be in the order of view {first} or of view {view}, which "
-                "differ. Set ids.labels to the ids of the one that they follow."
-            )
-    return pairing.view_rows[first]
-
-
-def _pair_repeats(views: Mapping[str, Rows], ids: Array | None) -> Pairing:
-    """Pair rows by position, where an image that is repeated for its captions is one item."""
-    size = next(iter(views.values())).shape[0]
-    ids = np.arange(size) if ids is None else ids
-    items = numbered(ids)
-    if len(np.unique(items)) == size:
-        _, items = most_repeated(views, label_count=0)
-        if not size or size < ROWS_AN_ITEM_BY_DESIGN * len(np.unique(items)):
-            return Pairing({}, ids)
-    view_rows = {view: _rows_stored_once(view, rows, items) for view, rows in views.items()}
-    return Pairing(view_rows, ids[indices_in(items, items)])
-
-
-def _groups(views: Mapping[str, Rows], pairing: Pairing, labels: Labels) -> Indices:
-    """Return a number for each pair, shared by those that a drawn split must keep together."""
-    paired = dict(views)
-    for view, rows in pairing.view_rows.items():
-        paired[view] = selected(views[view], rows)
-    return joined(pairing.ids, same_items(paired, labels.shape[1]))
+    note(f"dropped {np.sum(is_empty):,} of {len(pairing.ids):,} items: they have no view")
+    return {split: np.setdiff1d(own, np.flatnonzero(is_empty)) for split, own in rows.items()}
 
 
 def subset_rows(labels: Labels, subset: Subset) -> Indices:
@@ -218,25 +192,37 @@ def subset_rows(labels: Labels, subset: Subset) -> Indices:
 
 
 def choose_rows(
-    labels: Labels, subset: Subset, split: str | Array | RandomSplit, groups: Array | None = None
+    labels: Labels,
+    wanted: ItemFilter,
+    split: str | Array | RandomSplit,
+    groups: Array | None = None,
 ) -> dict[str, Indices]:
-    """Return the subset's pairs by split. `split` names one for all or each pair's, or draws them.
+    """Return the wanted pairs by split. `split` names one for all or each pair's, or draws them.
 
-    A draw keeps together the pairs with equal `groups`, which may be ids or paths of images.
+    A draw keeps together the pairs with equal `groups`, which may be ids or paths of images. It is
+    of the labelled pairs alone, so it is the same whether or not the others are kept.
     """
-    unlabelled = len(labels) - len(subset_rows(labels, "all"))
-    if unlabelled:
-        where = f" from {split}" if isinstance(split, str) else ""
-        note(f"dropped {unlabelled:,} of {len(labels):,} items{where}: they have no label")
-    rows = subset_rows(labels, subset)
+    rows = subset_rows(labels, wanted.subset)
+    unlabelled = spare = np.setdiff1d(np.arange(len(labels)), subset_rows(labels, "all"))
     if isinstance(split, str):
-        return {split: rows}
-    if not isinstance(split, RandomSplit):
-        return {str(name): rows[split[rows] == name] for name in np.unique(split)}
-    item_count = len(rows) if groups is None else len(np.unique(groups[rows]))
-    if item_count < len(rows) and split.test != "all":
-        note(f"{len(rows):,} rows repeat {item_count:,} items; the split keeps each item whole")
-    return split.apply(rows, labels, groups)
+        chosen = {split: rows}
+    elif not isinstance(split, RandomSplit):
+        chosen = {str(name): rows[split[rows] == name] for name in np.unique(split)}
+        spare = unlabelled[split[unlabelled] == "train"]
+    else:
+        item_count = len(rows) if groups is None else len(np.unique(groups[rows]))
+        if item_count < len(rows) and split.test != "all":
+            note(f"{len(rows):,} rows repeat {item_count:,} items; the split keeps each item whole")
+        chosen = split.apply(rows, labels, groups)
+        if groups is not None:
+            spare = unlabelled[~np.isin(groups[unlabelled], groups[chosen["test"]])]
+    dropped = len(unlabelled)
+    if wanted.keeps_unlabelled and "train" in chosen:
+        chosen["train"], dropped = np.union1d(chosen["train"], spare), dropped - len(spare)
+    if dropped:
+        where = f" from {split}" if isinstance(split, str) else ""
+        note(f"dropped {dropped:,} of {len(labels):,} items{where}: they have no label")
+    return chosen
 
 
 def require_items(sizes: Mapping[str, int], subset: Subset) -> None:
@@ -247,75 +233,3 @@ def require_items(sizes: Mapping[str, int], subset: Subset) -> None:
             if subset in SUBSETS:
                 remedy = f"None has {SUBSETS[subset]}. To use them, add --set dataset.subset=all."
             raise InputError(f"the {name} split has no items with subset: {subset}. {remedy}")
-
-
-def pair_by_ids(views: Mapping[str, Rows], ids: Mapping[str, Array]) -> Pairing:
-    """Pair each of an item's rows with each of its rows in the other views.
-
-    `ids` gives, by view, the item of each row. Items keep the order of the first view.
-    """
-    for view, rows in views.items():
-        if view not in ids:
-            raise InputError(f"ids names no array for the view {view}. Give one for every view.")
-        if len(ids[view]) != rows.shape[0]:
-            raise InputError(f"ids.{view} has {len(ids[view]):,} ids for {rows.shape[0]:,} rows.")
-    first_view = next(iter(views))
-    _, first_rows = np.unique(ids[first_view], return_index=True)
-    item_ids = ids[first_view][np.sort(first_rows)]
-    items = {view: _items_of_rows(item_ids, ids[view], first_view, view) for view in views}
-
-    used = {view: np.arange(len(items[view])) for view in views}
-    with_several = [view for view in views if len(items[view]) > len(item_ids)]
-    if len(with_several) > 1:
-        for view in with_several:
-            standing_in = _rows_stored_once(view, views[view], items[view])
-            used[view] = np.unique(standing_in)
-    return _every_combination(item_ids, items, used)
-
-
-def _rows_stored_once(view: str, rows: Rows, items: Indices) -> Indices:
-    """Return the row that stands for each: its item's first, if the view only repeats that one."""
-    keys, first_of_item = row_keys(rows), indices_in(items, items)
-    if not np.array_equal(keys, keys[first_of_item]):
-        return np.arange(len(items))
-    item_count = numbered(items).max() + 1
-    note(f"view {view} repeats {item_count:,} items in {len(items):,} rows; each is ranked once")
-    return first_of_item
-
-
-def _items_of_rows(item_ids: Array, ids: Array, first_view: str, view: str) -> Indices:
-    items = indices_of_ids(item_ids, ids)
-    _refuse_unmatched(ids[items < 0], view, first_view)
-    _refuse_unmatched(np.delete(item_ids, items), first_view, view)
-    return items
-
-
-def _refuse_unmatched(ids: Array, present_in: str, absent_from: str) -> None:
-    if len(ids):
-        raise InputError(
-            f"ids.{absent_from} lacks {len(np.unique(ids)):,} of the items in ids.{present_in}, "
-            f"the first being {ids[0]}. Every item needs a row in every view."
-        )
-
-
-def _every_combination(
-    item_ids: Array, items: Mapping[str, Indices], used: Mapping[str, Indices]
-) -> Pairing:
-    """Pair the rows of each item in every combination: a Cartesian product over the views."""
-    counts = {view: np.bincount(items[view][rows]) for view, rows in used.items()}
-    pairs_of_item = np.prod(list(counts.values()), axis=0, dtype=float)
-    if pairs_of_item.sum() > MOST_PAIRS:
-        raise InputError(
-            f"these ids make {pairs_of_item.sum():,.0f} pairs, and the limit is {MOST_PAIRS:,}. "
-            "An id should name one item, such as an image, and not a class."
-        )
-    item_of_pair = np.repeat(np.arange(len(item_ids)), pairs_of_item.astype(int))
-    # A pair's number within its item has one digit for each view.
-    number = np.arange(len(item_of_pair)) - np.searchsorted(item_of_pair, item_of_pair)
-    view_rows = {}
-    for view, rows in used.items():
-        rows_by_item = rows[np.argsort(items[view][rows], kind="stable")]
-        starts = np.cumsum(counts[view]) - counts[view]
-        number, digit = np.divmod(number, counts[view][item_of_pair])
-        view_rows[view] = rows_by_item[starts[item_of_pair] + digit]
-    return Pairing(view_rows, item_ids[item_of_pair])

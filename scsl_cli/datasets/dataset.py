@@ -17,15 +17,16 @@ from scsl_cli.common.hdf5 import CHECKSUM, read_array
 from scsl_cli.common.labels import MOST_LABELS, natural_order
 from scsl_cli.common.settings import Settings
 from scsl_cli.common.threads import map_blocks
-from scsl_cli.datasets import drawing
+from scsl_cli.datasets import drawing, unseen
 from scsl_cli.datasets.caveats import find_caveats
-from scsl_cli.datasets.collection import Subset, require_items, subset_rows
+from scsl_cli.datasets.collection import Subset, Unlabelled, require_items, subset_rows
 from scsl_cli.datasets.leaks import Leak, find_leaks
 from scsl_cli.datasets.reader import DatasetFile, is_plain_hdf5, read_splits, versions_folder
 from scsl_cli.datasets.split import (
     Split,
     ids_collide,
     ids_with_split_names,
+    renumbered,
     same_pairs,
     select_rows,
 )
@@ -55,6 +56,7 @@ class Dataset:
     provenance: what the source recorded: origin, cites, encoders, caveats and recipe.
     file: where the features are read from, whatever `path` holds by now.
     own_file: the user's file as they typed it, if it is plain or stands in for the config's source.
+    unseen_classes: the labels that are held out of training, if any are.
     """
 
     path: Path
@@ -65,6 +67,8 @@ class Dataset:
     file: DatasetFile | None = None
     own_file: str | None = None
     label_order: LabelOrder = "given"
+    unlabelled: Unlabelled = "drop"
+    unseen_classes: tuple[str, ...] = ()
 
     @classmethod
     def from_file(cls, file: DatasetFile, path: Path, own_file: str | None = None) -> "Dataset":
@@ -107,7 +111,8 @@ class Dataset:
     @cached_property
     def caveats(self) -> list[str]:
         """What a reader should know of these rows, and what their source says of them."""
-        return [*self.provenance.get("caveats", []), *find_caveats(self.splits, self.label_names)]
+        found = find_caveats(self.splits, self.label_names, bool(self.unseen_classes))
+        return [*self.provenance.get("caveats", []), *found]
 
     @cached_property
     def leaks(self) -> list[Leak]:
@@ -128,8 +133,10 @@ class Dataset:
     @property
     def shape(self) -> "Shape":
         """Its numbers of items, labels and features, which may exceed what can be generated."""
-        first_view = next(iter(self.widths))
-        sizes = {name: len(split.side(first_view)) for name, split in self.splits.items()}
+        view = next(iter(self.widths))
+        sizes = {
+            n: len(s.side(view)) + int(np.sum(~s.present[view])) for n, s in self.splits.items()
+        }
         return Shape.model_construct(
             train=sizes["train"],
             test=sizes["test"],
@@ -143,19 +150,21 @@ class Dataset:
     def handle(self) -> "DatasetHandle":
         """What another process needs in order to open these very rows."""
         assert self.file is not None, "only a dataset that was opened from a file has a handle"
-        path = self.path.absolute()
+        choices = self.subset, self.unlabelled, self.label_order
         return DatasetHandle(
-            path, self.subset, self.label_order, self.fingerprint, self.file, self.own_file
+            self.path.absolute(), *choices, self.fingerprint, self.file, self.own_file
         )
 
-    def with_subset(self, subset: Subset) -> "Dataset":
+    def with_subset(self, subset: Subset, unlabelled: Unlabelled = "drop") -> "Dataset":
         """Return the items of a subset, which need not be the one that it was prepared with."""
-        splits = {
-            name: select_rows(split, subset_rows(split.labels, subset))
-            for name, split in self.splits.items()
-        }
-        require_items({name: len(splits[name]) for name in splits if self.splits[name]}, subset)
-        narrowed = replace(self, splits=splits, subset=subset)
+        rows = {name: subset_rows(split.labels, subset) for name, split in self.splits.items()}
+        require_items({name: len(rows[name]) for name in rows if self.splits[name]}, subset)
+        if unlabelled == "keep":
+            if not self.label_names:
+                raise InputError("dataset.unlabelled is for data with labels. Remove it.")
+            rows["train"] = np.union1d(rows["train"], np.flatnonzero(~self.train.labelled))
+        splits = {name: select_rows(split, rows[name]) for name, split in self.splits.items()}
+        narrowed = replace(self, splits=splits, subset=subset, unlabelled=unlabelled)
         if splits == self.splits and "fingerprint" in vars(self):
             return narrowed._with_cached(fingerprint=self.fingerprint)
         return narrowed
@@ -177,11 +186,29 @@ class Dataset:
 
     def resplit(self, seed: int) -> "Dataset":
         """Return the same items, split again by this seed. See `drawing.resplit`."""
-        assert self.handle.split_seed is None, "splits are drawn from the dataset's own"
         named = {name: self.with_distinct_ids(name) for name in self.splits}
         splits, provenance = drawing.resplit(named, self.label_names, self.provenance, seed)
-        redrawn = replace(self, splits=splits, provenance=provenance, file=None)
-        return redrawn._with_cached(handle=replace(self.handle, split_seed=seed))
+        return replace(self, splits=splits, provenance=provenance)
+
+    def with_unseen_classes(self, seed: int | None = None) -> "Dataset":
+        """Return the splits under its source's `unseen_classes`, if it has that key.
+
+        The file holds every item, so that each repeat can draw other classes by its own `seed`.
+        """
+        rule = drawing.split_rule(self.provenance)
+        if "unseen_classes" not in rule:
+            return self
+        if self.train.lacks_labels:
+            raise InputError(
+                f"an item without a label may be of an unseen class, so {unseen.KEY} and "
+                "dataset.unlabelled: keep contradict each other. Remove one of them."
+            )
+        seed = rule.get("seed", 0) if seed is None else seed
+        columns = unseen.unseen_columns(rule["unseen_classes"], self.label_names, seed)
+        held_out = unseen.hold_out(self.splits, columns)
+        splits, provenance = drawing.with_words_refitted(held_out, self.provenance)
+        names = tuple(self.label_names[column] for column in columns)
+        return replace(self, splits=splits, provenance=provenance, unseen_classes=names)
 
     def training_rows_of(self, split: str) -> Indices | None:
         """Return, for each row of a split, the training row that is the same item, or -1.
@@ -237,6 +264,7 @@ class DatasetHandle:
 
     path: Path
     subset: Subset
+    unlabelled: Unlabelled
     label_order: LabelOrder
     fingerprint: str
     file: DatasetFile = field(repr=False)
@@ -244,10 +272,16 @@ class DatasetHandle:
     split_seed: int | None = None
 
     def open(self) -> Dataset:
-        dataset = Dataset.from_file(self.file, self.path, self.own_file).with_subset(self.subset)
-        dataset = dataset.with_label_order(self.label_order)
-        dataset = dataset._with_cached(fingerprint=self.fingerprint)
-        return dataset if self.split_seed is None else dataset.resplit(self.split_seed)
+        dataset = Dataset.from_file(self.file, self.path, self.own_file)
+        dataset = dataset.with_subset(self.subset, self.unlabelled).with_label_order(
+            self.label_order
+        )
+        if self.split_seed is None:
+            return dataset.with_unseen_classes()._with_cached(
+                handle=self, fingerprint=self.fingerprint
+            )
+        redrawn = dataset.resplit(self.split_seed).with_unseen_classes(self.split_seed)
+        return redrawn._with_cached(handle=self)
 
 
 class Shape(Settings):
@@ -317,7 +351,8 @@ def load_dataset(path: str | Path) -> Dataset:
         The splits `train`, `test` and `gallery` (which is `test` unless the dataset has its own),
         and `label_names`. A split has `views`, `labels` and `ids`, with one row for each pair;
         `split.side(view)` gives each of a view's own rows once. A view stays on disk until it is
-        sliced.
+        sliced. `split.present[view]` says which pairs have a view, whose row is otherwise NaN, and
+        `split.labelled` which have a label.
 
     Raises:
         ValueError: If the file is missing, damaged or not a dataset.
@@ -336,6 +371,11 @@ def load_dataset(path: str | Path) -> Dataset:
             f"scsl inspect {path} --write mine.yaml and scsl prepare --config mine.yaml, "
             "and load the dataset that this writes."
         )
+    return load_all_items(path).with_unseen_classes()
+
+
+def load_all_items(path: Path) -> Dataset:
+    """Open a dataset as its file has it, before any classes are held out."""
     folder = versions_folder(path)
     return Dataset.from_file(DatasetFile.verify(path, folder).as_linked_in(folder), path)
 
@@ -356,8 +396,7 @@ def _hash_view(split: Split, view: str) -> bytes:
     rows_hash = _hash_rows(split.side(view).views[view])
     if view not in split.view_rows:
         return rows_hash
-    _, row_of_pair = np.unique(split.view_rows[view], return_inverse=True)
-    return rows_hash + row_of_pair.astype("<i8").tobytes()
+    return rows_hash + renumbered(split.view_rows[view]).astype("<i8").tobytes()
 
 
 def _hash_rows(rows: Rows) -> bytes:

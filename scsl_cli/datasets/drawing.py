@@ -36,8 +36,9 @@ def drawn_share(split: Split, share: float, seed: int | Sequence[int]) -> Indice
 
 def was_drawn(provenance: Provenance) -> bool:
     """Return whether a dataset's recipe shows that scsl drew all its splits."""
-    source = provenance.get("recipe", {}).get("source", {})
-    return ("all" in source or isinstance(source.get("split"), dict)) and "gallery" not in source
+    source = _source_of(provenance)
+    has_rule = "all" in source or isinstance(source.get("split"), dict)
+    return has_rule and not source.keys() & {"test", "gallery"}
 
 
 def require_shared_classes(
@@ -65,8 +66,11 @@ def resplit(
     """
     if not len(splits["train"]):
         raise InputError("a dataset without training items cannot be split again. Vary the seed.")
-    source = provenance.get("recipe", {}).get("source", {})  # lacks the keys at their defaults
+    source = _source_of(provenance)
     _refuse_relative_ranks(source)
+    train = splits["train"]
+    is_spare = ~train.labelled & bool(label_names)  # it cannot be tested, and so stays in training
+    splits = splits | {"train": select_rows(train, np.flatnonzero(~is_spare))}
     training_rows = _training_rows_in_gallery(splits)
     trains_on_gallery = training_rows is not None
     parts = {name: s for name, s in splits.items() if name != "train" or not trains_on_gallery}
@@ -76,8 +80,7 @@ def resplit(
     pooled = stacked(list(parts.values()))
     sizes = _group_counts(parts, pooled)
 
-    rule = source.get("split")
-    per_class = rule.get("train_per_class") if isinstance(rule, dict) else None
+    per_class = split_rule(provenance).get("train_per_class")
     if training_rows is not None:
         drawing = RandomSplit(
             test=sizes["test"],
@@ -91,10 +94,30 @@ def resplit(
         rows = _drawn_by_class(parts, pooled, RandomSplit(train_per_class=per_class, seed=seed))
     else:
         rows = _drawn_in_sizes(pooled, sizes, seed)
-    if not all(len(drawn) for drawn in rows.values()):
+    if not all(has[drawn].any() for drawn in rows.values() for has in pooled.present.values()):
         raise InputError("the dataset has too few different items to be split again.")
     redrawn = {name: select_rows(pooled, rows[name]) for name in splits}
-    return _with_words_refitted(redrawn, provenance, source)
+    if is_spare.any():
+        spare = select_rows(train, np.flatnonzero(is_spare))
+        redrawn["train"] = stacked([redrawn["train"], _apart_from(redrawn["test"], spare)])
+    return with_words_refitted(redrawn, provenance)
+
+
+def _source_of(provenance: Provenance) -> dict[str, Any]:
+    """Return the settings of a dataset's source, which lack the keys at their defaults."""
+    return provenance.get("recipe", {}).get("source", {})
+
+
+def split_rule(provenance: Provenance) -> dict[str, Any]:
+    """Return the keys that a dataset's source gave under `split`."""
+    rule = _source_of(provenance).get("split")
+    return rule if isinstance(rule, dict) else {}
+
+
+def _apart_from(test: Split, spare: Split) -> Split:
+    """Return the spare rows that are in no test item's group."""
+    tested, groups = np.split(stacked([test, spare]).groups, [len(test)])
+    return select_rows(spare, np.flatnonzero(~np.isin(groups, tested)))
 
 
 def _refuse_relative_ranks(source: dict[str, Any]) -> None:
@@ -168,11 +191,9 @@ def _drawn_in_sizes(pooled: Split, sizes: dict[str, int], seed: int) -> dict[str
     }
 
 
-def _with_words_refitted(
-    splits: Splits, provenance: Provenance, source: dict[str, Any]
-) -> tuple[Splits, Provenance]:
+def with_words_refitted(splits: Splits, provenance: Provenance) -> tuple[Splits, Provenance]:
     """Choose the words of a `files` source from the training texts. Other sources' are given."""
-    encoders = provenance.get("encoders", {})
+    source, encoders = _source_of(provenance), provenance.get("encoders", {})
     if source.get("kind") != "files" or encoders.get("text", {}).get("kind") != "words":
         return splits, provenance
     words = Words.fit(

@@ -13,6 +13,7 @@ from scsl_cli.common.arrays import (
     Rows,
     Selected,
     Stacked,
+    WithGaps,
     indices_in,
     numbered,
     row_blocks,
@@ -46,7 +47,10 @@ class KeyedRows(LazyRows):
 
 
 def row_keys(rows: Rows) -> Array:
-    """Return a 64-bit hash of each row's values, whatever their type. A row of zeros gets 0."""
+    """Return a 64-bit hash of each row's values, whatever their type. Zeros and gaps get 0."""
+    if isinstance(rows, WithGaps):
+        keys = row_keys(rows.rows) if rows.rows.shape[0] else np.zeros(0, np.uint64)
+        return np.append(keys, np.uint64(0))[rows.indices]
     if isinstance(rows, Selected):
         return row_keys(rows.rows)[rows.indices]
     if isinstance(rows, Stacked):
@@ -118,7 +122,7 @@ def pairs_name_their_item(views: Sequence[Rows], candidates: Indices) -> bool:
 
 def _sample(rows: Rows, candidates: Indices) -> Array:
     spread = np.linspace(0, len(candidates) - 1, min(len(candidates), ROWS_EXAMINED), dtype=int)
-    return take(rows, candidates[spread])
+    return np.nan_to_num(take(rows, candidates[spread]))  # a gap holds nothing
 
 
 def repeated_items(rows: Rows, label_count: int) -> Indices:

@@ -25,32 +25,48 @@ MATLAB_MOST_BYTES = 2**31 - 1024  # a variable's header counts too
 def export_splits(dataset: Dataset, path: Path, changed: Mapping[str, Split] | None = None) -> None:
     """Save every split's views, labels and ids as .npz or .mat.
 
-    `changed` has splits with distinct ids, to be saved in place of the dataset's or beside them.
+    The training items stay aligned where they can, with a row of NaN for a missing view. The other
+    splits are as they are ranked. `changed` has splits with distinct ids, to be saved in place of
+    the dataset's or beside them.
     """
     arrays: dict[str, Any] = {}
     if dataset.label_names:
         arrays["label_names"] = np.array(dataset.label_names)
     splits = {name: dataset.with_distinct_ids(name) for name in dataset.splits}
     for name, split in (splits | dict(changed or {})).items():
-        if len(split):
+        if name == "train" and len(split) and _is_in_order(split):
+            arrays |= _described(name, split, split.views, by_view=False)
+        elif len(split):
             rows = {view: split.side(view).views[view] for view in split.views}
-            arrays |= _described(name, split, rows)
+            arrays |= _described(name, split, rows, _has_own_sides(split))
     save_arrays(arrays, path, dataset)
 
 
 def split_arrays(dataset: Dataset, split: str, rows: dict[str, Any]) -> dict[str, Any]:
     """Return `rows` with the split's ids and labels, under names that start with the split's.
 
-    Where an item has several rows in a view, each view has its own: `ids` name its rows, and
-    `items` the items that they belong to.
+    Where the views differ in their items or their order, each has its own: `ids` name its rows,
+    and `items` the items that they belong to.
     """
-    return _described(split, dataset.with_distinct_ids(split), rows)
+    pairs = dataset.with_distinct_ids(split)
+    return _described(split, pairs, rows, _has_own_sides(pairs))
 
 
-def _described(split: str, pairs: Split, rows: dict[str, Any]) -> dict[str, Any]:
+def _is_in_order(pairs: Split) -> bool:
+    """Return whether each view's side is just the pairs that have it, in their order."""
+    return all(
+        np.array_equal(pairs.side_pairs(v), np.flatnonzero(own)) for v, own in pairs.present.items()
+    )
+
+
+def _has_own_sides(pairs: Split) -> bool:
+    return not (pairs.paired.all() and _is_in_order(pairs))
+
+
+def _described(split: str, pairs: Split, rows: dict[str, Any], by_view: bool) -> dict[str, Any]:
     has_labels = pairs.labels.shape[1] > 0
     described: dict[str, Array] = {}
-    if any(len(pairs.side(view)) < len(pairs) for view in pairs.views):
+    if by_view:
         for view in pairs.views:
             described[f"{view}_ids"] = pairs.side_ids(view)
             described[f"{view}_items"] = pairs.ids[pairs.side_pairs(view)]
@@ -60,6 +76,8 @@ def _described(split: str, pairs: Split, rows: dict[str, Any]) -> dict[str, Any]
         if has_labels:
             described["labels"] = pairs.labels
         described["ids"] = pairs.ids
+        if not pairs.paired.all():
+            described |= {f"{view}_present": mask for view, mask in pairs.present.items()}
     arrays = {}
     for name, values in rows.items():
         while name in described:  # a view may be called labels

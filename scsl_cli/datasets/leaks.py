@@ -25,7 +25,7 @@ from scsl_cli.datasets.duplicates import (
     share_by_accident,
 )
 from scsl_cli.datasets.leaking_columns import EXAMINED_ROWS, FEWEST_ROWS, ColumnSample
-from scsl_cli.datasets.split import MANY_ROWS, Split, labels_apart, same_pairs
+from scsl_cli.datasets.split import MANY_ROWS, Split, labels_apart, same_pairs, select_rows
 
 LeakKind = Literal[
     "shared-items",
@@ -62,6 +62,8 @@ def find_leaks(splits: Mapping[str, Split], is_drawn: bool) -> list[Leak]:
     leaks = [*_constant_views(splits), *_copied_views(splits["test"])]
     leaks += _shared_items(splits, is_drawn)
     largest = max(splits.values(), key=len)
+    if largest.labelled.any():  # rows without a label would hide a column that gives them away
+        largest = select_rows(largest, np.flatnonzero(largest.labelled))
     for view in largest.views:
         leaks += _leaking_features(largest.side(view), view)
     return leaks

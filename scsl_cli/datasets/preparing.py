@@ -10,7 +10,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import chdir, nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +26,8 @@ from scsl_cli.common.files import (
     temporary_beside,
 )
 from scsl_cli.common.hdf5 import DamagedFileError
-from scsl_cli.datasets.collection import Source, Subset, require_items
-from scsl_cli.datasets.dataset import Dataset, Shape, load_dataset
+from scsl_cli.datasets.collection import ItemFilter, Source, require_items
+from scsl_cli.datasets.dataset import Dataset, Shape, load_all_items
 from scsl_cli.datasets.file_hashes import hash_of_files
 from scsl_cli.datasets.outdated import Stamps, model_stamps, why_features_differ, why_outdated
 from scsl_cli.datasets.reader import (
@@ -54,7 +54,7 @@ IN_USE_SECONDS = 24 * 3600
 def open_dataset(
     path: Path,
     source: Source | None,
-    subset: Subset,
+    wanted: ItemFilter,
     *,
     own_path: Path | None = None,
     source_is_set: bool = False,
@@ -65,7 +65,7 @@ def open_dataset(
     Args:
         path: A plain HDF5 file of the user's, a prepared dataset, or where to build one.
         source: The config's source, if it has one.
-        subset: The items to keep.
+        wanted: The items to keep. Classes that the source wants unseen are not held out yet.
         own_path: The config's own path, if the command line named another as `path`. A dataset
             that is named so is never replaced by other data.
         source_is_set: Whether the command line changed the source.
@@ -76,32 +76,32 @@ def open_dataset(
     if is_plain_hdf5(path):
         if not may_stand_in:
             raise _either_could_be_meant(path)
-        file, is_own = _from_plain_file(path, subset, home, force), True
+        file, is_own = _from_plain_file(path, wanted, home, force), True
     elif source is not None and (own_path is None or not os.access(path, os.F_OK)):
-        file, is_own = _from_source(path, source, subset, force, may_use_other=may_stand_in)
+        file, is_own = _from_source(path, source, wanted, force, may_use_other=may_stand_in)
     else:
         file = _given_dataset(path, home)
         if source is not None and _is_same_text(file.recipe.get("source"), _settings_of(source)):
-            file, is_own = _from_source(path, source, subset, force, may_use_other=False)
+            file, is_own = _from_source(path, source, wanted, force, may_use_other=False)
         elif may_stand_in:
             file, is_own = _from_own_recipe(path, file, home, force), bool(own_path)
         else:
             raise _either_could_be_meant(path)
 
-    if is_own and subset != "all":
-        note(f"only the {subset} items of {path} are used, as dataset.subset says")
+    if is_own and wanted.subset != "all":
+        note(f"only the {wanted.subset} items of {path} are used, as dataset.subset says")
     record_use(file.path)
-    dataset = Dataset.from_file(file, path, str(path) if is_own else None).with_subset(subset)
+    dataset = Dataset.from_file(file, path, str(path) if is_own else None)
     if "cites" not in file.provenance:
         file.provenance["cites"] = list(source.citations()) if source and not is_own else []
-    return dataset
+    return dataset.with_subset(wanted.subset, wanted.unlabelled)
 
 
-def shape_of(path: Path, subset: Subset, own_path: Path | None = None) -> Shape:
+def shape_of(path: Path, wanted: ItemFilter, own_path: Path | None = None) -> Shape:
     """Return the shape of a plain file, or of a prepared dataset as it is."""
     if is_plain_hdf5(path):
-        return open_dataset(path, None, subset, own_path=own_path).shape
-    return load_dataset(path).with_subset(subset).shape
+        return open_dataset(path, None, wanted, own_path=own_path).shape
+    return load_all_items(path).with_subset(wanted.subset).shape
 
 
 def is_source_file(path: Path, dataset: Dataset) -> bool:
@@ -136,18 +136,18 @@ def _given_dataset(path: Path, home: Path) -> DatasetFile:
     return DatasetFile.verify(path, versions_folder(home))
 
 
-def _from_plain_file(path: Path, subset: Subset, home: Path, force: bool) -> DatasetFile:
+def _from_plain_file(path: Path, wanted: ItemFilter, home: Path, force: bool) -> DatasetFile:
     """Return the prepared copy of a plain file. Nothing links to it, and the file is only read."""
     source = plain.PlainSource(kind=plain.KIND, path=path)
     source.files()  # another layout is reported before any folder is made
     versions = Versions.writable_for(home)
-    recipe = DatasetRecipe.from_source(source, subset, versions.folder)
+    recipe = DatasetRecipe.from_source(source, wanted, versions.folder)
     found = None if force else versions.find(recipe.as_stored())
     return found or versions.build(recipe, path, f"prepared a copy of {path} in {versions.folder}")
 
 
 def _from_source(
-    path: Path, source: Source, subset: Subset, force: bool, may_use_other: bool
+    path: Path, source: Source, wanted: ItemFilter, force: bool, may_use_other: bool
 ) -> tuple[DatasetFile, bool]:
     """Bring `path` up to date with a source. Return its file, and whether that only stands in.
 
@@ -156,7 +156,7 @@ def _from_source(
     versions = Versions(versions_folder(path))
     current = _sound_dataset(path, source, versions, force)
     try:
-        recipe = DatasetRecipe.from_source(source, subset, versions.folder)
+        recipe = DatasetRecipe.from_source(source, wanted, versions.folder)
     except MissingFilesError as error:
         if current is None or force or isinstance(error, MissingImagesError):
             raise
@@ -164,10 +164,10 @@ def _from_source(
         if may_use_other and is_other_kind:
             note(f"using {path} in place of dataset.source, whose files are not here")
             return _from_own_recipe(path, current, path, force), True
-        wanted = current.recipe | {"source": _settings_of(source), "subset": subset}
-        if _is_same_text(wanted, current.recipe):
+        same_files = _stored_recipe(source, wanted, current.recipe.get("files"))
+        if _is_same_text(same_files, current.recipe):
             file = versions.add_if_possible(current)
-        elif found := versions.find(wanted):  # such as another split of the same files
+        elif found := versions.find(same_files):  # such as another split of the same files
             file = versions.link_at(path, found, current)
         elif is_other_kind:
             advice = f"To use the other data in {path}, give --data {path}."
@@ -228,8 +228,8 @@ def _from_own_recipe(path: Path, current: DatasetFile, home: Path, force: bool) 
         path, home = path.absolute(), home.absolute()
     with chdir(start) if start != here else nullcontext():
         try:
-            source, subset = _source_in(current.recipe), current.recipe["subset"]
-            recipe = DatasetRecipe.from_source(source, subset, versions_folder(home))
+            source, wanted = _source_in(current.recipe), _filter_in(current.recipe)
+            recipe = DatasetRecipe.from_source(source, wanted, versions_folder(home))
         except MissingFilesError:
             note(f"using {path} as it is: the files of its source are not here")
             return as_it_is
@@ -282,6 +282,16 @@ def _settings_of(source: Source) -> dict[str, Any]:
     return source.model_dump(mode="json", exclude_defaults=True)
 
 
+def _stored_recipe(source: Source, wanted: ItemFilter, hash_of_files: str | None) -> dict[str, Any]:
+    """Return a recipe as a dataset holds it. Keys at their defaults are left out, but for one."""
+    given = {k: v for k, v in asdict(wanted).items() if v != getattr(ItemFilter, k)}
+    return {"source": _settings_of(source), "subset": wanted.subset, "files": hash_of_files} | given
+
+
+def _filter_in(recipe: dict[str, Any]) -> ItemFilter:
+    return ItemFilter(**{key: recipe[key] for key in asdict(ItemFilter()) if key in recipe})
+
+
 def _is_same_text(settings: object, other: object) -> bool:
     """Return whether two settings are equal as JSON text, in which the order of views counts."""
     return json.dumps(settings) == json.dumps(other)
@@ -292,21 +302,20 @@ class DatasetRecipe:
     """All that a dataset is made from. Files count by their contents, so a copy is no change."""
 
     source: Source
-    subset: Subset
+    wanted: ItemFilter
     files: list[Path]
     hash_of_files: str
     model_stamps: Stamps
 
     @classmethod
-    def from_source(cls, source: Source, subset: Subset, folder: Path) -> "DatasetRecipe":
+    def from_source(cls, source: Source, wanted: ItemFilter, folder: Path) -> "DatasetRecipe":
         """Hash a source's files, unless `folder` remembers them. Raises MissingFilesError."""
         listed = source.files()
         found = hash_of_files(list(dict.fromkeys(listed)), folder)
-        return cls(source, subset, listed, found, model_stamps(source, folder))
+        return cls(source, wanted, listed, found, model_stamps(source, folder))
 
     def as_stored(self) -> dict[str, Any]:
-        source = _settings_of(self.source)
-        return {"source": source, "subset": self.subset, "files": self.hash_of_files}
+        return _stored_recipe(self.source, self.wanted, self.hash_of_files)
 
     def made(self, file: DatasetFile) -> bool:
         """Return whether a dataset is what this recipe makes today."""
@@ -365,9 +374,9 @@ class Versions:
         }
         # An unwritable folder is reported before the slow work.
         with temporary_beside(self.folder / "dataset.h5") as temporary:
-            collection = recipe.source.read(recipe.subset, self._cache_folder(path))
+            collection = recipe.source.read(recipe.wanted, self._cache_folder(path))
             sizes = {name: len(rows) for p in collection.pools for name, rows in p.rows.items()}
-            require_items(sizes, recipe.subset)
+            require_items(sizes, recipe.wanted.subset)
             # A model that was on disk may have been replaced meanwhile; any other was just fetched.
             known = {view: found for view, found in recipe.model_stamps.items() if found}
             if recipe.model_stamps:

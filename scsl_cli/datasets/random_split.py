@@ -1,5 +1,6 @@
 """The rule that draws a split at random."""
 
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -28,6 +29,9 @@ class RandomSplit(Settings):
         seed: Seeds the draw.
         gallery: `rest` makes every item that is not tested the gallery, as hashing papers do.
         train: The training items, as a fraction or a count. By default, all that are not tested.
+        unseen_classes: Labels that are never trained on, as a list of names or as a fraction to
+            draw. Their test items are the queries, and their other items the gallery. Only these
+            labels then decide relevance.
     """
 
     test: float | Literal["all"] = HALF
@@ -35,6 +39,17 @@ class RandomSplit(Settings):
     seed: Seed = 0
     gallery: Annotated[Literal["rest"] | None, AnyCase] = None
     train: float | None = None
+    unseen_classes: float | tuple[str, ...] | None = None
+
+    @field_validator("unseen_classes", mode="before")
+    @classmethod
+    def _share_or_names(cls, given: Any) -> Any:
+        if isinstance(given, list | tuple) and given:
+            return tuple(map(str, given))
+        with suppress(TypeError, ValueError, OverflowError):
+            if given is None or 0 < (given := float(given)) < 1:
+                return given
+        raise InputError("give a share between 0 and 1, or a list of the labels' names.")
 
     @field_validator("test", "train", mode="before")
     @classmethod
@@ -55,9 +70,21 @@ class RandomSplit(Settings):
     def _keys_agree(self) -> Self:
         if self.train and self.train_per_class:
             raise InputError("give train or train_per_class, not both.")
-        if self.test == "all" and (self.train or self.train_per_class or self.gallery):
+        needs_others = self.train or self.train_per_class or self.gallery or self.unseen_classes
+        if self.test == "all" and needs_others:
             raise InputError("test: all leaves no items for training or a gallery.")
+        if self.unseen_classes and (self.gallery or self.train):
+            raise InputError(
+                "unseen_classes decides which items are trained on, and which are the gallery. "
+                f"Remove {'gallery' if self.gallery else 'train'}."
+            )
         return self
+
+    @property
+    def only_holds_out_classes(self) -> bool:
+        """Whether it gives `unseen_classes`, and nothing that only a draw of items could use."""
+        given = self.model_dump(exclude_defaults=True).keys()
+        return given - {"seed"} == {"unseen_classes"}
 
     def apply(
         self, rows: Indices, labels: Labels, groups: Indices | None = None

@@ -24,7 +24,7 @@ from scsl_cli.common.arrays import (
     Rows,
     SparseRows,
     gather_by_block,
-    selected,
+    with_gaps,
 )
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.files import digest, file_name, stamp, write_text
@@ -297,7 +297,7 @@ def _read_split(
             rows.keys = group["keys"][member][()]
         if member in group.get("view_rows", ()):
             view_rows[view] = _read_view_rows(group["view_rows"][member], len(rows))
-            views[view] = selected(rows, view_rows[view])
+            views[view] = with_gaps(rows, view_rows[view])
     # As objects, because an array of text gives every entry the room of the longest.
     details = {name: group[name].asstr("utf-8")[()] for name in DETAILS if name in group}
     return Split(views, _read_labels(group["labels"]), read_array(group["ids"]), details, view_rows)
@@ -313,8 +313,8 @@ def _stored_rows(
 
 def _read_view_rows(stored: h5py.Dataset, row_count: int) -> Indices:
     rows = read_array(stored)
-    if rows.ndim != 1 or rows.dtype.kind not in "iu" or ((rows < 0) | (rows >= row_count)).any():
-        raise InputError(f"{stored.name} must list rows from 0 to {row_count - 1}.")
+    if rows.ndim != 1 or rows.dtype.kind not in "iu" or ((rows < -1) | (rows >= row_count)).any():
+        raise InputError(f"{stored.name} must list rows from 0 to {row_count - 1}, or -1.")
     return rows
 
 

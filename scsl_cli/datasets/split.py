@@ -5,7 +5,8 @@ Equal ids do not settle that, since each split's ids may just count its rows.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import and_
 
 import numpy as np
 
@@ -17,9 +18,11 @@ from scsl_cli.common.arrays import (
     Stacked,
     indices_in,
     is_every_row,
+    masked,
     numbered,
     occurrence_numbers,
     selected,
+    spread_over,
     take,
 )
 from scsl_cli.datasets.duplicates import (
@@ -41,10 +44,12 @@ class Split:
     """One row for each pair. An image with five captions appears in five rows, but is stored once.
 
     views: by name, pairs × features. They slice like arrays, and stay on disk until then.
+        Where a pair lacks a view, its row is NaN.
     labels: 0/1, pairs × labels. Data without labels has no columns.
     ids: the id of each pair's item.
     details: may hold each pair's `images` path and `texts`.
-    view_rows: for the views whose rows may be paired several times, the row that each pair uses.
+    view_rows: for the views that need not have one row for each pair, the row that each pair
+        uses, or -1.
     item_numbers: `items`, where the dataset has numbered them across its splits.
     """
 
@@ -58,10 +63,42 @@ class Split:
     def __len__(self) -> int:
         return len(self.labels)
 
+    @property
+    def present(self) -> dict[str, Array]:
+        """For each view, which pairs have it."""
+        everywhere = np.ones(len(self), bool)
+        return {
+            v: self.view_rows[v] >= 0 if v in self.view_rows else everywhere for v in self.views
+        }
+
+    @property
+    def paired(self) -> Array:
+        """Which pairs have every view."""
+        return reduce(and_, self.present.values())
+
+    @property
+    def repeats_rows(self) -> bool:
+        """Whether some row of a view is in several pairs, as an image is with its captions."""
+        return any(len(self.side(view)) < own.sum() for view, own in self.present.items())
+
+    @property
+    def labelled(self) -> Array:
+        """Which pairs have a label."""
+        return self.labels.any(axis=1)
+
+    @property
+    def lacks_labels(self) -> bool:
+        """Whether the data has labels, but not for every pair."""
+        return bool(self.labels.shape[1]) and not self.labelled.all()
+
     @cached_property
     def items(self) -> Indices:
         """The number of each row's item, alike in every split. Relevance by pair compares these."""
         return numbered(self.ids) if self.item_numbers is None else self.item_numbers
+
+    @property
+    def item_count(self) -> int:
+        return len(np.unique(self.items))
 
     @cached_property
     def groups(self) -> Indices:
@@ -71,8 +108,8 @@ class Split:
     def side(self, view: str) -> "Split":
         """Return one view's rows as queries or gallery: each once, however often it is paired.
 
-        They come in the source's order. A row has the labels of all its pairs, and the id, the
-        details and the other views of its first.
+        They come in the source's order, without the pairs that lack the view. A row has the labels
+        of all its pairs, and the id, the details and the other views of its first.
         """
         if view not in self.view_rows:
             return self
@@ -84,7 +121,8 @@ class Split:
         """Return the first pair of each row of `side(view)`."""
         if view not in self.view_rows:
             return np.arange(len(self))
-        return np.unique(self.view_rows[view], return_index=True)[1]
+        rows, first_pairs = np.unique(self.view_rows[view], return_index=True)
+        return first_pairs[rows >= 0]
 
     def side_ids(self, view: str) -> Array:
         """Return an id for each row of `side(view)`. An item's rows end in `#0`, `#1`, ..."""
@@ -102,11 +140,17 @@ class Split:
         side = select_rows(self, self.side_pairs(view))
         if len(side) == len(self):
             return side
-        _, row_of_pair = np.unique(self.view_rows[view], return_inverse=True)
+        row_of_pair = renumbered(self.view_rows[view])
         labels = np.zeros_like(side.labels)
-        pairs, columns = np.nonzero(self.labels)
+        pairs, columns = np.nonzero(self.labels * (row_of_pair >= 0)[:, None])
         labels[row_of_pair[pairs], columns] = 1
         return replace(side, labels=labels)
+
+
+def renumbered(view_rows: Indices) -> Indices:
+    """Return the rows counted from 0 among those that are in use. -1 stays as it is."""
+    used, numbers = np.unique(view_rows, return_inverse=True)
+    return numbers - np.count_nonzero(used < 0)
 
 
 def select_rows(split: Split, rows: Indices) -> Split:
@@ -123,12 +167,21 @@ def select_rows(split: Split, rows: Indices) -> Split:
     )
 
 
+def with_views_hidden(split: Split, present: Mapping[str, Array]) -> Split:
+    """Return a split whose pairs keep only the views that are marked for them."""
+    views, view_rows = dict(split.views), dict(split.view_rows)
+    for view, is_kept in present.items():
+        views[view] = masked(views[view], is_kept & split.present[view])
+        view_rows[view] = np.where(is_kept, view_rows.get(view, np.arange(len(split))), -1)
+    return replace(split, views=views, view_rows=view_rows)
+
+
 def stacked(splits: Sequence[Split]) -> Split:
     """Join splits of one dataset, one below the other."""
     details = [name for name in splits[0].details if all(name in s.details for s in splits)]
     paired_views = {view for split in splits for view in split.view_rows}
     return Split(
-        views={name: Stacked([split.views[name] for split in splits]) for name in splits[0].views},
+        views={name: _stacked_view(splits, name) for name in splits[0].views},
         labels=np.concatenate([split.labels for split in splits]),
         ids=np.concatenate([split.ids for split in splits]),
         details={name: np.concatenate([s.details[name] for s in splits]) for name in details},
@@ -137,11 +190,16 @@ def stacked(splits: Sequence[Split]) -> Split:
     )
 
 
+def _stacked_view(splits: Sequence[Split], view: str) -> Rows:
+    rows = Stacked([selected(s.views[view], np.flatnonzero(s.present[view])) for s in splits])
+    return spread_over(rows, np.concatenate([split.present[view] for split in splits]))
+
+
 def _stacked_view_rows(splits: Sequence[Split], view: str) -> Indices:
     parts, offset = [], 0
     for split in splits:
         own_rows = split.view_rows.get(view, np.arange(len(split)))
-        parts.append(offset + own_rows)
+        parts.append(np.where(own_rows >= 0, offset + own_rows, -1))
         offset += own_rows.max(initial=-1) + 1
     return np.concatenate(parts)
 
@@ -186,9 +244,10 @@ def with_item_numbers(splits: Mapping[str, Split]) -> dict[str, Split]:
 def _agree_in_a_view(split: Split, rows: Indices, other: Split, other_rows: Indices) -> bool:
     spread = np.linspace(0, len(rows) - 1, min(len(rows), IDS_COMPARED), dtype=int)
     for view in split.views:
-        here = take(split.views[view], rows[spread])
+        here = np.nan_to_num(take(split.views[view], rows[spread]))
+        there = np.nan_to_num(take(other.views[view], other_rows[spread]))
         is_blank = not here.any() or (len(here) == IDS_COMPARED and (here == here[0]).all())
-        if not is_blank and np.array_equal(here, take(other.views[view], other_rows[spread])):
+        if not is_blank and np.array_equal(here, there):
             return True
     return False
 

@@ -25,7 +25,9 @@ from scsl_cli.common.hdf5 import NewFile, member_name, write_array, write_json, 
 from scsl_cli.datasets.collection import Collection, Pool, Stream
 from scsl_cli.datasets.dataset import fingerprint_of
 from scsl_cli.datasets.duplicates import row_keys
+from scsl_cli.datasets.pairing import MISSING_VIEWS
 from scsl_cli.datasets.reader import read_splits
+from scsl_cli.datasets.split import renumbered
 
 CHUNK_BYTES = 1 << 20
 
@@ -73,7 +75,7 @@ def _write_pairs(file: h5py.File, pool: Pool) -> None:
         for name, values in {"labels": pool.labels, "ids": ids, **pool.details}.items():
             write_array(group, name, values[pairs])
         for view, own_rows in pool.view_rows.items():
-            _, stored_rows = np.unique(own_rows[pairs], return_inverse=True)
+            stored_rows = renumbered(own_rows[pairs])
             if not is_every_row(stored_rows, len(pairs)):
                 group.require_group("view_rows")[member_name(view)] = stored_rows
 
@@ -82,7 +84,12 @@ def _rows_by_split(pool: Pool, view: str) -> Mapping[str, Indices]:
     """Return the ascending rows of a view that each split stores."""
     if view not in pool.view_rows:
         return pool.rows
-    return {split: np.unique(pool.view_rows[view][pairs]) for split, pairs in pool.rows.items()}
+    used = {
+        split: np.setdiff1d(pool.view_rows[view][pairs], -1) for split, pairs in pool.rows.items()
+    }
+    if lacking := [split for split, rows in used.items() if not len(rows)]:
+        raise InputError(f"no {lacking[0]} item has the view {view}. Check its rows and its ids.")
+    return used
 
 
 def _write_view(file: NewFile, pool: Pool, view: str) -> None:
@@ -145,7 +152,8 @@ def _write_sparse(group: h5py.Group, view: str, matrix: sparse.csr_array, rows: 
 def _not_finite(view: str, row: int) -> InputError:
     return InputError(
         f"view {view} holds NaN or infinity, first in item {row + 1} (counting from 1; row {row} "
-        "from 0). Every item needs every view: remove or fill the missing ones."
+        f"from 0). Correct that. If the whole row is NaN because the view is missing, set "
+        f"{MISSING_VIEWS}."
     )
 
 

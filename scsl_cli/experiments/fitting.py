@@ -1,21 +1,25 @@
 """From a trial to a fitted model, with the provenance that is saved beside it."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from time import perf_counter
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from scsl_cli.common.errors import InputError
+from scsl_cli.common.errors import InputError, about, describe
 from scsl_cli.common.files import content_digest
 from scsl_cli.experiments.plan import EvaluationPlan
 from scsl_cli.experiments.scoring import require_unseen_queries
-from scsl_cli.experiments.training_data import dataset_of, training_data_for
+from scsl_cli.experiments.training_data import TrainingData, dataset_of, training_data_for
 from scsl_cli.experiments.trials import Study, Trial
 from scsl_cli.experiments.tuning import tune
 from scsl_cli.experiments.workers import Workers
 from scsl_cli.methods.base import Method
+from scsl_cli.methods.held_out import FEWEST_ITEMS
+from scsl_cli.methods.hubness import Banked
 from scsl_cli.methods.spec import embeddings_store
 
 
@@ -52,29 +56,31 @@ class TimedFit(NamedTuple):
 
 def fit(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Fitted:
     """Tune a trial if it has grids, and fit it on all its training rows."""
-    _require_suitable_data(trial)
+    items = _training_items(trial)
     require_unseen_queries(trial.model(), trial.data, plan)
     provenance: dict[str, Any] = {
         "fit_id": uuid4().hex,
         "dataset": trial.data.fingerprint,
         "split_seed": trial.data.split_seed,
         "study": asdict(trial.study),
+        "items": items,
         "files": file_digests(trial),
         "seconds": {},
     }
     if source := trial.spec.own_class and trial.spec.own_class.source:
         provenance["code"] = source.digest
     notes = []
-    if trial.grids:
-        started = perf_counter()
-        validation = tune(trial, plan, workers)
-        provenance["seconds"]["tune"] = perf_counter() - started
-        provenance["tuned"], provenance["candidates"] = validation.chosen, validation.scores
-        provenance["tuning"], notes = trial.tuning.description, validation.notes
-        trial = trial.with_params(validation.chosen)
-    if provenance["files"] and trial.spec.own_class is None:
-        workers = Workers()  # a worker's folder may hold other files of the same names
-    timed = workers.run(timed_fit, trial, plan, own_class=trial.spec.own_class)
+    with _on_few_items(trial, items):
+        if trial.grids:
+            started = perf_counter()
+            validation = tune(trial, plan, workers)
+            provenance["seconds"]["tune"] = perf_counter() - started
+            provenance["tuned"], provenance["candidates"] = validation.chosen, validation.scores
+            provenance["tuning"], notes = trial.tuning.description, validation.notes
+            trial = trial.with_params(validation.chosen)
+        if provenance["files"] and trial.spec.own_class is None:
+            workers = Workers()  # a worker's folder may hold other files of the same names
+        timed = workers.run(timed_fit, trial, plan, own_class=trial.spec.own_class)
     provenance["seconds"]["fit"], provenance["torch"] = timed.seconds, timed.torch
     timed.model.notes_.extend(notes)
     if timed.model.chosen_params():
@@ -91,8 +97,13 @@ def timed_fit(trial: Trial, plan: EvaluationPlan, alone: bool = False) -> TimedF
     model.fit_shared(data.training_set(trial), views)
     seconds = perf_counter() - started
     if holder := embeddings_store(model):
-        splits = dict.fromkeys(("test", plan.gallery))
-        holder.store_embeddings({s: {view: data.items(s, view) for view in views} for s in splits})
+        splits = {s: {view: data.items(s, view) for view in views} for s in ("test", plan.gallery)}
+        holder.store_embeddings(splits)
+        if isinstance(model, Banked) and holder.reads_embeddings:
+            training = {view: data.items("train", view) for view in views}
+            with about("hubness: bank needs the embeddings of the training items too"):
+                holder.store_embeddings(splits | {"train": training})
+            model.fill(training)
     torch = sys.modules.get("torch")
     return TimedFit(model, seconds, str(torch.__version__) if torch else None)
 
@@ -103,9 +114,34 @@ def file_digests(trial: Trial) -> dict[str, str]:
     return {str(path): content_digest(path) for path in (holder.files() if holder else ())}
 
 
-def _require_suitable_data(trial: Trial) -> None:
-    model = trial.model()
-    if model.trains and not len(dataset_of(trial.data).train):
+def _training_items(trial: Trial) -> int:
+    """Return how many training items a trial gets. Raises InputError if it cannot be fitted."""
+    if keys := trial.unnamed_keys:
+        raise InputError(
+            "its embeddings were learnt elsewhere, so training cannot change them. Learn them from "
+            "scsl prepare --export under this study, and say so in their files' names, as in "
+            f"mine-{'-'.join(f'{{{key}}}' for key in keys)}.npz."
+        )
+    data, trains = TrainingData(trial.data, trial.study), trial.model().trains
+    if trains and not len(data.dataset.train):
         raise InputError("it needs training items, and this dataset has only test items.")
-    if embeddings_store(model) and not model.trains and trial.study != Study():
-        raise InputError("its embeddings were learnt elsewhere, so training cannot change them.")
+    return data.train.item_count
+
+
+@contextmanager
+def _on_few_items(trial: Trial, count: int) -> Iterator[None]:
+    """Refuse a fit that is left with hardly any items, and explain any that fails on so few."""
+    total, study = dataset_of(trial.data).train.item_count, trial.study
+    needs = {"a label": study.labelled_only, "every view": study.paired_only}
+    wanted = " and ".join(need for need, is_needed in needs.items() if is_needed)
+    left = f"it is left with {count:,} of the {total:,} training items"
+    left += f", as it needs each to have {wanted}" * bool(wanted)
+    is_few = count < min(total, FEWEST_ITEMS) and trial.model().trains
+    if is_few and count < 2:
+        raise InputError(f"{left}. That is too few.")
+    try:
+        yield
+    except (ValueError, ArithmeticError) as error:
+        if not is_few:
+            raise
+        raise InputError(f"{left}. On so few, {describe(error)}") from error

@@ -126,7 +126,7 @@ class Request:
                 "{train: 2000, test: 1000, labels: 10, views: {image: 128, text: 64}}."
             )
         own_path = self.own_dataset_path(config)
-        shape = settings.shape or shape_of(path, settings.subset, own_path)
+        shape = settings.shape or shape_of(path, settings.item_filter, own_path)
         source = SyntheticSource(kind="synthetic", seed=config.seed, **dict(shape))
         beside = own_path or path
         generated = beside.with_name(f"{path.stem}.{GENERATED}.h5")
@@ -186,6 +186,11 @@ class Job:
         """The kinds of leak that the dataset has, and that `dataset.allow` names."""
         return sorted({leak.kind for leak in self.leaks})
 
+    @cached_property
+    def has_missing_views(self) -> bool:
+        """Whether any item lacks a view. Under another repeat's split it may be a training item."""
+        return not all(split.paired.all() for split in self.dataset.splits.values())
+
     def seed_of(self, repeat: int) -> int:
         return (self.config.seed + repeat) % 2**31
 
@@ -235,14 +240,14 @@ def prepare_job(request: Request, config: Config, force: bool = False) -> Job:
         dataset = open_dataset(
             path,
             settings.source,
-            settings.subset,
+            settings.item_filter,
             own_path=None if request.synthetic else request.own_dataset_path(config),
             source_is_set=request.sets("dataset", "source"),
             force=force,
         )
     except MissingFilesError as error:
         raise MissingFilesError(_no_data_message(error, request, config)) from error
-    job = Job(request, config, dataset.with_label_order(settings.label_order))
+    job = Job(request, config, dataset.with_label_order(settings.label_order).with_unseen_classes())
     if dataset.own_file:  # so that the config as run never builds its source at that path
         return job.with_config(dataset=settings.model_copy(update={"source": None, "download": ()}))
     return job

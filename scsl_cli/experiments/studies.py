@@ -1,43 +1,95 @@
-"""The training rows under a study: fewer of them, fewer labels, or wrong labels."""
+"""What a method learns from: the training rows under a study, and those of them that it can use."""
 
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from scsl_cli.common.arrays import Indices, Labels
+from scsl_cli.common.arrays import Array, Indices
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
-from scsl_cli.common.labels import LabelSets
+from scsl_cli.common.settings import value_text
+from scsl_cli.datasets.corruption import mismatched, noisy_labels, with_one_view
 from scsl_cli.datasets.drawing import drawn_share
 from scsl_cli.datasets.export import export_splits
 from scsl_cli.datasets.split import Split, select_rows
 from scsl_cli.experiments.job import Job
-from scsl_cli.experiments.trials import Study
+from scsl_cli.experiments.trials import Study, study_of
 
 # Each draw has a stream of its own, so that one share does not decide another's rows.
-ROWS, LABELLED, NOISY, DONORS = range(1, 5)
+ROWS, LABELLED, NOISY, NOISE, PAIRED, KEPT_VIEWS, MISMATCHED, PARTNERS = range(1, 9)
 
 
-def apply_study(train: Split, study: Study) -> tuple[Split, Indices]:
-    """Return the training split as methods see it, and the indices of its rows in the true one.
+class Studied(NamedTuple):
+    """Training rows as methods see them.
 
-    Each share is of the rows that the one before leaves: rows, then labels, then noise.
+    Attributes:
+        origins: For each view, the row of the true training split that each row has it from.
     """
-    if not train.labels.shape[1] and (study.label_noise or study.label_share < 1):
-        raise InputError(
-            "training.label_noise and label_share need labels, and this data has none."
-        )
-    rows = drawn_share(train, study.row_share, [study.seed, ROWS])
-    used = _selected(train, rows, "row_share")
-    labelled_rows = drawn_share(used, study.label_share, [study.seed, LABELLED])
-    labelled = _selected(used, labelled_rows, "label_share")
-    labels = _with_noise(labelled, study)
-    if study.labelled_only:
-        return replace(labelled, labels=labels), rows[labelled_rows]
-    partial = np.zeros_like(used.labels)
-    partial[labelled_rows] = labels
-    return replace(used, labels=partial), rows
+
+    split: Split
+    origins: dict[str, Indices]
+
+    def select(self, rows: Indices) -> "Studied":
+        return Studied(select_rows(self.split, rows), {v: o[rows] for v, o in self.origins.items()})
+
+
+def apply_study(train: Split, study: Study) -> Studied:
+    """Return the training rows under a study, whatever the method.
+
+    Each share is of the rows that the one before leaves: of all rows, some stay labelled and some
+    of those get noise; and some stay paired, and some of those are mismatched.
+    """
+    whole = Studied(train, dict.fromkeys(train.views, np.arange(len(train))))
+    if not study.changes_data:
+        return whole
+    split, origins = whole.select(_drawn(train, study.row_share, study, ROWS))
+    if len(split) < 2:
+        raise InputError(f"training.row_share leaves {len(split)} of {len(train):,} training rows.")
+    if study.label_share < 1 or study.label_noise:
+        split = _with_study_labels(split, study)
+    if study.paired_share < 1:
+        paired = _drawn(split, study.paired_share, study, PAIRED, split.paired)
+        others = np.setdiff1d(np.arange(len(split)), paired)
+        split = with_one_view(split, others, _random(study, KEPT_VIEWS))
+    if study.pair_noise:
+        picked = _drawn(split, study.pair_noise, study, MISMATCHED, split.paired)
+        split, hosts, donors = mismatched(split, picked, _random(study, PARTNERS))
+        *first_views, last = origins
+        origins = {v: origins[v][hosts] for v in first_views} | {last: origins[last][donors]}
+    return Studied(split, origins)
+
+
+def usable_rows(split: Split, study: Study) -> Indices:
+    """Return the training rows that a method can learn from, given what it needs of a row."""
+    has_labels = split.labelled if study.labelled_only else np.ones(len(split), bool)
+    return np.flatnonzero(has_labels & split.paired if study.paired_only else has_labels)
+
+
+def _with_study_labels(split: Split, study: Study) -> Split:
+    rows = _drawn(split, study.label_share, study, LABELLED, split.labelled)
+    labelled, labels = select_rows(split, rows), np.zeros_like(split.labels)
+    labels[rows] = labelled.labels
+    if len(noisy := _drawn(labelled, study.label_noise, study, NOISY)):
+        labels[rows] = noisy_labels(labelled, noisy, study.noise_kind, _random(study, NOISE))
+    return replace(split, labels=labels)
+
+
+def _drawn(
+    split: Split, share: float, study: Study, stream: int, among: Array | None = None
+) -> Indices:
+    """Return the rows of a share of the items: of all, or of those that `among` marks."""
+    rows = np.arange(len(split)) if among is None else np.flatnonzero(among)
+    return (
+        rows[drawn_share(select_rows(split, rows), share, [study.seed, stream])]
+        if len(rows)
+        else rows
+    )
+
+
+def _random(study: Study, stream: int) -> np.random.Generator:
+    return np.random.default_rng([study.seed, stream])
 
 
 def export_repeats(job: Job, path: Path) -> None:
@@ -46,54 +98,26 @@ def export_repeats(job: Job, path: Path) -> None:
     Where the repeats differ in those, each is also written, as NAME-1, NAME-2 and so on.
     """
     training, repeats = job.config.training, job.config.repeats
-    for key, values in training.each.items():
-        if len(values) > 1:
-            raise InputError(
-                f"training.{key} has {len(values)} values, and an export holds one. Export each "
-                f"to a file of its own, as with --set training.{key}={values[-1]:g}."
-            )
-    shares = training.fixed | {key: values[0] for key, values in training.each.items()}
-    studies = [Study.from_shares(shares, job.seed_of(r), False) for r in range(repeats.count)]
+    if len(training.variants) > 1:
+        key, values = max(training.each.items(), key=lambda listed: len(listed[1]))
+        raise InputError(
+            f"training lists {len(training.variants)} studies, and an export holds one. Export "
+            f"each to a file of its own, as with --set training.{key}={value_text(values[-1])}."
+        )
+    studies = [study_of(job, training.variants[0], repeat) for repeat in range(repeats.count)]
     files = [(path, 0)]
     if repeats.redraws or len(set(studies)) > 1:
         files += [(path.with_stem(f"{path.stem}-{r + 1}"), r) for r in range(repeats.count)]
     datasets = {data: data.open() for data in job.splits}  # a refused redraw comes before any file
     for file, repeat in files:
         dataset, changed = datasets[job.data_of(repeat)], {}
-        if studies[repeat] != Study():
+        if studies[repeat].changes_data:
             whole = dataset.with_distinct_ids("train")
-            changed["train"], _ = apply_study(whole, studies[repeat])
+            changed["train"] = apply_study(whole, studies[repeat]).split
             if job.plan.gallery == "train":  # which is searched whole, under its true labels
                 changed["gallery"] = whole
         export_splits(dataset, file, changed)
-    if shares["label_share"] < 1:
-        note("a training row without labels is all zeros. Supervised methods leave those out")
-
-
-def _selected(split: Split, rows: Indices, key: str) -> Split:
-    if len(rows) < 2:
-        raise InputError(f"training.{key} leaves {len(rows)} of {len(split):,} training rows.")
-    return select_rows(split, rows)
-
-
-def _with_noise(split: Split, study: Study) -> Labels:
-    noisy = drawn_share(split, study.label_noise, [study.seed, NOISY])
-    if not len(noisy):
-        return split.labels
-    donors = _donors(split.labels, np.random.default_rng([study.seed, DONORS]))
-    _, first_of_item, item_of_row = np.unique(split.items, return_index=True, return_inverse=True)
-    labels = split.labels.copy()
-    labels[noisy] = split.labels[donors[first_of_item[item_of_row[noisy]]]]  # alike for one item
-    return labels
-
-
-def _donors(labels: Labels, random: np.random.Generator) -> Indices:
-    """Return, for each row, one drawn uniformly from the rows with another label set."""
-    sets = LabelSets.from_labels(labels)
-    if len(sets.sets) < 2:
-        raise InputError("training.label_noise needs training rows with different labels.")
-    by_set = np.argsort(sets.set_of_item, kind="stable")
-    own_size = sets.counts[sets.set_of_item]
-    own_start = (np.cumsum(sets.counts) - sets.counts)[sets.set_of_item]
-    draws = random.integers(len(labels) - own_size)
-    return by_set[np.where(draws < own_start, draws, draws + own_size)]
+    if studies[0].label_share < 1 or job.dataset.train.lacks_labels:
+        note("a training row without labels is all zeros. Most supervised methods leave those out")
+    if studies[0].paired_share < 1 or job.has_missing_views:
+        note("some training items lack a view. Most methods leave those out")

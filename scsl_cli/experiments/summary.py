@@ -84,6 +84,9 @@ def row_of(trial: Trial, model: Method, provenance: Mapping[str, Any], means: Me
         similarity=model.similarity,
         database=model.database_mode,
         trains=model.trains,
+        training_items=provenance.get("items")
+        if model.trains and _has_partial_rows(trial)
+        else None,
         reuse=trial.spec.reuse,
         params=plain(model.get_params() | effective),
         chosen=plain(model.chosen_params()) or None,
@@ -93,6 +96,13 @@ def row_of(trial: Trial, model: Method, provenance: Mapping[str, Any], means: Me
         metrics={name: values for name, values in means.items() if name != "map"} or None,
         notes=list(getattr(model, "notes_", [])),
     )
+
+
+def _has_partial_rows(trial: Trial) -> bool:
+    """Return whether some training rows lack a label or a view, so that methods get other ones."""
+    train, study = dataset_of(trial.data).train, trial.study
+    lacks_labels = study.label_share < 1 or train.lacks_labels
+    return lacks_labels or study.paired_share < 1 or not train.paired.all()
 
 
 def empty_results(job: Job) -> Results:
@@ -204,17 +214,18 @@ def _comparison(job: Job, published: Published) -> Comparison:
 
 def _dataset_summary(job: Job) -> DatasetSummary:
     dataset = job.dataset
-    items = {split: len(np.unique(rows.items)) for split, rows in dataset.splits.items()}
+    items = {split: rows.item_count for split, rows in dataset.splits.items()}
     rows = {view: len(dataset.test.side(view)) for view in dataset.widths}
     return DatasetSummary(
         name=job.config.name,
         train=items["train"],
         test=items["test"],
         gallery=items.get("gallery"),
-        test_rows=rows if max(rows.values()) > items["test"] else None,
+        test_rows=rows if set(rows.values()) != {items["test"]} else None,
         labels=len(dataset.label_names),
         views=dataset.widths,
         subset=None if dataset.subset == "all" else dataset.subset,
+        unseen_classes=list(dataset.unseen_classes) or None,
         generated=dataset.generated,
         fingerprint=dataset.fingerprint,
         file=dataset.own_file,
@@ -251,6 +262,8 @@ def _over_repeats(rows: Sequence[Row], redrawn: bool) -> Row:
         "runs": runs.pop("map"),
         "notes": list(dict.fromkeys(message for row in rows for message in row.notes)),
     }
+    if counts := [row.training_items for row in rows if row.training_items is not None]:
+        merged["training_items"] = round(np.mean(counts))
     if first.seconds:
         merged["seconds"] = mean_of_runs([row.seconds for row in rows])
     if first.chosen:

@@ -25,6 +25,7 @@ from scsl_cli.experiments.summary import (
 )
 from scsl_cli.experiments.trials import (
     Trial,
+    is_study,
     note_idle_parameters,
     repeats_of,
     require_codes,
@@ -104,11 +105,22 @@ def save_sweep(run: Run) -> None:
 
 
 def _parameter(row: MethodRow, name: str) -> Parameter | None:
-    return row.spec.parameter(name) or STUDIES.get(name)
+    return row.spec.parameters.get(name) or STUDIES.get(name) or row.spec.parameter(name)
 
 
 def _values(config: Config, name: str, given: Sequence[Any] | None) -> list[Any]:
     """Return the distinct values of one swept parameter, checked for every row."""
+    if name == "unseen_classes":
+        raise InputError(
+            "unseen_classes changes the queries, so its values cannot share a sweep. Train once "
+            "for each, as with --set dataset.source.split.unseen_classes=0.5."
+        )
+    owners = [own for own, row in config.methods.items() if name in row.spec.parameters]
+    if name in STUDIES and 0 < len(owners) < len(config.methods):
+        raise InputError(
+            f"{name} is a study, and also a parameter of {owners[0]}. For the study, give "
+            f"training.{name}: {{each: [...]}}. For the parameter, add --method {owners[0]}."
+        )
     for row in config.methods.values():
         if (declared := _parameter(row, name)) is None:
             hint = suggestion(name, [*row.spec.parameters, *STUDIES])
@@ -129,8 +141,11 @@ def _without_variants(config: Config, swept: Mapping[str, Any]) -> Config:
         each = {key: listed for key, listed in row.each.items() if key not in swept}
         only = tuple({k: text for k, text in spelt.items() if k not in swept} for spelt in row.only)
         rows[name] = replace(row, each=each, only=only)
-    defaults = {name: STUDIES[name].default for name in swept if name in STUDIES}
-    training = config.training.model_copy(update=defaults)
+    reset = swept.keys() & STUDIES.keys()
+    if reset and config.training.separately:  # the other studies are then no part of this one
+        others = (study for study in config.training.studies if not reset & study.keys())
+        reset.update(*others)
+    training = config.training.model_copy(update={name: STUDIES[name].default for name in reset})
     return config.model_copy(update={"methods": rows, "training": training})
 
 
@@ -138,7 +153,9 @@ def _trials(job: Job, values: Mapping[str, Sequence[Any]]) -> list[Trial]:
     require_few_trials(job.config, prod(map(len, values.values())))
     trials = []
     for name, row in job.config.methods.items():
-        swept = {key: tuple(listed) for key, listed in values.items() if row.spec.parameter(key)}
+        swept = {
+            k: tuple(listed) for k, listed in values.items() if not is_study(k, job.config, row)
+        }
         params = {key: value for key, value in row.params.items() if key not in swept}
         note_idle_parameters(name, replace(row, params=params, grids=row.grids | swept))
         for variant in variants_of(job.config, row):

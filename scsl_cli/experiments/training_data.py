@@ -5,13 +5,13 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from scsl_cli.common.arrays import Indices
+from scsl_cli.common.arrays import Indices, indices_in, selected
 from scsl_cli.common.errors import InputError
 from scsl_cli.config.rows import Tuning
 from scsl_cli.datasets.dataset import Dataset, DatasetHandle
 from scsl_cli.datasets.drawing import drawn_share, folds
 from scsl_cli.datasets.split import Split
-from scsl_cli.experiments.studies import apply_study
+from scsl_cli.experiments.studies import apply_study, usable_rows
 from scsl_cli.experiments.trials import Study, Trial
 from scsl_cli.methods.base import Items
 from scsl_cli.numerics.training import TrainingSet
@@ -27,14 +27,12 @@ class Fold:
 
 
 class TrainingData:
-    """A dataset, with its training rows as one study has them."""
+    """A dataset, with the training rows that one kind of method gets under one study."""
 
     def __init__(self, data: DatasetHandle, study: Study) -> None:
         self.dataset = dataset_of(data)
-        self.train = self.dataset.train
-        self._rows: Indices = np.arange(len(self.train))
-        if study != Study():
-            self.train, self._rows = apply_study(self.train, study)
+        studied = apply_study(self.dataset.train, study)
+        self.train, self._origins = studied.select(usable_rows(studied.split, study))
         self._without = lru_cache(maxsize=10)(self._leave_out)
 
     def training_set(self, trial: Trial, fold: Fold | None = None) -> TrainingSet:
@@ -65,23 +63,25 @@ class TrainingData:
         """Return one view's queries or gallery, as a method may see them."""
         whole = self.dataset.splits[split]
         exported_ids = self.dataset.distinct_ids(split, view if whole.view_rows else None)
-        items = items_of(whole, view, self._fitted_rows(split))
+        items = items_of(whole, view, self._fitted_rows(split, view))
         return replace(items, split=split, exported_ids=exported_ids)
 
-    def _fitted_rows(self, split: str) -> Indices | None:
-        """Return the index of each of a split's rows among those fitted; None unless all are."""
-        in_training = self.dataset.training_rows_of(split)
-        if in_training is None or not np.isin(in_training, self._rows).all():
+    def _fitted_rows(self, split: str, view: str) -> Indices | None:
+        """Return for each of a split's rows the fitted row that has its view, or -1."""
+        if (in_training := self.dataset.training_rows_of(split)) is None:
             return None
-        return np.searchsorted(self._rows, in_training)
+        origins = np.where(self.train.present[view], self._origins[view], len(self.dataset.train))
+        return indices_in(origins, in_training)
 
     @cached_property
     def _whole(self) -> TrainingSet:
-        train = self.train
-        whole = TrainingSet.from_arrays(list(train.views.values()), train.labels, train.groups)
-        if train is self.dataset.train:
-            return whole
-        return replace(whole, true_labels=self.dataset.train.labels[self._rows])
+        train, present = self.train, self.train.present
+        views = [selected(rows, np.flatnonzero(present[v])) for v, rows in train.views.items()]
+        return replace(
+            TrainingSet.from_arrays(views, train.labels, train.groups),
+            present=None if train.paired.all() else np.column_stack(list(present.values())),
+            labelled=train.labelled if train.lacks_labels else None,
+        )
 
     def _leave_out(self, fold: Fold) -> TrainingSet:
         return self._whole.without(self.held_out(fold))
@@ -103,10 +103,11 @@ _shared_training_data = lru_cache(maxsize=1)(TrainingData)
 def items_of(split: Split, view: str, training_rows: Indices | None = None) -> Items:
     """Return one view's side of a split, with the other views where they pair up row by row."""
     side = split.side(view)
-    if any(len(split.side(name)) < len(split) for name in split.views):
+    if split.repeats_rows:
         return Items({view: side.views[view]}, side.ids)
     rows = None if training_rows is None else training_rows[split.side_pairs(view)]
-    return Items(side.views, side.ids, training_rows=rows)
+    views = side.views if split.paired.all() else {view: side.views[view]}
+    return Items(views, side.ids, training_rows=None if rows is None or -1 in rows else rows)
 
 
 @lru_cache(maxsize=8)

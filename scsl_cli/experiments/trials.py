@@ -19,12 +19,14 @@ from scsl_cli.config.rows import (
     require_few_candidates,
 )
 from scsl_cli.config.schema import STUDIES, Config
+from scsl_cli.datasets.corruption import NoiseKind
 from scsl_cli.datasets.dataset import DatasetHandle
 from scsl_cli.experiments.job import Job
 from scsl_cli.methods.base import Method
 from scsl_cli.methods.choice import Choice
 from scsl_cli.methods.parameters import combinations
-from scsl_cli.methods.spec import MethodSpec
+from scsl_cli.methods.precomputed import files_name
+from scsl_cli.methods.spec import MethodSpec, embeddings_store
 from scsl_cli.numerics.preprocessing import Preprocessing
 from scsl_cli.numerics.training import Goal
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES
@@ -41,7 +43,12 @@ Steps = tuple[tuple[Preprocessing, ...], ...]
 class Study:
     """What a method learns from, of the training split. By default, all of it as it is.
 
-    `labelled_only` leaves out the rows that lose their labels.
+    It has the keys of a config's `training`, and the seed that draws by them. Whatever has no
+    effect is at its default, so that fits are shared. Model files store the fields by name.
+
+    Attributes:
+        labelled_only: Whether the method cannot use the rows that have no label.
+        paired_only: Whether it cannot use those that lack a view.
     """
 
     label_noise: float = 0.0
@@ -49,14 +56,53 @@ class Study:
     row_share: float = 1.0
     seed: int = 0
     labelled_only: bool = False
+    noise_kind: NoiseKind = "other"
+    pair_noise: float = 0.0
+    paired_share: float = 1.0
+    paired_only: bool = False
 
-    @classmethod
-    def from_shares(cls, shares: dict[str, float], seed: int, supervised: bool) -> Self:
-        """Return a study with whatever has no effect at its default, so that fits are shared."""
-        study = cls(**shares)  # type: ignore[arg-type]
-        if study == cls():
-            return study
-        return replace(study, seed=seed, labelled_only=supervised and study.label_share < 1)
+    @property
+    def changed_keys(self) -> list[str]:
+        return [key for key, declared in STUDIES.items() if getattr(self, key) != declared.default]
+
+    @property
+    def changes_data(self) -> bool:
+        return bool(self.changed_keys)
+
+    def for_method(self, model: Method, job: Job) -> Self:
+        """Return the study with what a method needs of a row, where some rows lack that."""
+        lacks_labels = self.label_share < 1 or job.dataset.train.lacks_labels
+        lacks_views = self.paired_share < 1 or job.has_missing_views
+        return replace(
+            self,
+            labelled_only=lacks_labels and model.supervised and not model.takes_unlabelled,
+            paired_only=lacks_views and not model.takes_missing_views,
+        )
+
+
+def study_of(job: Job, values: Mapping[str, Any], repeat: int) -> Study:
+    """Return a repeat's study, with these values in place of the config's.
+
+    Raises InputError if its keys contradict each other or the data.
+    """
+    training, labels = job.config.training, job.dataset.train.labels
+    study = Study(**training.fixed | dict(values))
+    if study.noise_kind != "other" and "label_noise" not in training.model_fields_set:
+        raise InputError("training.noise_kind has no effect without training.label_noise. Give it.")
+    if not job.dataset.label_names and (study.label_noise or study.label_share < 1):
+        raise InputError(
+            "training.label_noise and label_share need labels, and this data has none."
+        )
+    if not study.label_noise:
+        study = replace(study, noise_kind="other")
+    if study.noise_kind == "asymmetric" and (labels.sum(axis=1) > 1).any():
+        raise InputError(
+            "training.noise_kind: asymmetric maps an item's one class to another, and some items "
+            "here have several labels. Use swap-one, symmetric or other."
+        )
+    if study.pair_noise and not study.paired_share:
+        raise InputError("training.pair_noise needs pairs, and paired_share: 0 leaves none.")
+    return replace(study, seed=job.seed_of(repeat)) if study.changes_data else study
 
 
 @dataclass(frozen=True)
@@ -70,6 +116,7 @@ class Trial:
         open_ended: The grids that are a built-in's own, and that tuning may go beyond.
         point: The values that a sweep sets.
         model_file: A saved model to use in place of a fit.
+        unnamed_keys: The keys of its study that its files of embeddings are not named by.
     """
 
     name: str
@@ -87,6 +134,7 @@ class Trial:
     open_ended: tuple[str, ...] = ()
     point: dict[str, Any] = field(default_factory=dict)
     model_file: Path | None = None
+    unnamed_keys: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -128,7 +176,7 @@ def trials_of(job: Job) -> list[Trial]:
 
 def variants_of(config: Config, row: MethodRow) -> list[Variant]:
     """Return the selected variants of a row. A row without `each` has one, which is empty."""
-    variants = combinations(row.each | config.training.each)
+    variants = [v for study in config.training.studies for v in combinations(row.each | study)]
     if not row.only:
         return variants
     return [v for v in variants if any(matches(v, spelt) for spelt in row.only)]
@@ -140,10 +188,11 @@ def repeats_of(
     """Return a trial for each repeat of one variant. `point` sets further values."""
     config, row, point = job.config, job.config.methods[name], dict(point or {})
     values = variant | point
-    shares = {k: v for k, v in values.items() if k in STUDIES and not row.spec.parameter(k)}
+    shares = {key: value for key, value in values.items() if is_study(key, config, row)}
     row = row.with_values({key: value for key, value in values.items() if key not in shares})
     steps = tuple(steps_by_view(job, name).values())
     rule = job.plan.measurement.relevance.as_written()
+    studies = [study_of(job, shares, repeat) for repeat in range(config.repeats.count)]
     trials = []
     with about(name):
         grids = _grids(row)
@@ -151,8 +200,10 @@ def repeats_of(
             seed = job.seed_of(repeat)
             of_run = {"seed": seed, "relevance": rule}
             params = {k: v for k, v in of_run.items() if k in row.spec.parameters} | row.params
-            params = row.spec.params_for_repeat(params, repeat, config.repeats.redraws)
-            supervised = row.spec.create(params).supervised
+            of_study = {key: declared.default for key, declared in STUDIES.items()}
+            of_study |= config.training.fixed | shares
+            params = row.spec.params_for_repeat(params, repeat, config.repeats.redraws, of_study)
+            model, study = row.spec.create(params), studies[repeat]
             trial = Trial(
                 name,
                 variant,
@@ -164,13 +215,26 @@ def repeats_of(
                 seed,
                 grids,
                 tuning=row.tuning or config.tuning,
-                study=Study.from_shares(config.training.fixed | shares, seed, supervised),
+                study=study.for_method(model, job),
                 goal=job.goal,
                 open_ended=_open_ended(row, grids),
                 point=point,
+                unnamed_keys=_unnamed_keys(model, row, study),
             )
             trials.append(trial)
     return trials
+
+
+def is_study(key: str, config: Config, row: MethodRow) -> bool:
+    """Return whether a varied key is one of `training`, and not the row's parameter of its name."""
+    is_own = key in row.each or key in row.spec.parameters
+    return key in config.training.each or (key in STUDIES and not is_own)
+
+
+def _unnamed_keys(model: Method, row: MethodRow, study: Study) -> tuple[str, ...]:
+    if not (holder := embeddings_store(model)) or not holder.reads_embeddings:
+        return ()
+    return tuple(key for key in study.changed_keys if not files_name(key, row.params))
 
 
 def steps_by_view(job: Job, name: str) -> StepsByView:
@@ -189,7 +253,9 @@ def steps_by_view(job: Job, name: str) -> StepsByView:
 
 def require_few_trials(config: Config, points: int = 1) -> None:
     """Refuse too many trials, before any is made. `points` is the size of a sweep."""
-    each = [row.each | config.training.each for row in config.methods.values()]
+    each = [
+        row.each | study for row in config.methods.values() for study in config.training.studies
+    ]
     variants = sum(prod(map(len, listed.values())) for listed in each)
     if (count := variants * config.repeats.count * points) > MOST_TRIALS:
         raise InputError(

@@ -201,8 +201,10 @@ def _sides(trial: Trial, data: TrainingData, fold: Fold, plan: EvaluationPlan) -
         is_query = numbered(data.train.groups[held_out]) % 2 == 0
         query_rows, gallery_rows = held_out[is_query], held_out[~is_query]
     if plan.measurement.relevance.needs_labels:  # a study may have taken some labels away
-        query_rows = query_rows[data.train.labels[query_rows].any(axis=1)]
+        query_rows = query_rows[data.train.labelled[query_rows]]
     queries = select_rows(data.train, query_rows)
+    if not all(has.any() for has in queries.present.values()):
+        raise InputError("a fold of tuning has no item to be scored by. Use fewer tuning.folds.")
     return Sides(
         queries, queries if gallery_rows is None else select_rows(data.train, gallery_rows)
     )

@@ -10,7 +10,6 @@ import numpy as np
 
 from scsl_cli.common.arrays import Labels, Matrix
 from scsl_cli.common.errors import InputError, describe
-from scsl_cli.common.feedback import Note
 from scsl_cli.methods.base import Items, Method, Role
 from scsl_cli.methods.choice import Choice, Point, climb, open_choices
 from scsl_cli.methods.held_out import Effort, HeldOut, Sample, held_out_folds, mean_map, usable_rule
@@ -24,7 +23,6 @@ from scsl_cli.retrieval.truth import Truth
 
 THOROUGH_HELD_OUT = 1500
 HARMFUL = 0.02  # of MAP
-BY_TRUE_LABELS = Note("its unset parameters are chosen by the true labels", "protocol")
 
 
 class Search(NamedTuple):
@@ -45,8 +43,8 @@ class Search(NamedTuple):
 class AdaptiveMethod(Method):
     """A method that chooses the parameters that are left unset, and refuses a drowned view.
 
-    A study of wrong or missing labels leaves an unsupervised method as it is, so its held-out items
-    are scored by their true labels. A supervised one has only the study's.
+    Held-out items are scored by the labels that the fit is given. So where those are wrong or few,
+    even an unsupervised method may choose other values.
     """
 
     effort: ClassVar[Effort] = Effort()
@@ -78,8 +76,6 @@ class AdaptiveMethod(Method):
                 f"({failure.rstrip('.')}). Give {' and '.join(keys)}, and no search is made."
             )
         self.effective_params_ |= chosen
-        if chosen and score is not None and not np.array_equal(self._labels(data), data.labels):
-            self.notes_.append(BY_TRUE_LABELS)
 
     def _score_if_tamed(self, data: TrainingSet, origin: Origin) -> float:
         """Return the best held-out MAP when every huge column is shrunk before preprocessing."""
@@ -89,10 +85,6 @@ class AdaptiveMethod(Method):
             return data.with_views(views)
 
         return self._search(data.shared("tamed", (), tamed)).score or 0
-
-    def _labels(self, data: TrainingSet) -> Labels:
-        """Return the labels that score a search."""
-        return data.labels if self.supervised or data.true_labels is None else data.true_labels
 
     def _open_choices(self) -> dict[str, Choice]:
         return open_choices(choices_of(type(self)), vars(self))
@@ -115,7 +107,8 @@ class AdaptiveMethod(Method):
         if any(view.is_large_and_sparse for view in data.views):  # each ridge is a whole new solve
             effort = replace(effort, held_out=1, patience=0)
         key = effort.items, effort.held_out
-        folds = data.shared("held out", key, lambda: held_out_folds(data, effort))
+        paired = data.paired()
+        folds = data.shared("held out", key, lambda: held_out_folds(paired, effort))
         if not folds:
             return Search(fixed | starts[len(starts) // 2], None)
         scores: dict[str, float] = {}
@@ -124,7 +117,7 @@ class AdaptiveMethod(Method):
         def score(point: Point) -> float:
             if repr(point) not in scores:
                 try:
-                    found = self._held_out_score(fixed | point, folds, self._labels(data))
+                    found = self._held_out_score(fixed | point, folds, paired.labels)
                 except (ValueError, ArithmeticError) as error:
                     found = -inf
                     failures.append(describe(error))

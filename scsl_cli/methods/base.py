@@ -52,6 +52,16 @@ class Items:
     rows: Indices | None = None
     exported_ids: Array | None = None
 
+    def fitted_rows(self, method: str) -> Indices:
+        """Return `training_rows`, for a method that has codes of those alone."""
+        if self.training_rows is None:
+            raise InputError(
+                f"{method} with database: learnt has codes only for the rows that it was fitted "
+                "on, and the gallery holds others. Set evaluation.gallery: train, or use "
+                "database: view."
+            )
+        return self.training_rows
+
 
 @dataclass(frozen=True, eq=False)
 class Diagnostics:
@@ -59,6 +69,7 @@ class Diagnostics:
 
     Attributes:
         objective: Its value after each step of the solver; empty if there is no curve to draw.
+        curves: Further values after each step, by name, such as the terms of a loss.
         step: What one step is, such as "epoch".
         first_step: The number of the first value: 0 if it is that of the initial point.
         iterative_params: Other parameter values under which the solver iterates, if under its own
@@ -71,6 +82,7 @@ class Diagnostics:
     first_step: int = 1
     iterative_params: Mapping[str, Any] = field(default_factory=dict)
     label_correlation: Matrix | None = None
+    curves: Mapping[str, Array] = field(default_factory=dict)
 
 
 @estimator
@@ -86,7 +98,10 @@ class Method(BaseEstimator, ABC):
         cites: Keys of entries in the `references.bib` beside the method.
         nature: What a reader would not expect of that name and citation. It follows "NAME is".
         builds_on: Keys of the entries that `nature` ends by citing.
-        supervised: Whether it needs labels.
+        supervised: Whether it learns from labels.
+        labels_optional: Whether, though supervised, it also learns from data without any.
+        takes_unlabelled: Whether, though supervised, it also learns from rows without a label.
+        takes_missing_views: Whether it also learns from rows that lack a view.
         two_views_only: Whether it refuses a third view.
         trains: False if it learns nothing, and so has no training time.
         shares_work: False if it gains little from other fits, and so is always fitted alone.
@@ -101,6 +116,9 @@ class Method(BaseEstimator, ABC):
     nature = ""
     builds_on: ClassVar[tuple[str, ...]] = ()
     supervised: ClassVar[bool] = True
+    labels_optional: ClassVar[bool] = False
+    takes_unlabelled: ClassVar[bool] = False
+    takes_missing_views: ClassVar[bool] = False
     two_views_only: ClassVar[bool] = True
     trains: ClassVar[bool] = True
     shares_work: ClassVar[bool] = True
@@ -278,7 +296,7 @@ class Method(BaseEstimator, ABC):
             )
         if self.trains and data.size < 2:
             raise InputError(f"{self.name} needs at least two training items.")
-        if self.supervised and not data.label_view.width:
+        if self.supervised and not self.labels_optional and not data.label_view.width:
             raise InputError(
                 f"{self.name} is supervised, and this data has no labels. "
                 "Give the labels, or choose a method that needs none: see scsl methods."

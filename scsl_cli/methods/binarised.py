@@ -8,6 +8,8 @@ import numpy as np
 from scsl_cli.common.arrays import Array, Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.methods.base import Diagnostics, Items, Method, Role
+from scsl_cli.methods.wrapper import Wrapper
+from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.steps import Mapped
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
@@ -17,10 +19,9 @@ Binarization = Literal["sign", "itq"]
 
 ITQ_ROUNDS = 50
 MOST_ROWS = 20_000  # of each view, for the mean and the rotation
-_DELEGATED = ("name", "title", "nature", "builds_on", "supervised", "trains", "shares_work")
 
 
-class Binarised(Method):
+class Binarised(Wrapper):
     """The signs of the inner method's embeddings, centred on their training mean.
 
     With `itq`, they are first rotated by iterative quantisation (Gong and Lazebnik, CVPR 2011).
@@ -30,18 +31,10 @@ class Binarised(Method):
     similarity = "hamming"
 
     def __init__(self, inner: Method, how: Binarization, seed: int = 0) -> None:
-        self.inner, self.how, self.seed = inner, how, seed
-        for trait in _DELEGATED:
-            setattr(self, trait, getattr(inner, trait))
-        own_cites = ("gong2011iterative",) if how == "itq" else ()
-        setattr(self, "cites", inner.cites + own_cites)  # noqa: B010
+        super().__init__(inner, ("gong2011iterative",) if how == "itq" else ())
+        self.how, self.seed = how, seed
         self.centres: dict[str, Array] = {}
         self.rotation: Array | None = None
-
-    def __getattr__(self, name: str) -> Any:
-        if name.endswith("_") and not name.startswith("_"):  # a fitted attribute
-            return getattr(self.inner, name)
-        raise AttributeError(name)
 
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
         return f"Binarised({self.inner!r}, {self.how})"
@@ -62,9 +55,6 @@ class Binarised(Method):
     def database_mode(self) -> str:
         return "view"
 
-    def idle_parameters(self) -> dict[str, str]:
-        return self.inner.idle_parameters()
-
     def diagnostics(self) -> Diagnostics:
         return Diagnostics(label_correlation=self.inner.diagnostics().label_correlation)
 
@@ -77,8 +67,7 @@ class Binarised(Method):
         return self
 
     def learn(self, data: TrainingSet) -> list[View]:
-        rows = np.sort(np.random.default_rng(0).permutation(data.size)[:MOST_ROWS])
-        raw = [View(view.raw).sample(rows) for view in data.views]
+        raw = [View(view.raw).sample(draw_rows(view.size, MOST_ROWS, 0)) for view in data.views]
         centred = []
         for role in ("query", "gallery"):
             embedded = np.vstack([self.inner.transform_view(*v, role) for v in enumerate(raw)])

@@ -21,6 +21,7 @@ from scsl_cli.common.hdf5 import (
 )
 from scsl_cli.methods.base import Method
 from scsl_cli.methods.binarised import Binarised
+from scsl_cli.methods.hubness import Banked
 from scsl_cli.methods.own.adapter import OwnMethod, Traits
 from scsl_cli.methods.own.loading import OwnClass
 from scsl_cli.methods.parameters import plain
@@ -85,6 +86,9 @@ def read_model(path: Path, own_class: OwnClass | None = None) -> tuple[Method, d
         if "codes" in file:
             model = Binarised(model, **read_json(file, "codes"))
             model.set_state(_read_state(file["codes"]))
+        if "bank" in file:
+            model = Banked(model)
+            model.set_state(_read_state(file["bank"]))
         return model, stored["record"]
 
 
@@ -94,6 +98,9 @@ def save_model(model: Method, path: Path, provenance: Mapping[str, Any] | None =
         if isinstance(model, Binarised):
             write_json(file, "codes", {"how": model.how, "seed": model.seed})
             _write_state(file.create_group("codes"), model.get_state())
+            model = model.inner
+        if isinstance(model, Banked):
+            _write_state(file.create_group("bank"), model.get_state())
             model = model.inner
         if isinstance(model, OwnMethod):
             own = {"arguments": model.arguments, "traits": asdict(model.traits), "seed": model.seed}

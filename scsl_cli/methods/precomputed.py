@@ -10,7 +10,7 @@ import numpy as np
 from scsl_cli.common.arrays import Array, Indices, Matrix, as_rows, take
 from scsl_cli.common.errors import InputError, NotKeptError
 from scsl_cli.common.feedback import note
-from scsl_cli.common.settings import AnyCase
+from scsl_cli.common.settings import AnyCase, value_text
 from scsl_cli.datasets.formats.columns_in_use import matrix_beside
 from scsl_cli.datasets.formats.inputs import ArrayInput, ByViewOrOne, Selection, open_input
 from scsl_cli.methods.base import Items, Role
@@ -19,8 +19,6 @@ from scsl_cli.methods.stored_embeddings import ItemsBySplit, StoredEmbeddings
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 from scsl_cli.retrieval.codes import HAMMING, pack_codes
-
-REPEAT = "{repeat}"
 
 Similarity = Literal["cosine", "dot", "hamming", "packed-hamming"]
 ByView = dict[str, ArrayInput]
@@ -70,16 +68,23 @@ class Precomputed(StoredEmbeddings):
 
     @classmethod
     def params_for_repeat(
-        cls, params: Mapping[str, Any], repeat: int, redrawn: bool
+        cls, params: Mapping[str, Any], repeat: int, redrawn: bool, study: Mapping[str, Any]
     ) -> dict[str, Any]:
-        """Fill in `{repeat}`. Embeddings learnt on one split have seen the others' test items."""
-        references = _inputs(params.get("views")) + _inputs(params.get("gallery_views"))
-        if redrawn and not all(REPEAT in str(reference) for reference in references):
+        """Fill in `{repeat}`, and each key of a study, as in `{label_noise}`.
+
+        Embeddings that were learnt on one split have seen the others' test items.
+        """
+        if redrawn and not files_name("repeat", params):
             raise InputError(
                 "with repeats.vary: split, precomputed embeddings are needed for each split. "
-                f"scsl prepare --export writes each; name their embeddings as mine-{REPEAT}.npz."
+                "scsl prepare --export writes each; name their embeddings as mine-{repeat}.npz."
             )
-        return {name: _numbered(given, repeat + 1) for name, given in params.items()}
+        values = {"repeat": repeat + 1, **study}
+        return {name: _filled_in(given, values) for name, given in params.items()}
+
+    @property
+    def reads_embeddings(self) -> bool:
+        return True
 
     def files(self) -> list[Path]:
         settings = (self.views, self.ids, self.gallery_views, self.gallery_ids)
@@ -119,18 +124,26 @@ class Precomputed(StoredEmbeddings):
         return stored
 
 
+def files_name(key: str, params: Mapping[str, Any]) -> bool:
+    """Return whether the name of each file of a row's embeddings has `{key}` in it."""
+    references = _inputs(params.get("views")) + _inputs(params.get("gallery_views"))
+    return all(f"{{{key}}}" in str(reference) for reference in references)
+
+
 def _inputs(setting: Any) -> list[Any]:
     if setting is None:
         return []
     return list(setting.values()) if isinstance(setting, dict) else [setting]
 
 
-def _numbered(given: Any, number: int) -> Any:
+def _filled_in(given: Any, values: Mapping[str, Any]) -> Any:
     if isinstance(given, dict):
-        return {view: _numbered(reference, number) for view, reference in given.items()}
+        return {view: _filled_in(reference, values) for view, reference in given.items()}
     if isinstance(given, Selection):
-        return given.model_copy(update={"file": _numbered(given.file, number)})
-    return given.replace(REPEAT, str(number)) if isinstance(given, str) else given
+        return given.model_copy(update={"file": _filled_in(given.file, values)})
+    for key, value in values.items() if isinstance(given, str) else ():
+        given = given.replace(f"{{{key}}}", value_text(value))
+    return given
 
 
 def _matched_embeddings(

@@ -9,12 +9,14 @@ from typing import Any, Self
 from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.methods.base import Method
 from scsl_cli.methods.binarised import Binarised, Binarization
+from scsl_cli.methods.hubness import Banked, Hubness
 from scsl_cli.methods.own.adapter import OwnMethod, Traits
 from scsl_cli.methods.own.loading import OwnClass
 from scsl_cli.methods.own.signature import Argument
 from scsl_cli.methods.parameters import Parameter, parameters_of
 from scsl_cli.methods.registry import METHOD_NAMES, method_class
 from scsl_cli.methods.stored_embeddings import StoredEmbeddings
+from scsl_cli.methods.wrapper import Wrapper
 
 ENTRY_POINTS = "scsl.methods"
 
@@ -27,6 +29,7 @@ class MethodSpec:
         own_class: None for a built-in.
         binarize: How its embeddings become codes, if they do. `bits` then stands for `dim`, so
             that its row lines up with the hashing methods'.
+        hubness: How its similarities are corrected for hubs, if they are.
         reuse: The tag that stands for the code of a user's class, whose fits are then reused.
     """
 
@@ -34,6 +37,7 @@ class MethodSpec:
     own_class: OwnClass | None = None
     binarize: Binarization | None = None
     reuse: str | None = None
+    hubness: Hubness | None = None
 
     @classmethod
     def find(cls, method: str | type, allow_code: bool = False) -> Self:
@@ -82,16 +86,22 @@ class MethodSpec:
             traits = Traits(
                 self.name, values, declared.similarity, declared.supervised, declared.trains
             )
+            if declared.database:
+                traits.database = values["database"]
+                if "database" not in declared.arguments:
+                    arguments.pop("database", None)
             model = OwnMethod(self.own_class, arguments, traits, seed)
+        if self.hubness:
+            return Banked(model)
         return Binarised(model, self.binarize, params.get("seed", 0)) if self.binarize else model
 
     def params_for_repeat(
-        self, params: Mapping[str, Any], repeat: int, redrawn: bool
+        self, params: Mapping[str, Any], repeat: int, redrawn: bool, study: Mapping[str, Any]
     ) -> dict[str, Any]:
         """Return the parameters of one repeat, which differ only for embeddings in files."""
         base = self.own_class.signature.base if self.own_class else method_class(self.name)
         if base is not None and issubclass(base, StoredEmbeddings):
-            return base.params_for_repeat(params, repeat, redrawn)
+            return base.params_for_repeat(params, repeat, redrawn, study)
         return dict(params)
 
     @property
@@ -113,7 +123,7 @@ def _as_code_length(dim: Parameter) -> Parameter:
 
 def embeddings_store(model: Method) -> StoredEmbeddings | None:
     """Return the part of a model that stores the embeddings of the scored items, if it has one."""
-    inner = model.inner if isinstance(model, Binarised) else model
+    inner = model.inner if isinstance(model, Wrapper) else model
     return inner if isinstance(inner, StoredEmbeddings) else None
 
 

@@ -26,10 +26,20 @@ class StoredEmbeddings(Method):
 
     @classmethod
     def params_for_repeat(
-        cls, params: Mapping[str, Any], repeat: int, redrawn: bool
+        cls, params: Mapping[str, Any], repeat: int, redrawn: bool, study: Mapping[str, Any]
     ) -> dict[str, Any]:
-        """Return the parameters of one repeat, from 0. `redrawn`: each has its own split."""
+        """Return the parameters of one repeat, from 0.
+
+        Args:
+            redrawn: Whether each repeat has its own split.
+            study: The value of each key under `training`.
+        """
         return dict(params)
+
+    @property
+    def reads_embeddings(self) -> bool:
+        """Whether it takes embeddings that were made elsewhere, and so cannot embed features."""
+        return False
 
     def files(self) -> list[Path]:
         """Return the files that the embeddings are read from."""

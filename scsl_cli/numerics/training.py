@@ -1,12 +1,12 @@
 """The training set: the views and labels that a method learns from."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from scsl_cli.common.arrays import Indices, Labels, Matrix, Rows, Selected, held_if_small
+from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, Rows, Selected, held_if_small
 from scsl_cli.common.labels import LabelSets, Relevance
 from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.preprocessing import Preprocessing, preprocessed
@@ -40,7 +40,9 @@ class TrainingSet:
         goal: How the fit will be scored, and so what it chooses its parameters for.
         origin: The views before preprocessing, each with its steps. It is empty if there are none.
         is_fold: Whether it serves only to score a candidate of tuning.
-        true_labels: Under a study, the labels as they were. See `AdaptiveMethod` for their one use.
+        present: Rows × views: which views each row has; None if it has all. A view holds only the
+            rows that have it. Only a method that `takes_missing_views` gets such a set.
+        labelled: Which rows' labels are known; None if all are. The others' are zeros.
     """
 
     views: list[View]
@@ -49,7 +51,8 @@ class TrainingSet:
     goal: Goal = field(default_factory=Goal)
     origin: Origin = ()
     is_fold: bool = False
-    true_labels: Labels | None = None
+    present: Array | None = None
+    labelled: Array | None = None
     _latest: dict[str, tuple[Hashable, Any]] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -73,8 +76,22 @@ class TrainingSet:
         return np.arange(self.size) if self.groups is None else self.groups
 
     @property
+    def labelled_mask(self) -> Array:
+        return np.ones(self.size, bool) if self.labelled is None else self.labelled
+
+    @property
     def label_sets(self) -> LabelSets:
         return self.shared("label sets", (), lambda: LabelSets.from_labels(self.labels))
+
+    def rows_with(self, view: int) -> Indices:
+        """Return the rows that have a view, and so the index here of each of that view's rows."""
+        if self.present is None:
+            return np.arange(self.size)
+        return np.flatnonzero(self.present[:, view])
+
+    def paired(self) -> "TrainingSet":
+        """Return the rows that have every view."""
+        return self if self.present is None else self.only(np.flatnonzero(self.present.all(axis=1)))
 
     def shared(self, slot: str, key: Hashable, compute: Callable[[], T]) -> T:
         """Return `compute()`, or the result of the last call for this slot if it had the same key.
@@ -98,20 +115,36 @@ class TrainingSet:
 
     def without(self, held_out: Indices) -> "TrainingSet":
         """Return the fold that lacks the rows at these indices."""
-        views = [view.without(held_out) for view in self.views]
+        views = [view.without(rows) for view, rows in self._in_each_view(held_out)]
         groups = np.delete(self.item_groups, held_out)
         labels = self.label_view.without(held_out)
-        return TrainingSet(views, labels, groups, self.goal, is_fold=True)
+        masks = self._masks_of(np.delete(np.arange(self.size), held_out))
+        return TrainingSet(views, labels, groups, self.goal, is_fold=True, **masks)
 
     def only(self, rows: Indices) -> "TrainingSet":
         """Return the rows at these indices, with nothing known of their moments."""
-        views = [View(held_if_small(Selected(view.raw, rows)), view.steps) for view in self.views]
-        return TrainingSet(views, View(self.labels[rows]), self.item_groups[rows], self.goal)
+        views = [
+            View(held_if_small(Selected(view.raw, own_rows)), view.steps)
+            for view, own_rows in self._in_each_view(rows)
+        ]
+        labels, groups = View(self.labels[rows]), self.item_groups[rows]
+        return TrainingSet(views, labels, groups, self.goal, **self._masks_of(rows))
 
     def preprocessed(self, steps: Sequence[Sequence[Preprocessing]]) -> "TrainingSet":
         """Return the same rows with each view's own steps fitted and applied."""
         origin = tuple(zip(self.views, steps, strict=True))
         return replace(self, views=[preprocessed(*pair) for pair in origin], origin=origin)
+
+    def _in_each_view(self, rows: Indices) -> Iterator[tuple[View, Indices]]:
+        """Yield each view, and the indices in it of those of these rows that have it."""
+        for number, view in enumerate(self.views):
+            had = rows if self.present is None else rows[self.present[rows, number]]
+            yield view, np.searchsorted(self.rows_with(number), had)
+
+    def _masks_of(self, rows: Indices) -> dict[str, Any]:
+        """Return `present` and `labelled` for some rows, unless those lack nothing."""
+        masks = {"present": self.present, "labelled": self.labelled}
+        return {name: m[rows] for name, m in masks.items() if m is not None and not m[rows].all()}
 
 
 def float_labels(labels: Labels) -> Matrix:

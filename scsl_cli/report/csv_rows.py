@@ -74,6 +74,8 @@ def protocol_columns(run: Results, metric: str) -> dict[str, str]:
         columns[LEAKS] = " ".join(run.dataset.leaks)
     if run.gallery != ("gallery" if run.dataset.gallery else "test"):
         columns["gallery"] = str(run.gallery)
+    if run.dataset.unseen_classes:
+        columns["unseen classes"] = "; ".join(run.dataset.unseen_classes)
     return columns | {key: value_text(share) for key, share in (run.training or {}).items()}
 
 
@@ -83,6 +85,8 @@ def _scalar_row(run: Results, row: Row, metric: str) -> CsvRow:
         columns[direction] = row.values(metric).get(direction, FAILED)
         statistics = _statistics(run, row, metric, direction)
         columns |= {f"{direction} {name}": value for name, value in statistics}
+    if any(other.training_items is not None for other in run.results):
+        columns["training items"] = "" if row.training_items is None else row.training_items
     if run.sweep and run.sweep.best:
         columns["best"] = "best" if run.sweep.best.get(row.label) == row.point else ""
     return columns

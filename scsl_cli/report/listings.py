@@ -8,6 +8,8 @@ from pathlib import Path
 from textwrap import shorten
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from scsl_cli.common.arrays import Labels
 from scsl_cli.common.hdf5 import stored_kind
 from scsl_cli.common.settings import settings_text, value_text
@@ -46,6 +48,7 @@ def _describe(method: type[Method]) -> dict[str, Any]:
         "summary": (getdoc(method) or "").splitlines()[0],
         "reference": method.reference,
         "supervised": method.supervised,
+        "labels_optional": method.labels_optional,
         "views": "2" if method.two_views_only else "2 or more",
         "parameters": {name: _describe_parameter(p) for name, p in parameters_of(method).items()},
     }
@@ -66,7 +69,7 @@ def _overview(methods: list[dict[str, Any]]) -> Table:
     rows: list[list[Cell]] = [
         [
             m["name"],
-            "yes" if m["supervised"] else "no",
+            "optional" if m["labels_optional"] else "yes" if m["supervised"] else "no",
             m["views"],
             m["reference"],
             " ".join(m["parameters"]),
@@ -132,8 +135,10 @@ def dataset_listing(dataset: Dataset) -> Listing:
 
 def _labels_of_items(split: Split) -> Labels:
     """Return the labels of a split's items: an image counts once, however many captions it has."""
-    if not split.view_rows:
+    if not split.repeats_rows:
         return split.labels
+    if not split.paired.all():
+        return split.labels[np.unique(split.items, return_index=True)[1]]
     return min((split.side(view) for view in split.views), key=len).labels
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -55,6 +55,7 @@ class History:
 
     Attributes:
         start: The number of the first value: 0 if it is that of the initial point.
+        curves: Those that a user's class names, in place of `values`.
         changed: Values under which the method iterates, if under the row's own it does not.
         changed_values: The objective under those.
     """
@@ -65,6 +66,7 @@ class History:
     values: list[float]
     changed: dict[str, Any]
     changed_values: list[float]
+    curves: dict[str, list[float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -131,7 +133,7 @@ def gather(run: Run, workers: Workers, ours: str | None) -> ReportMaterial:
             if not request.names_kinds:
                 note("the times are left out: each row must be fitted alone, and --run never fits")
     if "objective" in kinds:
-        iterating = subjects(lambda found: len(found.objective) > 0)
+        iterating = subjects(lambda found: len(found.objective) > 0 or bool(found.curves))
         last_variants = {row.name: row.label for row in iterating}.values()
         histories = [
             _history(run, trials[label], models[label], workers) for label in last_variants
@@ -222,7 +224,8 @@ def _history(run: Run, trial: Trial, fitted: Fitted, workers: Workers) -> Histor
     """Return a fit's objective and, if it has a closed form, that of a setting which iterates."""
     found = fitted.model.diagnostics()
     values = np.asarray(found.objective).tolist()
-    history = History(trial.label, found.step, found.first_step, values, {}, [])
+    curves = {name: curve.tolist() for name, curve in found.curves.items()}
+    history = History(trial.label, found.step, found.first_step, values, {}, [], curves)
     if changed := dict(found.iterative_params):
         iterating = trial.with_params(fitted.settled | changed)
         with suppress(NotStoredError):

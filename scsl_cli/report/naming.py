@@ -97,7 +97,7 @@ def data_mark(runs: Sequence[Results]) -> str:
 
 
 def _method_title(row: Row) -> str:
-    how = row.params.get("binarize")
+    how = row.params.get("binarize") or row.params.get("hubness")
     return f"{row.title}-{'ITQ' if how == 'itq' else how}" if how else str(row.title)
 
 

@@ -13,12 +13,15 @@ from scsl_cli.report.reading import shown_metrics, single_directions, variant_ke
 from scsl_cli.report.references import cite
 from scsl_cli.report.run_setup import RowSetup
 from scsl_cli.report.tables.notes import (
+    NOISE_KINDS,
     divisor_text,
     leak_notes,
     relevance_text,
     search_text,
     sizes_text,
+    training_item_sentences,
     training_text,
+    unseen_text,
 )
 from scsl_cli.report.tables.pivot import EXTRAS, MEAN_RANK
 from scsl_cli.report.tables.table import Table
@@ -31,7 +34,9 @@ Topic = Callable[[Described], Iterator[Words]]
 
 _WEIGHTINGS = {"counts": "counts", "tfidf": "TF-IDF weights", "ranks": "ranks"}
 _STUDIES = {
-    "label_noise": "training rows that get another row's labels",
+    "label_noise": "training rows that get label noise",
+    "pair_noise": "paired training rows whose last view is shuffled",
+    "paired_share": "training rows that keep every view",
     "label_share": "training rows that keep their labels",
     "row_share": "training rows that are used",
 }
@@ -96,6 +101,8 @@ def _dataset_sentences(run: Described) -> Iterator[Words]:
         yield f"These are its {setup.subset} items: those with {SUBSETS[setup.subset]}"
     if data.train:
         yield from _split_sentences(setup.source)
+    if data.unseen_classes:
+        yield unseen_text(results)
     for view, encoder in setup.encoders.items():
         if made_by := _encoder_text(encoder, setup.source.get(view)):
             yield phrase(f"Its {view} features are ", made_by)
@@ -104,6 +111,8 @@ def _dataset_sentences(run: Described) -> Iterator[Words]:
 
 def _split_sentences(source: Mapping[str, Any]) -> Iterator[str]:
     """Say that the split is drawn at random, if the source's settings show that it is."""
+    if "test" in source:  # the files give it, and `split` only holds out classes
+        return
     is_drawn_by_default = "all" in source or source.get("kind") == "nuswide"
     rule = source.get("split", {} if is_drawn_by_default else None)
     if isinstance(rule, dict):
@@ -159,12 +168,21 @@ def _study_sentences(run: Described) -> Iterator[Words]:
     if results.training:
         yield training_text(results)
     for key in varied:
-        shares = listed(f"{share * 100:g}%" for share in variant_values(results.results, key))
-        yield phrase(f"The share of {_STUDIES[key]} is ", shares, " in turn")
+        values = variant_values(results.results, key)
+        if key == "noise_kind":
+            kinds = listed(f"{kind} ({NOISE_KINDS[kind]})" for kind in values)
+            yield phrase("The label noise is ", kinds, " in turn")
+        else:
+            shares = listed(f"{share * 100:g}%" for share in values)
+            yield phrase(f"The share of {_STUDIES[key]} is ", shares, " in turn")
     studied = [*(results.training or ()), *varied]
-    if "label_share" in studied:
-        yield "Supervised methods learn from the labelled rows alone"
+    if "label_noise" in varied and "noise_kind" not in studied:
+        yield f"Under label noise, {NOISE_KINDS['other']}"
+    if len(results.by_study()) > 1:
+        yield "These studies are run one at a time"
+    yield from training_item_sentences(results, run.names)
     if studied:
+        yield "Parameters are chosen on training items as the study has them"
         yield "Queries and galleries keep every item and its true labels"
 
 

@@ -11,6 +11,7 @@ from scsl_cli.common.feedback import kind_of
 from scsl_cli.common.settings import value_text
 from scsl_cli.config.rows import StepsByView
 from scsl_cli.config.schema import STUDIES
+from scsl_cli.methods import hubness
 from scsl_cli.numerics.preprocessing import Preprocessing
 from scsl_cli.report.naming import Names, metric_title
 from scsl_cli.report.reading import (
@@ -210,6 +211,9 @@ def ranking_sentences(run: Described) -> Iterator[Words]:
     ways = [(row, _SIMILARITIES[row.similarity]) for row in rows if row.similarity in _SIMILARITIES]
     if ways := ways + [(row, "by Hamming distance") for row in codes]:
         yield phrase("Items are ranked ", _for_all_or_by_row(run, ways, rows))
+    for names in run.grouped((row, setup.has_bank or None) for row, setup in run.rows).values():
+        how = " are corrected for hubs by an inverted softmax over a bank of training queries"
+        yield phrase("The similarities of ", listed(names), how, cite(hubness.CITES))
     for how, names in run.grouped((row, _binarization(row)) for row in rows).items():
         yield phrase("The codes of ", listed(names), f" are the signs of the embeddings{how}")
 

@@ -136,5 +136,6 @@ def may_lack_items(run: Results) -> bool:
     shares = (
         (run.training or {}) | (row.variant or {}) | (row.point or {}) for row in run.finished
     )
-    kept = [own.get("row_share", 1) * own.get("label_share", 1) for own in shares]
-    return run.dataset.train * min(kept, default=1) < FEWEST_ITEMS
+    kept = [run.dataset.train * float(own.get("row_share", 1)) for own in shares]
+    kept += [row.training_items for row in run.finished if row.training_items is not None]
+    return min(kept, default=run.dataset.train) < FEWEST_ITEMS

@@ -24,6 +24,7 @@ class RowSetup:
         fixed: The parameters that the config gives one value. None if it no longer has the row.
         steps: The preprocessing of each view. Empty if it does not apply, or is not known.
         stops_early: Whether held-out training items chose its number of epochs.
+        has_bank: Whether a bank of training queries corrects its similarities.
         nature, builds_on: As its method has them.
     """
 
@@ -35,13 +36,15 @@ class RowSetup:
     stops_early: bool = False
     nature: str = ""
     builds_on: tuple[str, ...] = ()
+    has_bank: bool = False
 
     @classmethod
     def from_row(cls, job: Job, row: Row, model: Method) -> Self:
         configured = job.config.methods.get(row.name)
         is_own = configured.spec.own_class if configured else row.method not in METHOD_NAMES
+        has_bank = getattr(model, "bank_", None) is not None
         if embeddings_store(model) and not is_own:
-            return cls("elsewhere", cites=model.cites)
+            return cls("elsewhere", cites=model.cites, has_bank=has_bank)
         return cls(
             "own" if is_own else "built-in",
             model.title,
@@ -51,6 +54,7 @@ class RowSetup:
             stops_early=bool(len(getattr(model, "held_out_scores_", ()))),
             nature=model.nature,
             builds_on=model.builds_on,
+            has_bank=has_bank,
         )
 
 

@@ -100,7 +100,12 @@ class Comparison:
             names = {own.lower() for own in (*self.row_names, *self.config.methods)}
             return bool(names & {name.lower(), label.lower()})
         rows = [row for own, row in self.config.methods.items() if own.lower() == name.lower()]
-        variants = [v for row in rows for v in combinations(row.each | self.config.training.each)]
+        variants = [
+            own | study
+            for row in rows
+            for own in combinations(row.each)
+            for study in self.config.training.variants
+        ]
         return bool(spelt) and any(matches(variant, spelt) for variant in variants)
 
     # What keeps figures from being comparable
@@ -166,7 +171,7 @@ class Comparison:
         return {key for key in keys if str(self.written.get(key)) != str(self.given.get(key))}
 
 
-def _is_of(label: str, row: Row, training: dict[str, float] | None) -> bool:
+def _is_of(label: str, row: Row, training: dict[str, float | str] | None) -> bool:
     """Return whether a label under `published` is a row's.
 
     `cmfh@bits=16` also serves a row whose bits are fixed at 16, but `cmfh` serves no variant.

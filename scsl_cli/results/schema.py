@@ -31,6 +31,7 @@ class Row(BaseModel):
     `tuned` has the values from cross-validation, and `chosen` those that the fit itself chose.
     They and `params` are the first repeat's; `tuned_runs` and `chosen_runs` have every repeat's.
     `title` is how papers spell the method, if the row has its name.
+    `training_items` is how many it learnt from, where some training items lack a label or a view.
     `reuse` is the tag under which the fits of a user's class are reused, whatever its code now is.
     """
 
@@ -46,6 +47,7 @@ class Row(BaseModel):
     similarity: str | None = None
     database: str | None = None
     trains: bool = True
+    training_items: int | None = None
     reuse: str | None = None
     params: dict[str, Any] = Field(default_factory=dict)
     chosen: dict[str, Any] | None = None
@@ -98,8 +100,9 @@ class DatasetSummary(BaseModel):
     """What a run's data was, with its splits counted in items.
 
     Attributes:
-        test_rows: The rows of each view, where an item has several of one.
+        test_rows: The rows of each view, where an item has several of one, or none.
         subset: That of `dataset.subset`, unless it is all the items.
+        unseen_classes: The labels that are tested and never trained on, in the first repeat.
         file: The user's own file, where it stands in for the config's source.
         leaks: The kinds of leak that were found in it, and that `dataset.allow` lets pass.
     """
@@ -112,6 +115,7 @@ class DatasetSummary(BaseModel):
     labels: int
     views: dict[str, int]
     subset: str | None = None
+    unseen_classes: list[str] | None = None
     generated: bool
     fingerprint: str | None = None
     file: str | None = None
@@ -145,7 +149,7 @@ class Results(BaseModel):
         label_order: The labels from the first to the last, if the rule of relevance depends on it.
         metrics: Those that the config lists, in its order. MAP is measured in any case.
         gallery: The split that the test items search.
-        training: The shares under `training` that hold for every row, if any is set.
+        training: The values under `training` that hold for every row, if any is set.
         significance: The name of the test behind `p_values`.
         quoted: The published MAP of methods that have no row, by their labels.
     """
@@ -163,7 +167,7 @@ class Results(BaseModel):
     seed: int | None = None
     repeats: int = 1
     vary: Literal["seed", "split"] | None = None
-    training: dict[str, float] | None = None
+    training: dict[str, float | str] | None = None
     significance: str | None = None
     chance: float
     chance_metrics: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -196,9 +200,16 @@ class Results(BaseModel):
     @property
     def conditions(self) -> list[str]:
         """The keys of variants that several rows have, such as bits. Tables put them across."""
-        by_name = {row.name: list(row.variant or {}) for row in self.results}
-        counts = Counter(key for keys in by_name.values() for key in keys)
+        varied = dict.fromkeys((row.name, key) for row in self.results for key in row.variant or {})
+        counts = Counter(key for _, key in varied)
         return [key for key, count in counts.items() if count > 1]
+
+    def by_study(self) -> dict[tuple[str, ...], "Results"]:
+        """Return the results apart, by the keys under `training` that their rows vary."""
+        rows: dict[tuple[str, ...], list[Row]] = {}
+        for row in self.results:
+            rows.setdefault(tuple(k for k in row.variant or {} if k in STUDIES), []).append(row)
+        return {keys: self.model_copy(update={"results": own}) for keys, own in rows.items()}
 
     def rivals(self) -> list[list[Row]]:
         """Return the finished rows, in groups that compete.

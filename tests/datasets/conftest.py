@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from scsl_cli import load_dataset
+from scsl_cli.datasets.collection import ItemFilter
 from scsl_cli.datasets.preparing import open_dataset
 from scsl_cli.datasets.sources.registry import parse_source
 
@@ -23,6 +24,6 @@ def build(folder):
     """Prepares a source, given as its keys, without the command line."""
 
     def run(kind="arrays", **keys):
-        return open_dataset(Path("built.h5"), parse_source({"kind": kind, **keys}), "all")
+        return open_dataset(Path("built.h5"), parse_source({"kind": kind, **keys}), ItemFilter())
 
     return run

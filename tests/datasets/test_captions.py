@@ -214,7 +214,7 @@ def test_zero_shot_is_scored_on_the_lists_own_test_items(scsl, mean_colours, mon
 def test_the_images_config_leaves_out_rows_only_for_want_of_labels(scsl, mean_colours):
     train = "train -c images --no-tune --set dataset.source.csv="
     outcome = scsl(f"{train}plain.csv --format json")
-    assert [row["name"] for row in json.loads(outcome.out)["results"]] == ["cca"]
-    assert all(f"{name} is left out" in outcome.err for name in ("regression", "scsl", "ppr"))
-    assert list(scsl.rows("eval -c images")) == ["cca"]
+    assert [row["name"] for row in json.loads(outcome.out)["results"]] == ["cca", "ppr"]
+    assert all(f"{name} is left out" in outcome.err for name in ("regression", "scsl"))
+    assert list(scsl.rows("eval -c images")) == ["cca", "ppr"]
     assert "labels" in scsl.rows(f"{train}plain.csv -m cca,scsl", status=1)["scsl"]["error"]

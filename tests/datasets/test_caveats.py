@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import io, sparse
 
 from scsl_cli.common.labels import Relevance
+from scsl_cli.datasets.collection import ItemFilter
 from scsl_cli.datasets.leaks import find_leaks, find_ranking_leaks
 from scsl_cli.datasets.preparing import open_dataset
 from scsl_cli.datasets.sources.registry import parse_source
@@ -173,13 +174,13 @@ def test_counts_and_measurements_have_no_leak(size, classes, rate, seed):
 
 
 def test_the_demo_has_none(folder):
-    demo = open_dataset(folder / "d.h5", parse_source({"kind": "demo"}), "all")
+    demo = open_dataset(folder / "d.h5", parse_source({"kind": "demo"}), ItemFilter())
     assert (demo.findings, demo.provenance["cites"]) == ([], ["alpaydin1998optical"])
 
 
 def test_real_datasets_have_none(real_data, folder):
     wiki = parse_source({"kind": "wiki", "root": real_data / "wiki"})
-    assert open_dataset(folder / "d.h5", wiki, "all").findings == []
+    assert open_dataset(folder / "d.h5", wiki, ItemFilter()).findings == []
     for name in ("voc2007", "nus-wide-sample"):
         arrays = np.load(real_data / name / "features.npz")
         keys = {"image": "resnet50", "text": "tags", "labels": "labels"}

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from scsl_cli.datasets.collection import ItemFilter
 from scsl_cli.datasets.formats.inputs import open_input
 from scsl_cli.datasets.preparing import open_dataset
 from scsl_cli.datasets.sources.registry import parse_source
@@ -23,7 +24,7 @@ def source(image=IMAGE, text=TEXT, labels=NAMES, **more):
 
 
 def dataset(**changes):
-    return open_dataset(Path("d.h5"), source(**changes), "all")
+    return open_dataset(Path("d.h5"), source(**changes), ItemFilter())
 
 
 @pytest.mark.parametrize(
@@ -62,8 +63,8 @@ def test_the_recipe_holds_a_short_hash_of_the_contents():
 def test_a_saved_config_opens_the_dataset_but_cannot_build_it():
     saved = parse_source(source().model_dump(mode="json"))
     with pytest.raises(ValueError, match="was passed in memory"):
-        open_dataset(Path("d.h5"), saved, "all")
-    assert dataset().fingerprint == open_dataset(Path("d.h5"), saved, "all").fingerprint
+        open_dataset(Path("d.h5"), saved, ItemFilter())
+    assert dataset().fingerprint == open_dataset(Path("d.h5"), saved, ItemFilter()).fingerprint
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scsl_cli.common.errors import InputError
+from scsl_cli.datasets.collection import ItemFilter
 from scsl_cli.datasets.formats.label_text import LabelText
 from scsl_cli.datasets.sources.registry import parse_source
 from tests.support.projects import write_arrays_config
@@ -21,7 +22,7 @@ EXPECTED = [[1, 0, 0], [0, 1, 1], [0, 0, 0], [0, 1, 0], [0, 0, 1]]
 def read(labels, size=5, **keys):
     views = {"image": np.arange(size * 2.0).reshape(size, 2) ** 2, "text": np.eye(size, 3)}
     source = parse_source({"kind": "arrays", "all": {"views": views, "labels": labels}, **keys})
-    collection = source.read("all", Path())
+    collection = source.read(ItemFilter(), Path())
     return collection.pools[0].labels.tolist(), collection.label_names
 
 

@@ -13,6 +13,7 @@ import yaml
 from scsl_cli import load_dataset
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets import reader
+from scsl_cli.datasets.collection import ItemFilter
 from scsl_cli.datasets.preparing import open_dataset, shape_of
 from scsl_cli.datasets.sources.registry import parse_source
 from tests.support.projects import block
@@ -47,7 +48,7 @@ def save(arrays, path=OWN):
 
 
 def plain(arrays, subset="all"):
-    return open_dataset(save(arrays), None, subset)
+    return open_dataset(save(arrays), None, ItemFilter(subset))
 
 
 def noise(*shape):
@@ -59,7 +60,9 @@ def test_a_plain_file_stands_in_for_a_publisher_and_is_only_read(source):
     arrays = features()
     before = save(arrays).read_bytes()
     for force in (False, True):
-        data = open_dataset(OWN, source and parse_source({"kind": source}), "all", force=force)
+        data = open_dataset(
+            OWN, source and parse_source({"kind": source}), ItemFilter(), force=force
+        )
         assert (data.own_file, data.provenance["cites"]) == (str(OWN), [])
         for name, split in data.handle.open().splits.items():
             assert np.array_equal(split.labels, arrays[f"{name}/labels"])
@@ -82,7 +85,7 @@ def test_beside_a_source_of_the_users_either_could_be_meant(project, kind, is_se
     before = save(features()).read_bytes()
     source = parse_source({"kind": kind} | ({"all": block("train")} if kind == "arrays" else {}))
     with pytest.raises(InputError, match=f"either could be meant.*--data {OWN}.*dataset.path"):
-        open_dataset(OWN, source, "all", source_is_set=is_set, force=True)
+        open_dataset(OWN, source, ItemFilter(), source_is_set=is_set, force=True)
     assert OWN.read_bytes() == before
 
 
@@ -91,12 +94,14 @@ def test_a_change_is_seen_by_the_next_run_and_not_by_this_one(monkeypatch, caplo
     monkeypatch.setattr(reader, "ALWAYS_HASHED_BYTES", most_hashed)
     arrays = features()
     first = plain(arrays)
-    assert open_dataset(OWN, None, "all").file == first.file and len(caplog.messages) == 1
+    assert open_dataset(OWN, None, ItemFilter()).file == first.file and len(caplog.messages) == 1
     status = OWN.stat()
     with h5py.File(OWN, "r+") as file:
         file["test/image"][:] *= -1
     os.utime(OWN, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert np.array_equal(open_dataset(OWN, None, "all").test.views["image"], -arrays["test/image"])
+    assert np.array_equal(
+        open_dataset(OWN, None, ItemFilter()).test.views["image"], -arrays["test/image"]
+    )
     assert np.array_equal(first.test.views["image"], arrays["test/image"])
 
 
@@ -105,7 +110,7 @@ def test_a_change_to_a_linked_file_is_seen():
     save(arrays | {"test/image": h5py.ExternalLink("images.h5", "x")})
     for sign in (1, -1):
         save({"x": sign * arrays["test/image"]}, "data/images.h5")
-        found = open_dataset(OWN, None, "all").test.views["image"]
+        found = open_dataset(OWN, None, ItemFilter()).test.views["image"]
         assert np.array_equal(found, sign * arrays["test/image"])
 
 
@@ -114,7 +119,7 @@ def test_it_gets_the_subset_the_checks_and_the_caveats():
     is_multi = arrays["test/labels"].sum(axis=1) > 1
     data = plain(arrays, "multi-label")
     assert np.array_equal(data.test.views["text"], arrays["test/text"][is_multi])
-    assert shape_of(OWN, "multi-label").test == is_multi.sum() < 50
+    assert shape_of(OWN, ItemFilter("multi-label")).test == is_multi.sum() < 50
     copied = plain(features(text=sample(size=150)[0][0]))
     assert "hold the same values" in copied.leaks[0].finding
     arrays["test/text"][3, 0] = np.nan
@@ -188,7 +193,7 @@ FAULTY_FILES = {
 def test_what_would_be_ignored_or_guessed_is_refused(cause, arrays):
     before = save(arrays).read_bytes()
     with pytest.raises(InputError, match=f"{cause}.*scsl inspect {OWN} "):
-        open_dataset(OWN, VOC, "all", force=True)
+        open_dataset(OWN, VOC, ItemFilter(), force=True)
     assert OWN.read_bytes() == before
 
 
@@ -197,7 +202,7 @@ def test_matlabs_reversed_axes_are_not_taken_for_items():
     with h5py.File(OWN, "r+") as file:
         file["train"].attrs["MATLAB_class"] = "struct"
     with pytest.raises(InputError, match="MATLAB wrote it"):
-        open_dataset(OWN, None, "all")
+        open_dataset(OWN, None, ItemFilter())
 
 
 def test_a_file_that_is_cut_or_not_hdf5_is_never_replaced(project):
@@ -205,16 +210,16 @@ def test_a_file_that_is_cut_or_not_hdf5_is_never_replaced(project):
     os.truncate(save(features()), 9000)
     for source, cause in [(VOC, "is truncated"), (demo, "either could be meant")]:
         with pytest.raises(InputError, match=cause):
-            open_dataset(OWN, source, "all", force=True)
+            open_dataset(OWN, source, ItemFilter(), force=True)
     with pytest.raises(InputError, match=r"scsl inspect f\.npz"):
-        open_dataset(Path("f.npz"), demo, "all", own_path=OWN, force=True)
+        open_dataset(Path("f.npz"), demo, ItemFilter(), own_path=OWN, force=True)
     assert OWN.stat().st_size == 9000 and "x_test" in np.load("f.npz")
 
 
 def test_a_named_file_leaves_its_folder_and_the_configs_dataset_alone(project):
     source = parse_source({"kind": "arrays", "all": block("train")})
-    own = open_dataset(OWN, source, "all").fingerprint
-    data = open_dataset(save(features(), NAMED), None, "all", own_path=OWN)
+    own = open_dataset(OWN, source, ItemFilter()).fingerprint
+    data = open_dataset(save(features(), NAMED), None, ItemFilter(), own_path=OWN)
     assert (data.own_file, len(data.train)) == (str(NAMED), 100)
     assert list(NAMED.parent.iterdir()) == [NAMED] and load_dataset(OWN).fingerprint == own
 
@@ -222,7 +227,7 @@ def test_a_named_file_leaves_its_folder_and_the_configs_dataset_alone(project):
 def test_a_plain_file_serves_where_nothing_can_be_written_beside_it():
     save(features())
     Path("data/scsl-versions").touch()  # unlike permissions, this also stops root
-    assert open_dataset(OWN, VOC, "all").file.path.parent.samefile("scsl-versions/voc")
+    assert open_dataset(OWN, VOC, ItemFilter()).file.path.parent.samefile("scsl-versions/voc")
 
 
 def test_a_plain_file_serves_on_a_drive_without_locks(monkeypatch):
@@ -235,7 +240,7 @@ def test_a_plain_file_serves_on_a_drive_without_locks(monkeypatch):
         start(self, name, *arguments, **options)
 
     monkeypatch.setattr(h5py.File, "__init__", start_without_locks)
-    assert open_dataset(OWN, VOC, "all").test.views["text"][:].shape[0] == 50
+    assert open_dataset(OWN, VOC, ItemFilter()).test.views["text"][:].shape[0] == 50
 
 
 def test_load_dataset_says_what_to_do_with_a_plain_file():
@@ -269,7 +274,10 @@ def test_inspect_reads_a_plain_file_of_any_name_as_the_path_does(scsl, file):
     scsl("inspect", [file], "--write mine.yaml")
     for config in ("printed.yaml", "mine.yaml"):
         path = scsl.json("prepare -c", config)["dataset"]["path"]
-        assert load_dataset(path).fingerprint == open_dataset(Path(file), None, "all").fingerprint
+        assert (
+            load_dataset(path).fingerprint
+            == open_dataset(Path(file), None, ItemFilter()).fingerprint
+        )
 
 
 def test_inspect_chooses_a_method_that_runs_on_a_prepared_dataset(scsl):
@@ -283,7 +291,7 @@ def test_inspect_chooses_a_method_that_runs_on_a_prepared_dataset(scsl):
 def mine(project):
     """The source of a dataset that has been prepared at NAMED."""
     source = parse_source({"kind": "arrays", "train": block("train"), "test": block("test")})
-    assert open_dataset(NAMED, source, "all", own_path=OWN).own_file is None
+    assert open_dataset(NAMED, source, ItemFilter(), own_path=OWN).own_file is None
     return source
 
 
@@ -294,7 +302,7 @@ def spoil(project):
 @pytest.mark.parametrize(("source", "own_path"), [(VOC, OWN), (None, OWN), (None, None)])
 def test_a_prepared_dataset_follows_its_own_recipe(project, mine, caplog, source, own_path):
     def images():
-        data = open_dataset(NAMED, source, "all", own_path=own_path)
+        data = open_dataset(NAMED, source, ItemFilter(), own_path=own_path)
         assert data.own_file == (own_path and str(NAMED))
         return data.test.views["image"][:]
 
@@ -311,11 +319,11 @@ def test_one_that_is_copied_to_the_configs_path_stands_in_and_does_not_go_stale(
     OWN.parent.mkdir()
     shutil.copy(NAMED, OWN)
     spoil(project)
-    data = open_dataset(OWN, VOC, "all")
+    data = open_dataset(OWN, VOC, ItemFilter())
     assert data.own_file == str(OWN)
     assert np.array_equal(data.test.views["image"], -project["x_test"])
     with pytest.raises(InputError, match="data/voc2007 lacks"):
-        open_dataset(OWN, VOC, "all", source_is_set=True)
+        open_dataset(OWN, VOC, ItemFilter(), source_is_set=True)
 
 
 @pytest.mark.parametrize("force", [False, True])
@@ -324,15 +332,17 @@ def test_a_named_dataset_is_never_replaced_by_other_data(project, mine, force):
     other = parse_source({"kind": "arrays", "all": block("train")})
     for source, is_set in [(other, False), (VOC, True)]:
         with pytest.raises(InputError, match="either could be meant"):
-            open_dataset(NAMED, source, "all", own_path=OWN, source_is_set=is_set, force=force)
+            open_dataset(
+                NAMED, source, ItemFilter(), own_path=OWN, source_is_set=is_set, force=force
+            )
     write_voc_lists(Path("data/voc2007"))
-    assert open_dataset(NAMED, VOC, "all", own_path=OWN, force=force).fingerprint == expected
+    assert open_dataset(NAMED, VOC, ItemFilter(), own_path=OWN, force=force).fingerprint == expected
     assert load_dataset(NAMED).fingerprint == expected
 
 
 def test_a_named_dataset_of_the_configs_source_is_the_configs_dataset(project, mine):
     spoil(project)
-    data = open_dataset(NAMED, mine, "all", own_path=OWN, source_is_set=True)
+    data = open_dataset(NAMED, mine, ItemFilter(), own_path=OWN, source_is_set=True)
     assert data.own_file is None and NAMED.samefile(data.file.path)
     assert np.array_equal(data.test.views["image"], -project["x_test"])
 
@@ -342,7 +352,7 @@ def test_a_recipes_files_are_sought_where_it_was_built(project, mine, folder, mo
     Path("other").mkdir()
     monkeypatch.chdir("other")
     np.savez("f.npz", **project | {"x_test": 0 * project["x_test"]})
-    data = open_dataset(".." / NAMED, None, "all", own_path=OWN)
+    data = open_dataset(".." / NAMED, None, ItemFilter(), own_path=OWN)
     assert np.array_equal(data.test.views["image"], -project["x_test"])
     assert Path.cwd() == folder / "other"
 
@@ -353,8 +363,8 @@ def test_a_dataset_from_elsewhere_is_not_rebuilt_from_a_namesake(project, mine, 
     path = Path(shutil.copy(".." / NAMED, "copy.h5"))
     spoil(project)
     with pytest.raises(InputError, match=r"other contents than f\.npz"):
-        open_dataset(path, None, "all", own_path=OWN)
-    data = open_dataset(path, None, "all", own_path=OWN, force=True)
+        open_dataset(path, None, ItemFilter(), own_path=OWN)
+    data = open_dataset(path, None, ItemFilter(), own_path=OWN, force=True)
     assert np.array_equal(data.test.views["image"], -project["x_test"])
 
 
@@ -363,6 +373,6 @@ def test_a_dataset_in_a_read_only_folder_is_rebuilt_elsewhere(project, mine, mon
     is_read_only = lambda path, mode: mode == os.W_OK and "theirs" in str(path)  # noqa: E731
     monkeypatch.setattr(os, "access", lambda *asked: access(*asked) and not is_read_only(*asked))
     spoil(project)
-    data = open_dataset(NAMED, VOC, "all", own_path=OWN)
+    data = open_dataset(NAMED, VOC, ItemFilter(), own_path=OWN)
     assert np.array_equal(data.test.views["image"], -project["x_test"])
     assert NAMED.read_bytes() == before and not OWN.exists()

@@ -9,7 +9,8 @@ from scipy import sparse
 
 from scsl_cli.common.arrays import sparse_matrix, take
 from scsl_cli.common.errors import InputError
-from scsl_cli.datasets import collection, dataset
+from scsl_cli.datasets import dataset, pairing
+from scsl_cli.datasets.collection import ItemFilter
 from scsl_cli.datasets.dataset import Shape
 from scsl_cli.datasets.duplicates import row_keys
 from scsl_cli.datasets.preparing import open_dataset
@@ -51,7 +52,7 @@ def test_ids_pair_every_combination_of_an_items_rows(counts, seed):
         view: random.permutation(np.repeat(np.arange(len(counts)), column))
         for view, column in zip("abc", np.transpose(counts), strict=True)
     }
-    paired = collection.pair_by_ids({v: random.normal(size=(len(ids[v]), 2)) for v in ids}, ids)
+    paired = pairing.pair_by_ids({v: random.normal(size=(len(ids[v]), 2)) for v in ids}, ids, False)
     every = product(*(range(len(ids[view])) for view in "abc"))
     expected = [(a, b, c) for a, b, c in every if ids["a"][a] == ids["b"][b] == ids["c"][c]]
     assert sorted(zip(*paired.view_rows.values(), strict=True)) == expected
@@ -98,7 +99,7 @@ def test_bad_ids_are_refused(monkeypatch):
         build(test=block | {"ids": block["ids"] | {"text": stray}})
     with pytest.raises(InputError, match="needs labels"):
         build(test=block, subset="single-label")
-    monkeypatch.setattr(collection, "MOST_PAIRS", 89)
+    monkeypatch.setattr(pairing, "MOST_PAIRS", 89)
     with pytest.raises(InputError, match="90 pairs"):
         build(test=block)
 
@@ -184,7 +185,9 @@ def test_nan_in_a_sparse_view_names_its_item():
 )
 def test_generated_data_has_the_shape_that_was_asked_for(folder, keys):
     shape = Shape(**{"train": 40, "test": 25} | keys)
-    data = open_dataset(folder / "g.h5", SyntheticSource(kind="synthetic", **dict(shape)), "all")
+    data = open_dataset(
+        folder / "g.h5", SyntheticSource(kind="synthetic", **dict(shape)), ItemFilter()
+    )
     assert dict(data.shape) == dict(shape)
     assert (data.training_rows_of("gallery") is not None) == (shape.gallery == 90)
     assert data.provenance["caveats"] == []

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.model_selection import KFold
 
 from scsl_cli.common.errors import InputError
-from scsl_cli.datasets.collection import RandomSplit, no_labels
+from scsl_cli.datasets.collection import ItemFilter, RandomSplit, no_labels
 from scsl_cli.datasets.drawing import drawn_share, folds
 from scsl_cli.datasets.preparing import open_dataset
 from scsl_cli.datasets.sources.registry import parse_source
@@ -65,7 +65,7 @@ def test_queries_database_and_training_rows_are_redrawn_in_their_sizes(train):
         assert sorted(rows[rows >= 0]) == list(range(train or 100))
         assert data.training_rows_of("test") is None
     assert images(again.test) != images(first.test)
-    assert images(again.handle.open().test) == images(again.test)
+    assert images(replace(first.handle, split_seed=1).open().test) == images(again.test)
 
 
 def test_a_given_gallery_holds_training_rows_of_equal_features_and_labels():
@@ -199,7 +199,7 @@ def test_a_redraw_fits_the_vocabulary_on_its_own_training_texts(folder, mean_col
     rows = [f"{number}.png,common word{number},{number % 2}" for number in range(12)]
     write_lines("items.csv", ["image,caption,label", *rows])
     source = parse_source({"kind": "files", "csv": "items.csv", "text": "tfidf"})
-    data = open_dataset(folder / "d.h5", source, "all").resplit(1)
+    data = open_dataset(folder / "d.h5", source, ItemFilter()).resplit(1)
     vocabulary = data.provenance["encoders"]["text"]["vocabulary"]
     assert set(vocabulary) == {"common", *(f"word{name}" for name in data.train.ids)}
     assert np.array_equal(data.test.views["text"], np.eye(7)[[0] * 6])

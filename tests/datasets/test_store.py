@@ -19,7 +19,7 @@ from scsl_cli import load_dataset
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.files import link
 from scsl_cli.datasets import file_hashes, preparing, reader
-from scsl_cli.datasets.collection import Collection, Pool, Source, Stream, no_labels
+from scsl_cli.datasets.collection import Collection, ItemFilter, Pool, Source, Stream, no_labels
 from scsl_cli.datasets.preparing import open_dataset
 from scsl_cli.datasets.sources.registry import SOURCES, parse_source
 from tests.support.projects import block
@@ -33,7 +33,7 @@ VERSIONS = Path("data/scsl-versions/run")
 
 def with_seed(seed, **options):
     source = parse_source({"kind": "arrays", "all": block("train"), "split": {"seed": seed}})
-    return open_dataset(PATH, source, "all", **options)
+    return open_dataset(PATH, source, ItemFilter(), **options)
 
 
 def builds(caplog):
@@ -55,7 +55,7 @@ def overwrite_features(path):
 def test_the_stored_layout(prepare, project):
     prepare()
     with h5py.File("data/run.h5") as file:
-        assert (file.attrs["format"], file.attrs["format_version"]) == ("scsl-dataset", 2)
+        assert (file.attrs["format"], file.attrs["format_version"]) == ("scsl-dataset", 3)
         assert np.array_equal(file["train/views/image"], project["x_train"])
         assert file["train/views/image"].chunks[1] == 12
         assert np.array_equal(file["test/labels"], project["y_test"])
@@ -254,7 +254,7 @@ def test_a_version_whose_sources_are_gone_is_never_removed(project, monkeypatch)
     monkeypatch.setattr(preparing, "MOST_VERSIONS", 1)
     shutil.copy("f.npz", "g.npz")
     source = {"kind": "arrays", "all": block("train", "g.npz"), "split": {"seed": 9}}
-    open_dataset(PATH, parse_source(source), "all")
+    open_dataset(PATH, parse_source(source), ItemFilter())
     Path("g.npz").unlink()
     with_seed(0), with_seed(1)
     leave_unused_for_two_days()
@@ -264,10 +264,10 @@ def test_a_version_whose_sources_are_gone_is_never_removed(project, monkeypatch)
 
 def test_generated_data_does_not_replace_real_data():
     generated = parse_source({"kind": "synthetic", "train": 20, "test": 20})
-    open_dataset(PATH, generated, "all")
+    open_dataset(PATH, generated, ItemFilter())
     real = with_seed(0).fingerprint
     with pytest.raises(InputError, match="holds real data"):
-        open_dataset(PATH, generated, "all")
+        open_dataset(PATH, generated, ItemFilter())
     assert load_dataset(PATH).fingerprint == real
 
 
@@ -291,7 +291,7 @@ def test_a_full_disk_stops_a_build_at_once():
     resource.setrlimit(resource.RLIMIT_FSIZE, (5 << 20, limits[1]))
     try:
         with pytest.raises(InputError, match=f"{os.strerror(errno.EFBIG)}. Make room"):
-            open_dataset(PATH, Endless(kind="endless"), "all")
+            open_dataset(PATH, Endless(kind="endless"), ItemFilter())
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert len(blocks) < 10 and not list(VERSIONS.iterdir())
@@ -360,8 +360,8 @@ def test_an_edit_without_the_checksum_changes_the_fingerprint():
 def test_newer_and_foreign_files_are_refused_and_not_replaced():
     with_seed(0)
     with h5py.File(PATH, "r+") as file:
-        file.attrs["format_version"] = 3
-    with pytest.raises(InputError, match="format_version 3"):
+        file.attrs["format_version"] = 4
+    with pytest.raises(InputError, match="format_version 4"):
         with_seed(0)
     h5py.File(PATH, "w").close()
     with pytest.raises(InputError, match="either could be meant"):

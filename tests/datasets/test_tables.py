@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scsl_cli.common.errors import InputError
+from scsl_cli.datasets.collection import ItemFilter
 from scsl_cli.datasets.formats.columns_in_use import matrix_beside
 from scsl_cli.datasets.formats.inputs import open_input
 from scsl_cli.datasets.formats.text.delimited import read_rows
@@ -37,7 +38,7 @@ def features(matrix, prefix="f"):
 
 def read(image="a.csv", text=TEXT, labels=CLASSES, ids=None, **keys):
     block = {"views": {"image": image, "text": text}, "labels": labels, "ids": ids}
-    collection = parse_source({"kind": "arrays", "all": block, **keys}).read("all", Path())
+    collection = parse_source({"kind": "arrays", "all": block, **keys}).read(ItemFilter(), Path())
     return collection.pools[0], collection.label_names
 
 

@@ -138,4 +138,4 @@ def test_so_is_one_that_the_constructor_sets(attribute):
 def test_what_cannot_be_printed_of_a_class_is_named(caplog):
     row = run_with(history_={1: 0.5}, title="Ours", trains=False, similarity="dot", similarities=3)
     assert (row["status"], row["trains"]) == ("ok", False)
-    assert "Mine.history_ is not drawn" in caplog.text and "class's title" in caplog.text
+    assert "Mine.history_[1] is not drawn" in caplog.text and "class's title" in caplog.text

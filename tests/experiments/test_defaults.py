@@ -40,8 +40,9 @@ def test_the_runs_rule_chooses_and_so_another_rule_fits_again(scsl):
     assert scored["notes"] == ["it was fitted for the relevance rule pair"]
 
 
-def test_a_supervised_row_never_chooses_by_the_true_labels(scsl, monkeypatch):
-    arrays = write_project(methods=["regression"], training={"label_noise": 1})
+@pytest.mark.parametrize("method", ["regression", "cca"])
+def test_no_row_chooses_by_the_true_labels(scsl, monkeypatch, method):
+    arrays = write_project(methods=[method], training={"label_noise": 1})
     seen = []
     monkeypatch.setattr(
         adaptive, "mean_map", lambda *given: seen.append(given[3].query_labels) or 0.5
@@ -56,7 +57,7 @@ def test_the_protocol_and_the_table_say_what_was_chosen(scsl, folder):
     assert "Chosen values on run" in scsl("report -c run.yaml").out
     protocol = " ".join((folder / "runs/run/report/protocol.tex").read_text().split())
     assert "held-out training items, we choose ridge for CCA" in protocol
-    assert "CCA: its unset parameters are chosen by the true labels" in protocol
+    assert "Parameters are chosen on training items as the study has them" in protocol
     assert "no search" not in protocol
     assert "makes no search" in scsl("report -c run.yaml --set training.row_share=0.4").out
     assert "makes no search" in " ".join(

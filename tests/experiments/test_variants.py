@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from scsl_cli import CCA, SCSL, load_model, mean_average_precision
 from scsl_cli.datasets.split import Split
-from scsl_cli.experiments.studies import apply_study
+from scsl_cli.experiments.studies import apply_study, usable_rows
 from scsl_cli.experiments.trials import Study
 from scsl_cli.methods.binarised import itq_rotation
 from tests.support.projects import OPEN, write_config, write_project
@@ -82,9 +82,11 @@ def test_rows_without_labels_still_serve_unsupervised_methods(scsl, project):
     views, labels = [project["x_train"], project["t_train"]], project["y_train"]
     train = Split({"image": views[0]}, labels, np.arange(100))
     for method, count in ((CCA, 80), (SCSL, 40)):
-        shares = {"label_share": 0.5, "row_share": 0.8}
-        rows = apply_study(train, Study.from_shares(shares, 0, method.supervised))[1]
-        expected = method(dim=4).fit([view[rows] for view in views], labels[rows]).transform(views)
+        study = Study(label_share=0.5, row_share=0.8, labelled_only=method.supervised)
+        studied = apply_study(train, study)
+        used, origins = studied.select(usable_rows(studied.split, study))
+        rows = origins["image"]
+        expected = method(dim=4).fit([view[rows] for view in views], used.labels).transform(views)
         found = load_model(f"runs/run/models/{method.name}.h5").transform(views)
         assert len(rows) == count and found[0] == pytest.approx(expected[0], abs=1e-6)
 
@@ -93,7 +95,7 @@ def test_rows_without_labels_still_serve_unsupervised_methods(scsl, project):
 def test_noise_gives_exactly_its_share_another_training_rows_labels(classes, share, seed):
     labels = np.eye(5, dtype=np.uint8)[[*classes, 4]]
     train = Split({"image": np.eye(len(labels))}, labels.copy(), np.arange(len(labels)))
-    noisy = apply_study(train, Study.from_shares({"label_noise": share}, seed, True))[0].labels
+    noisy = apply_study(train, Study(label_noise=share, seed=seed)).split.labels
     assert (noisy != labels).any(axis=1).sum() == round(share * len(labels))
     assert set(map(bytes, noisy)) <= set(map(bytes, labels)) and (train.labels == labels).all()
 

@@ -10,10 +10,12 @@ from scipy.special import log_softmax
 from scsl_cli import PPR, SCSL, load_model, mean_average_precision
 from scsl_cli.common.labels import Relevance
 from scsl_cli.methods.model_files import save_model
-from scsl_cli.methods.ppr import calibration, posteriors
+from scsl_cli.methods.ppr import calibration, predictors
+from scsl_cli.methods.ppr.closeness import SharedSpace
 from scsl_cli.methods.ppr.kernel_ridge import HeldOut, kernel_ridge
-from scsl_cli.methods.ppr.posteriors import PredictorSettings, fit_cues, fit_posteriors
-from scsl_cli.methods.ppr.teaching import taught_ridge, taught_targets
+from scsl_cli.methods.ppr.posteriors import fit_posteriors
+from scsl_cli.methods.ppr.predictors import PredictorSettings, fit_cues
+from scsl_cli.methods.ppr.teaching import ViewRows, taught_ridge, taught_targets
 from scsl_cli.numerics.preprocessing import Preprocessing
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
@@ -68,7 +70,9 @@ def test_a_row_is_not_taught_its_own_label(landmarks):
     swapped[[own, other]] = y[[other, own]]
 
     def prediction(labels, share):
-        targets, _ = taught_targets(views, labels, rows, held, share)
+        targets, _ = taught_targets(
+            [ViewRows(v, np.arange(60), rows, held) for v in views], labels, share
+        )
         return taught_ridge(views[0], targets, [1, 10], rows, held).held_out[own]
 
     def change(share):
@@ -84,7 +88,7 @@ def test_held_out_predictions_know_nothing_of_random_labels():
     content, y = random.normal(size=(400, 30)), np.eye(8, dtype="u1")[random.integers(8, size=400)]
     views = [random.normal(content, 0.1) for _ in "ab"]
     found = fit_posteriors(TrainingSet.from_arrays(views, y), 400, 0, PredictorSettings())
-    for predictions in np.hsplit(found.predictions[0], 4):
+    for predictions in np.hsplit(found.fits[0].predictions, 4):
         centred = [(rows - rows.mean(axis=0)).ravel() for rows in (predictions, y)]
         assert abs(np.corrcoef(centred)[0, 1]) < 0.05
 
@@ -96,9 +100,9 @@ def test_teaching_fades_with_the_rows_whatever_the_landmarks(monkeypatch):
         shares.append(arguments[-1])
         return taught_targets(*arguments)
 
-    monkeypatch.setattr(posteriors, "taught_targets", recording)
-    monkeypatch.setattr(posteriors, "FULLY_TAUGHT_ROWS", 30)
-    monkeypatch.setattr(posteriors, "HELD_OUT_ROWS", 50)
+    monkeypatch.setattr(predictors, "taught_targets", recording)
+    monkeypatch.setattr(predictors, "FULLY_TAUGHT_ROWS", 30)
+    monkeypatch.setattr(predictors, "HELD_OUT_ROWS", 50)
     for size in (30, 31, 49, 60):
         PPR(landmarks=30).fit([view[:size] for view in VIEWS], LABELS[:size])
     assert shares == pytest.approx([0.4, 0.38, 0.02, 0])
@@ -109,7 +113,7 @@ def test_the_calibration_loss_equals_a_literal_one_and_its_gradient_finite_diffe
     known = calibration.KnownSets.from_training_set(TrainingSet.from_arrays([], LABELS[:20]))
     terms, blended = random.random((20, 5, 6)), random.random((20, 5))
     loss = calibration.Likelihood(terms, blended, known.of_row, known)
-    point = random.normal(0, 0.3, 3 + 6 + 30 + 5 + 25)
+    point = random.normal(0, 0.3, 1 + 6 + 30 + 5 + 25)
     w = loss.unflattened(point)
 
     expected = sum(calibration.PENALTIES[k] * np.sum(v**2) / 2 for k, v in w._asdict().items())
@@ -118,8 +122,8 @@ def test_the_calibration_loss_equals_a_literal_one_and_its_gradient_finite_diffe
         slopes = np.r_[w.slopes, w.corrections] + w.own_slopes
         support = (terms[row] * slopes).sum(axis=1) + blended[row] @ w.mixing + w.bias
         logits = [
-            support[labels == 1].sum() + w.traits @ [np.log(n + 0.5), size, size**2 / 4]
-            for labels, n, size in zip(known.sets, counts, known.sets.sum(axis=1), strict=True)
+            support[labels == 1].sum() + w.frequency[0] * np.log(n + 0.5)
+            for labels, n in zip(known.sets, counts, strict=True)
         ]
         expected -= log_softmax(logits)[true]
     assert loss(point)[0] == pytest.approx(expected)
@@ -143,7 +147,7 @@ def test_cues_equal_literal_counts_without_the_fold():
 
 def test_the_shared_space_of_two_views_is_that_of_a_singular_value_decomposition():
     a, b = TRAIN
-    space = posteriors.SharedSpace.from_components([a, b], HeldOut.drawn(np.arange(400), 400, 0))
+    space = SharedSpace.from_components([a, b], HeldOut.drawn(np.arange(400), 400, 0).items)
     left, values, right = np.linalg.svd(a.T @ b, full_matrices=False)
     expected = left * values**2 @ right / 2
     assert space.directions[0] @ space.directions[1].T == pytest.approx(expected)
@@ -251,9 +255,7 @@ def test_a_saved_model_keeps_its_preprocessing_cues_and_shortening(tmp_path):
     assert np.array_equal(found, scores(model, [TRAIN[0], tags]))
 
 
-def test_pair_relevance_and_constant_labels_are_refused():
-    with pytest.raises(ValueError, match=r"under relevance: pair .* such as relevance: any"):
-        fitted(relevance="pair")
+def test_constant_labels_are_refused():
     with pytest.raises(ValueError, match="same for all items"):
         PPR().fit(TRAIN, np.ones(400))
 

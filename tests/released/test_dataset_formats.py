@@ -12,6 +12,7 @@ import yaml
 from scsl_cli import load_dataset, upgrade
 from scsl_cli.common.arrays import sparse_matrix
 from scsl_cli.common.files import digest
+from scsl_cli.datasets.collection import ItemFilter
 from scsl_cli.datasets.dataset import fingerprint_of
 from scsl_cli.datasets.duplicates import row_keys
 from scsl_cli.datasets.preparing import open_dataset
@@ -28,7 +29,7 @@ def test_version_1_has_its_fingerprint_as_stored_and_as_rebuilt(folder, name):
     source = parse_source(yaml.safe_load(Path(f"{name}.yaml").read_text())["dataset"]["source"])
     path = Path(f"data/{name}.h5")
     assert load_dataset(path).fingerprint == recorded
-    assert open_dataset(path, source, "all", force=True).fingerprint == recorded
+    assert open_dataset(path, source, ItemFilter(), force=True).fingerprint == recorded
 
 
 @pytest.fixture
@@ -44,7 +45,7 @@ def version_1(folder):
             provenance["recipe"]["files"] = digest([(s.st_size, s.st_mtime_ns) for s in statuses])
             provenance["encoders"] |= encoders
             file.attrs["provenance"] = json.dumps(provenance)
-        return open_dataset(Path("data/every.h5"), source, "all")
+        return open_dataset(Path("data/every.h5"), source, ItemFilter())
 
     opened.source = source
     return opened
@@ -58,15 +59,15 @@ def stored_version():
 def test_version_1_is_built_again_once(version_1):
     recorded = load_dataset("data/every.h5")
     assert recorded.provenance["encoders"]["text"]["version"] == 1
-    assert recorded.fingerprint == version_1().fingerprint and stored_version() == 2
+    assert recorded.fingerprint == version_1().fingerprint and stored_version() == 3
 
 
 def test_version_1_stays_where_its_fingerprint_might_change(version_1, monkeypatch):
     monkeypatch.setattr(upgrade, "MOST_VALUES_REBUILT", 10)
     assert version_1().provenance["cites"] == [] and stored_version() == 1
     Path("f.npz").touch()
-    open_dataset(Path("data/every.h5"), version_1.source, "all")
-    assert stored_version() == 2
+    open_dataset(Path("data/every.h5"), version_1.source, ItemFilter())
+    assert stored_version() == 3
 
 
 def test_version_1_keeps_pretrained_features_and_refuses_a_raw_query(version_1):
@@ -94,7 +95,7 @@ def test_versions_that_are_named_by_checksum_still_serve(folder, caplog, has_sou
     keys = yaml.safe_load(Path("jobs.yaml").read_text())["dataset"]["source"]
     for seed, fingerprint in [(1, "0beb90458e471193"), (0, "56b0c37f7aa8baad")] * 2:
         source = parse_source(keys | {"split": {"test": 0.4, "seed": seed}})
-        assert open_dataset(Path("data/jobs.h5"), source, "all").fingerprint == fingerprint
+        assert open_dataset(Path("data/jobs.h5"), source, ItemFilter()).fingerprint == fingerprint
         assert load_dataset("data/jobs.h5").fingerprint == fingerprint
     assert "prepared" not in caplog.text
 

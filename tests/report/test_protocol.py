@@ -74,7 +74,8 @@ def test_the_subset_the_split_the_study_and_the_codes_are_stated(protocol):
     text = protocol()
     for part in [
         "its multi-label items: those with several labels. Its split is drawn at random.",
-        r"Only 90\% of the training rows keep their labels. Supervised methods learn from",
+        r"Only 90\% of the training rows keep their labels. Training items used: 40 for CCA-ITQ;",
+        "; 36 for SePH. Parameters are chosen on training items as the study has them.",
         "Test items query the gallery, which holds training items.",
         "The codes of CCA-ITQ are the signs of the embeddings, centred on their training mean and "
         "rotated by ITQ.",

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from scsl_cli.common.arrays import as_rows
-from scsl_cli.datasets.collection import Collection, RandomSplit, Source, make_pool
+from scsl_cli.datasets.collection import Collection, ItemFilter, RandomSplit, Source, make_pool
 from scsl_cli.datasets.preparing import open_dataset
 
 
@@ -18,18 +18,19 @@ class Blocks(Source):
     blocks: Any = Field(exclude=True)
     split: RandomSplit | None = None
 
-    def read(self, subset, cache):
+    def read(self, wanted, cache):
         pools = []
         for name, block in self.blocks.items():
             views = {key: as_rows(block[key]) for key in block if key not in ("labels", "ids")}
             split = (self.split or RandomSplit()) if name == "all" else name
-            pools.append(make_pool(views, block.get("labels"), subset, split, block.get("ids")))
+            pools.append(make_pool(views, block.get("labels"), wanted, split, block.get("ids")))
         names = [f"label{column}" for column in range(pools[0].labels.shape[1])]
         return Collection(pools, names, "a test")
 
 
-def build(split=None, subset="all", path="data/d.h5", **blocks):
-    return open_dataset(Path(path), Blocks(blocks=blocks, split=split), subset, force=True)
+def build(split=None, subset="all", path="data/d.h5", wanted=None, **blocks):
+    wanted = wanted or ItemFilter(subset)
+    return open_dataset(Path(path), Blocks(blocks=blocks, split=split), wanted, force=True)
 
 
 def labelled(size=120, seed=0, classes=4):

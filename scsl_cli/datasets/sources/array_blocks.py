@@ -19,7 +19,7 @@ from scsl_cli.datasets.formats.columns_in_use import ColumnsInUse
 from scsl_cli.datasets.formats.inputs import ArrayInput, ByViewOrOne, open_input
 from scsl_cli.datasets.formats.reference import Reference
 from scsl_cli.datasets.formats.text import cells
-from scsl_cli.datasets.formats.text.delimited import unended_line
+from scsl_cli.datasets.formats.text.delimited import line_of_empty_cells, unended_line
 from scsl_cli.datasets.formats.text.id_columns import require_agreement
 
 Size = tuple[int, ...]
@@ -160,6 +160,17 @@ class LoadedBlock:
         counts = {view: self._count([view], view, items) for view in self.views}
         self._orient_labels([len(content.values) for content in self.ids.values()], items)
         return counts
+
+    def require_visible_gaps(self) -> None:
+        """Refuse a table whose missing rows may have been skipped as empty, with no ids to tell."""
+        for view, given in self.block.views.items():
+            file = open_input(given)
+            is_unnamed = file.is_text and not self.views[view].id_column and view not in self.ids
+            if is_unnamed and (line := line_of_empty_cells(file.path)):
+                raise InputError(
+                    f"{file.path}, line {line} has only empty cells, so it may be an item without "
+                    "this view, or no item. Write NaN in its cells, or remove it."
+                )
 
     def ids_for_pairing(self) -> Array | dict[str, Array] | None:
         """Return the ids as `make_pool` takes them."""

@@ -14,12 +14,13 @@ from scsl_cli.common.labels import require_distinct
 from scsl_cli.common.settings import AnyCase
 from scsl_cli.datasets.collection import (
     Collection,
+    ItemFilter,
     Pool,
     RandomSplit,
     Source,
-    Subset,
     label_matrices,
     make_pool,
+    subset_rows,
 )
 from scsl_cli.datasets.encoders.words import Words
 from scsl_cli.datasets.formats.inputs import ArrayInput, open_input
@@ -48,7 +49,8 @@ class ArraysSource(Source):
         test: The block of the queries.
         gallery: The block of a separate gallery.
         all: One block of all items, in place of the three above.
-        split: How to split `all`. By default, in half.
+        split: How to split `all`. By default, in half. Beside the other blocks it takes only
+            `unseen_classes` and `seed`.
         items: `rows` or `columns`: where the items are, if the shapes leave that open.
         label_names: A list, array or file with a name for each label column, or for each class id
             in ascending order.
@@ -90,8 +92,11 @@ class ArraysSource(Source):
     def _check_layout(self) -> Self:
         if bool(self.all) == bool(self.test) or (self.all and self.train):
             raise InputError("give either train and test, or all with a split.")
-        if self.split and not self.all:
-            raise InputError("split applies to all; with train and test, the files give the split.")
+        if self.split and not self.all and not self.split.only_holds_out_classes:
+            raise InputError(
+                "split applies to all. With train and test, the files give the split, which then "
+                "takes only unseen_classes and its seed."
+            )
         if self.gallery and self.split and self.split.gallery:
             raise InputError("give a gallery block or split.gallery, not both.")
         has_plain_gallery = self.gallery and not isinstance(self.gallery.ids, dict)
@@ -132,19 +137,24 @@ class ArraysSource(Source):
         except MissingFilesError as error:
             raise MissingFilesError(f"{error} Correct it under dataset.source.") from None
 
-    def read(self, subset: Subset, cache: Path) -> Collection:
+    def read(self, wanted: ItemFilter, cache: Path) -> Collection:
         view_order = list(next(iter(self._blocks.values())).views)
         loaded = {name: LoadedBlock.read(block, view_order) for name, block in self._blocks.items()}
+        for block in loaded.values() if wanted.missing_views else ():
+            block.require_visible_gaps()
         views = self._oriented(loaded)
         labels, label_names = self._labels(loaded)
         pools = {}
         for name, block in loaded.items():
             split = (self.split or RandomSplit()) if name == "all" else name
+            # Such a gallery is paired as training items are, which may lack their labels.
+            trains = name == "gallery" and self.test and not isinstance(self.train, ArrayBlock)
             with about(name):
                 ids = block.ids_for_pairing()
-                pools[name] = make_pool(views[name], labels.get(name), subset, split, ids)
-        if self.gallery and self.test and not isinstance(self.train, ArrayBlock):
-            pools["gallery"] = self._with_training_rows(pools["gallery"])
+                pool = make_pool(
+                    views[name], labels.get(name), wanted, "train" if trains else split, ids
+                )
+            pools[name] = self._as_gallery(pool) if trains else pool
         widths = {view: rows.shape[1] for view, rows in next(iter(views.values())).items()}
         file_names = ", ".join(path.name for path in self.files())
         return Collection(
@@ -204,11 +214,13 @@ class ArraysSource(Source):
             return self.label_names
         return _names_in_order(self.label_names)
 
-    def _with_training_rows(self, gallery: Pool) -> Pool:
-        rows = gallery.rows["gallery"]
+    def _as_gallery(self, pool: Pool) -> Pool:
+        """Return a pool of training items as the gallery, which is trained on whole or in part."""
+        rows = pool.rows["train"]
+        searched = np.intersect1d(rows, subset_rows(pool.labels, "all"))
         if isinstance(self.train, GalleryRows):
-            rows = np.intersect1d(rows, self.train.read(len(gallery.labels)))
-        return replace(gallery, rows={"train": rows, **gallery.rows})
+            rows = np.intersect1d(rows, self.train.read(len(pool.labels)))
+        return replace(pool, rows={"train": rows, "gallery": searched})
 
     def _words(self, view: str, width: int) -> Words:
         words = _names_in_order(self.vocabulary[view])

@@ -6,7 +6,7 @@ import numpy as np
 
 from scsl_cli.common.arrays import Array, Labels
 from scsl_cli.common.settings import Seed
-from scsl_cli.datasets.collection import Collection, Pool, Source, Subset, choose_rows
+from scsl_cli.datasets.collection import Collection, ItemFilter, Pool, Source, choose_rows
 from scsl_cli.datasets.encoders.words import Words
 
 NAMES = (
@@ -35,7 +35,7 @@ class DemoSource(Source):
 
     seed: Seed = 0
 
-    def read(self, subset: Subset, cache: Path) -> Collection:
+    def read(self, wanted: ItemFilter, cache: Path) -> Collection:
         from sklearn.datasets import load_digits
 
         drawings, digits = load_digits(return_X_y=True)
@@ -43,7 +43,7 @@ class DemoSource(Source):
         # No drawing appears in both splits.
         halves = np.array_split(random.permutation(len(digits)), 2)
         pools = [
-            _collages(random, drawings[half], digits[half], split, subset)
+            _collages(random, drawings[half], digits[half], split, wanted)
             for split, half in zip(SIZES, halves, strict=True)
         ]
         return Collection(
@@ -55,7 +55,7 @@ class DemoSource(Source):
 
 
 def _collages(
-    random: np.random.Generator, drawings: Array, digits: Array, split: str, subset: Subset
+    random: np.random.Generator, drawings: Array, digits: Array, split: str, wanted: ItemFilter
 ) -> Pool:
     """Draw one split's items: up to three digits each, side by side, with noise."""
     size = SIZES[split]
@@ -70,7 +70,7 @@ def _collages(
             present[digit] = 1
     images += random.normal(0, 2, images.shape)
     views = {"image": images.reshape(size, -1), "text": _tags(random, labels)}
-    return Pool(views, labels, choose_rows(labels, subset, split))
+    return Pool(views, labels, choose_rows(labels, wanted, split))
 
 
 def _tags(random: np.random.Generator, labels: Labels) -> Array:

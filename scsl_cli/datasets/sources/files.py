@@ -16,10 +16,10 @@ from scsl_cli.common.labels import require_few_labels
 from scsl_cli.common.settings import AnyCase, Count, KeyedError, Settings, UserPath
 from scsl_cli.datasets.collection import (
     Collection,
+    ItemFilter,
     Pool,
     RandomSplit,
     Source,
-    Subset,
     choose_rows,
     no_labels,
 )
@@ -152,7 +152,7 @@ class FilesSource(Source):
         own = {(path.name, c.text) for path, c in zip(pairs.paths, pairs.captions, strict=True)}
         return texts <= own and (not label_names or self._labels(pairs)[1] == label_names)
 
-    def read(self, subset: Subset, cache: Path) -> Collection:
+    def read(self, wanted: ItemFilter, cache: Path) -> Collection:
         pairs = self._pairs()
         for cause, count in pairs.left_out.items():
             note(f"left out {count:,} of {len(pairs.listed.captions):,} rows: {cause}")
@@ -175,7 +175,7 @@ class FilesSource(Source):
         images = image_model.encode([pairs.paths[pair] for pair in first_pairs], cache)
         # Copies of one picture under several names stay in one split too.
         copies = repeated_items(selected(images, image_of_pair), labels.shape[1])
-        rows = choose_rows(labels, subset, split, joined(image_of_pair, copies))
+        rows = choose_rows(labels, wanted, split, joined(image_of_pair, copies))
 
         texts = [caption.text for caption in pairs.captions]
         text_rows, text_encoder = self._encode_texts(texts, rows.get("train", np.arange(0)), cache)

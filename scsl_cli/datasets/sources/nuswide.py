@@ -17,11 +17,11 @@ from scsl_cli.common.files import cut_short
 from scsl_cli.common.settings import Count, UserPath
 from scsl_cli.datasets.collection import (
     Collection,
+    ItemFilter,
     Pool,
     RandomSplit,
     Source,
     Stream,
-    Subset,
     choose_rows,
 )
 from scsl_cli.datasets.encoders.words import Words
@@ -86,7 +86,7 @@ class NusWideSource(Source):
         optional = [] if files.missing([TAG_LIST]) else [TAG_LIST]
         return files.paths(_file_names(parts, concepts) + optional)
 
-    def read(self, subset: Subset, cache: Path) -> Collection:
+    def read(self, wanted: ItemFilter, cache: Path) -> Collection:
         files, parts, concepts = self._find()
         by_part = [
             _read_labels([files.get(part.labels(concept)) for concept in concepts])
@@ -101,7 +101,7 @@ class NusWideSource(Source):
         kept = _tagged_rows(tags) if self.require_tags else np.arange(len(labels))
         official = np.repeat([part.split for part in parts], sizes)[kept]
         split = official if isinstance(self.split, str) else self.split
-        rows = {name: kept[at] for name, at in choose_rows(labels[kept], subset, split).items()}
+        rows = {name: kept[at] for name, at in choose_rows(labels[kept], wanted, split).items()}
         words = [] if files.missing([TAG_LIST]) else files.get(TAG_LIST).lines()
         if words and len(words) != tags.shape[1]:
             note(

@@ -22,7 +22,7 @@ from scsl_cli.common.files import require_file
 from scsl_cli.common.hdf5 import read_array
 from scsl_cli.common.labels import require_distinct
 from scsl_cli.common.memory import require_memory
-from scsl_cli.datasets.collection import Collection, Source, Subset, label_matrices, make_pool
+from scsl_cli.datasets.collection import Collection, ItemFilter, Source, label_matrices, make_pool
 from scsl_cli.datasets.formats.entry import matrix_shape
 from scsl_cli.datasets.formats.hdf5 import disk_matrix, linked_files, member_or_none, open_hdf5
 from scsl_cli.datasets.formats.label_names import named_classes, named_columns
@@ -107,7 +107,7 @@ class PlainSource(Source):
             linked = [other for path in paths for other in linked_files(file, path)]
         return list(dict.fromkeys([self.path, *linked]))
 
-    def read(self, subset: Subset, cache: Path) -> Collection:
+    def read(self, wanted: ItemFilter, cache: Path) -> Collection:
         file = self._open()
         with self._explaining():
             layout = PlainLayout.from_file(file)
@@ -117,7 +117,7 @@ class PlainSource(Source):
         for split, arrays in layout.splits.items():
             with about(f"{self.path}, {split}"):
                 views = {view: disk_matrix(file[arrays[view]]) for view in layout.views}
-                pools.append(make_pool(views, labels.get(split), subset, split, ids.get(split)))
+                pools.append(make_pool(views, labels.get(split), wanted, split, ids.get(split)))
         return Collection(pools, label_names, f"arrays from {self.path.name}")
 
     def _open(self) -> h5py.File:

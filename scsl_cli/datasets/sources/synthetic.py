@@ -10,6 +10,7 @@ from scsl_cli.common.memory import require_memory
 from scsl_cli.common.settings import Seed
 from scsl_cli.datasets.collection import (
     Collection,
+    ItemFilter,
     Pool,
     Source,
     Stream,
@@ -38,12 +39,12 @@ class SyntheticSource(Shape, Source):
 
     seed: Seed = 0
 
-    def read(self, subset: Subset, cache: Path) -> Collection:
+    def read(self, wanted: ItemFilter, cache: Path) -> Collection:
         pattern_bytes = 4 * max(self.labels, HIDDEN_FACTORS) * max(self.views.values())
         label_bytes = 3 * self.item_count * self.captions * self.labels
         remedy = "Ask for fewer items, labels or features."
         require_memory("generating the dataset", pattern_bytes + label_bytes, remedy)
-        labels, factors = self._labels_and_factors(subset)
+        labels, factors = self._labels_and_factors(wanted.subset)
         item_of_pair = np.repeat(np.arange(self.item_count), self.captions)
         views, view_rows = {}, {}
         for number, (name, width) in enumerate(self.views.items(), 1):

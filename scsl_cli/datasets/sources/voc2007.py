@@ -12,7 +12,7 @@ from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, Rows, Selecte
 from scsl_cli.common.errors import InputError, reading
 from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import Settings, UserPath
-from scsl_cli.datasets.collection import Collection, Pool, Source, Subset, choose_rows
+from scsl_cli.datasets.collection import Collection, ItemFilter, Pool, Source, choose_rows
 from scsl_cli.datasets.encoders.pretrained import DEFAULT_IMAGE_MODEL, Detector, ImageModel
 from scsl_cli.datasets.encoders.words import absolute_ranks
 from scsl_cli.datasets.formats.reference import Reference
@@ -134,10 +134,10 @@ class VocSource(Source):
         arrays = [Reference.parse(text) for v in views for text in (v.train, v.test) if text]
         return files.paths(names) + [reference.existing_path() for reference in arrays]
 
-    def read(self, subset: Subset, cache: Path) -> Collection:
+    def read(self, wanted: ItemFilter, cache: Path) -> Collection:
         files = PublisherFiles(self.root, ADVICE)
         listed = self._listed(files)
-        chosen = choose_rows(listed.labels, subset, listed.splits)
+        chosen = choose_rows(listed.labels, wanted, listed.splits)
         used = np.sort(np.concatenate(list(chosen.values())))
         images = _image_paths(files, listed.ids[used])
         views: dict[str, Rows] = {}

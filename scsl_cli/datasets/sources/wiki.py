@@ -8,7 +8,14 @@ from scsl_cli.common.arrays import Array
 from scsl_cli.common.errors import InputError, reading
 from scsl_cli.common.labels import indicate
 from scsl_cli.common.settings import UserPath
-from scsl_cli.datasets.collection import Collection, Pool, RandomSplit, Source, Subset, choose_rows
+from scsl_cli.datasets.collection import (
+    Collection,
+    ItemFilter,
+    Pool,
+    RandomSplit,
+    Source,
+    choose_rows,
+)
 from scsl_cli.datasets.sources.publisher import PublisherFile, PublisherFiles
 
 ADVICE = "They come from svcl.ucsd.edu/projects/crossmodal."
@@ -34,7 +41,7 @@ class WikiSource(Source):
     def files(self) -> list[Path]:
         return PublisherFiles(self.root, ADVICE).paths([FEATURES, CATEGORIES, *LISTS.values()])
 
-    def read(self, subset: Subset, cache: Path) -> Collection:
+    def read(self, wanted: ItemFilter, cache: Path) -> Collection:
         files = PublisherFiles(self.root, ADVICE)
         names = files.get(CATEGORIES).lines()
         lists = [_read_list(files.get(name), len(names)) for name in LISTS.values()]
@@ -52,7 +59,7 @@ class WikiSource(Source):
         class_numbers = [str(number) for number in range(1, len(names) + 1)]
         labels = indicate([[number] for number in classes], class_numbers)
         published_split = np.repeat(list(LISTS), sizes)
-        rows = choose_rows(labels, subset, self.split or published_split)
+        rows = choose_rows(labels, wanted, self.split or published_split)
         views = {view: np.concatenate(pair) for view, pair in parts.items()}
         pool = Pool(views, labels, rows, ids)
         return Collection([pool], names, "Rasiwasia et al.'s Wikipedia dataset")

@@ -124,13 +124,7 @@ class HashingMethod(AdaptiveMethod):
         return _codes(views, values)
 
     def _learnt_codes(self, items: Items, view: int) -> Matrix:
-        if items.training_rows is None:
-            raise InputError(
-                f"{self.name} with database: learnt has codes only for the rows that it was fitted "
-                "on, and the gallery holds others. Set evaluation.gallery: train, or use "
-                "database: view."
-            )
-        return self.training_codes_[view][items.training_rows].astype(np.float64)
+        return self.training_codes_[view][items.fitted_rows(self.name)].astype(np.float64)
 
 
 Hasher = TypeVar("Hasher", bound=HashingMethod)
@@ -142,16 +136,13 @@ def shared_between_modes(learn: Learn[Hasher]) -> Learn[Hasher]:
 
     @wraps(learn)
     def shared(self: Hasher, data: TrainingSet) -> list[View]:
-        own_notes = list(self.notes_)  # of this row's search, which another row may not have made
-
         def fit() -> tuple[list[View], dict[str, Array], list[str], dict[str, Any]]:
             views = learn(self, data)
-            notes = self.notes_[len(own_notes) :]
-            return views, HashingMethod.get_state(self), notes, self.effective_params_
+            return views, HashingMethod.get_state(self), self.notes_, self.effective_params_
 
         views, state, notes, effective = data.shared("hashing", fit_key(self, "database"), fit)
         HashingMethod.set_state(self, state)
-        self.notes_, self.effective_params_ = own_notes + notes, self.effective_params_ | effective
+        self.notes_, self.effective_params_ = list(notes), self.effective_params_ | effective
         return list(views)
 
     return shared

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from scsl_cli.common.arrays import Array, first_bad_row, row_blocks
+from scsl_cli.common.arrays import Array, Indices, first_bad_row, numbered, row_blocks
 from scsl_cli.common.errors import InputError, NotKeptError, OwnCodeError
 from scsl_cli.common.feedback import Note, kind_of, note
 from scsl_cli.methods.base import Diagnostics, Items, Method, Role
@@ -38,6 +38,7 @@ class Traits:
         params: The values of all its parameters, defaults included.
         supervised: None if the class does not say.
         views: For a subclass of `Method`, the name and width of each view that it was fitted on.
+        fitted_rows: The number of rows that it was fitted on.
     """
 
     name: str
@@ -51,6 +52,7 @@ class Traits:
     step: str = "step"
     first_step: int = 1
     views: dict[str, int] = field(default_factory=dict)
+    fitted_rows: int = 0
 
 
 class OwnMethod(StoredEmbeddings):
@@ -68,6 +70,7 @@ class OwnMethod(StoredEmbeddings):
     reference = "your own method"
     two_views_only = False
     shares_work = False
+    traits: Traits
 
     def __init__(
         self,
@@ -78,6 +81,8 @@ class OwnMethod(StoredEmbeddings):
     ) -> None:
         self.own_class, self.arguments, self.seed = own_class, dict(arguments), seed
         self._take_traits(traits)
+        for name in ("takes_unlabelled", "takes_missing_views", "labels_optional"):
+            setattr(self, name, own_class is not None and getattr(own_class.signature, name))
         self.instance_chains_: list[tuple[Step, ...]] = []
         self._instance: Any = None
         self._state: dict[str, Array] = {}
@@ -103,11 +108,18 @@ class OwnMethod(StoredEmbeddings):
 
     def diagnostics(self) -> Diagnostics:
         history, correlation = self._diagnostics["history"], self._diagnostics.get("correlation")
-        return Diagnostics(history, self.traits.step, self.traits.first_step, {}, correlation)
+        names = self._diagnostics.get("history.names", ())
+        curves = {str(name): self._diagnostics[f"history.{at}"] for at, name in enumerate(names)}
+        step, first_step = self.traits.step, self.traits.first_step
+        return Diagnostics(history, step, first_step, {}, correlation, curves)
 
     def idle_parameters(self) -> dict[str, str]:
         is_inherited = self.own_class and self.own_class.signature.inherits_idle_parameters
         return base.idle_parameters() if is_inherited and (base := self._as_base()) else {}
+
+    @property
+    def reads_embeddings(self) -> bool:
+        return isinstance(base := self._as_base(), StoredEmbeddings) and base.reads_embeddings
 
     def files(self) -> list[Path]:
         base = self._as_base()
@@ -125,6 +137,7 @@ class OwnMethod(StoredEmbeddings):
     def learn(self, data: TrainingSet) -> list[View]:
         assert self.own_class is not None
         found = self.own_class.load(self.seed)
+        self.traits = replace(self.traits, fitted_rows=data.size)
         with _own_code():
             instance = self._instance = found(**deepcopy(self.arguments))
             refuse_late_attributes(instance, self.own_class.signature)
@@ -139,20 +152,28 @@ class OwnMethod(StoredEmbeddings):
         )
 
     def _fit_on_copies(self, data: TrainingSet) -> None:
-        views = dict(zip(self.view_names_, map(_copied, data.views), strict=True))
-        if overrides(type(self._instance), "fit"):
-            labels = data.labels.astype(np.float64)  # products of uint8 would wrap at 255
-            self._instance.fit(views, labels if labels.shape[1] else None)
-        else:
-            copies = data.with_views(list(map(View, views.values())))
-            self._instance.fit_shared(copies, self.view_names_)
+        assert self.own_class is not None
+        if not overrides(type(self._instance), "fit"):
+            copies = [View(_copied(view, np.arange(view.size), view.size)) for view in data.views]
+            self._instance.fit_shared(data.with_views(copies), self.view_names_)
+            return
+        rows = {name: data.rows_with(view) for view, name in enumerate(self.view_names_)}
+        views = {n: _copied(v, rows[n], data.size) for n, v in zip(rows, data.views, strict=True)}
+        labels = data.labels.astype(np.float64)  # products of uint8 would wrap at 255
+        offered = {
+            "present": {name: np.isin(np.arange(data.size), own) for name, own in rows.items()},
+            "labelled": data.labelled_mask & bool(labels.shape[1]),
+            "items": numbered(data.item_groups),
+        }
+        keywords = {name: offered[name] for name in self.own_class.signature.fit_keywords}
+        self._instance.fit(views, labels if labels.shape[1] else None, **keywords)
 
     def _read_instance(self) -> None:
         """Copy what the fitted instance says of itself, as plain data."""
         instance = self._instance
         similarity = str(getattr(instance, "similarity", self.similarity))
         traits = replace(self.traits, similarity=similarity, has_roles=_takes_role(instance))
-        self._diagnostics = {"history": _history_of(instance)}
+        self._diagnostics = _histories_of(instance)
         if isinstance(instance, Method) and hasattr(instance, "chains_"):
             self.notes_ += [Note(str(text), kind_of(text)) for text in instance.notes_]
             self.effective_params_ = plain(instance.effective_params_)
@@ -169,13 +190,19 @@ class OwnMethod(StoredEmbeddings):
                 traits,
                 params=traits.params | _fixed_values(instance, traits.params),
                 has_roles=own_roles or instance.has_roles,
-                database=instance.database_mode,
+                database=traits.database or instance.database_mode,
                 gives_probabilities=instance.gives_probabilities,
                 step=diagnostics.step,
                 first_step=diagnostics.first_step,
                 views=dict(zip(instance.view_names_, instance.widths_, strict=True)),
             )
-        self._take_traits(traits)
+        self._take_traits(replace(traits, has_roles=traits.has_roles or self._has_learnt_codes))
+
+    @property
+    def _has_learnt_codes(self) -> bool:
+        """Whether the gallery gets what the class's own `training_codes` gives."""
+        signature = self.own_class and self.own_class.signature
+        return bool(signature and signature.database) and self.database_mode == "learnt"
 
     def _take_traits(self, traits: Traits) -> None:
         self.traits = traits
@@ -203,6 +230,11 @@ class OwnMethod(StoredEmbeddings):
 
     def _embed_items(self, items: Items, view: str, role: Role) -> Array:
         instance = self._live_instance()
+        if role == "gallery" and self._has_learnt_codes:
+            rows = items.fitted_rows(self.name)
+            with _own_code():
+                codes = _as_floats(instance.training_codes(view))
+            return self._checked(codes, view, self.traits.fitted_rows, "training_codes")[rows]
         from_training = role == "gallery" and self.database_mode in ("fused", "learnt")
         if not _runs_as_built_in(instance) and not from_training:
             return super().embed(items, view, role)
@@ -222,25 +254,24 @@ class OwnMethod(StoredEmbeddings):
         name = self.view_names_[view]
         keywords = {"role": role} if _takes_role(instance) else {}
         with _own_code():
-            embedded = instance.transform_view(name, np.array(rows, np.float64), **keywords)
-            if hasattr(embedded, "detach"):
-                embedded = embedded.detach().cpu().double()
-            embedded = np.asarray(embedded, np.float64)
-        if self.similarity == "hamming" and not np.isin(embedded, (-1, 0, 1)).all():
-            raise OwnCodeError(
-                "with similarity = 'hamming', transform_view must give 0/1 or -1/+1. "
-                "For codes in bytes, set it to 'packed-hamming'."
-            )
+            given = instance.transform_view(name, np.array(rows, np.float64), **keywords)
+            embedded = _as_floats(given)
         return self._checked(embedded, name, len(rows))
 
-    def _checked(self, embedded: Array, view: str, count: int) -> Array:
+    def _checked(self, embedded: Array, view: str, count: int, by: str = "transform_view") -> Array:
+        """Return what a method of the class gave for so many rows, if it can be ranked."""
+        if self.similarity == "hamming" and not np.isin(embedded, (-1, 0, 1)).all():
+            raise OwnCodeError(
+                f"with similarity = 'hamming', {by} must give 0/1 or -1/+1. "
+                "For codes in bytes, set it to 'packed-hamming'."
+            )
         if embedded.ndim != 2 or len(embedded) != count:
             raise OwnCodeError(
-                f"transform_view gave shape {embedded.shape} for {count} rows of {view}. "
+                f"{by} gave shape {embedded.shape} for {count} rows of {view}. "
                 "It must return items × dimensions."
             )
         if first_bad_row(embedded) is not None:
-            raise OwnCodeError(f"transform_view gave NaN or infinity for {view}.")
+            raise OwnCodeError(f"{by} gave NaN or infinity for {view}.")
         return embedded
 
     # Saving and restoring
@@ -266,7 +297,7 @@ class OwnMethod(StoredEmbeddings):
 
     def set_state(self, state: Mapping[str, Array]) -> None:
         super().set_state(state)
-        self._diagnostics = {n: state[n] for n in ("history", "correlation") if n in state}
+        self._diagnostics = {n: state[n] for n in state if n.startswith(("history", "correlation"))}
         others = state.keys() - self._embeddings.keys() - self._diagnostics.keys()
         self._state = {name: state[name] for name in others}
 
@@ -345,11 +376,19 @@ def _takes_role(instance: Any) -> bool:
     return "role" in inspect.signature(instance.transform_view).parameters
 
 
-def _copied(view: View) -> Array:
-    rows = np.empty(view.shape)
+def _copied(view: View, rows: Indices, size: int) -> Array:
+    """Return an array of `size` rows, which has the view's at these indices, and else NaN."""
+    copy = np.full((size, view.width), np.nan)
     for block in view.blocks:
-        rows[block] = view[block]
-    return rows
+        copy[rows[block]] = view[block]
+    return copy
+
+
+def _as_floats(values: Any) -> Array:
+    """Return an array or a tensor as float64."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu().double()
+    return np.asarray(values, np.float64)
 
 
 def _are_alike(found: Array, expected: Array) -> bool:
@@ -357,15 +396,24 @@ def _are_alike(found: Array, expected: Array) -> bool:
     return found.shape == expected.shape and np.allclose(found, expected, rtol=0, atol=noise)
 
 
-def _history_of(instance: Any) -> Array:
-    """Return `history_` if it is a list of numbers, or else say that it is not drawn."""
-    history = getattr(instance, "history_", None)
-    if history is None:
-        return np.zeros(0)
-    if not isinstance(history, Mapping | str):
+def _histories_of(instance: Any) -> dict[str, Array]:
+    """Return `history_` as arrays to store: one curve, or several with their names apart."""
+    history, stored = getattr(instance, "history_", None), {"history": np.zeros(0)}
+    name = f"{type(instance).__name__}.history_"
+    if not isinstance(history, Mapping):
+        return stored if history is None else {"history": _curve(history, name)}
+    curves = {str(key): _curve(values, f"{name}[{key!r}]") for key, values in history.items()}
+    if curves := {key: values for key, values in curves.items() if len(values)}:
+        stored["history.names"] = np.array(list(curves))
+    return stored | {f"history.{at}": values for at, values in enumerate(curves.values())}
+
+
+def _curve(values: Any, name: str) -> Array:
+    """Return a list of numbers as an array. Anything else gives an empty one, and a note."""
+    if not isinstance(values, Mapping | str):
         with suppress(TypeError, ValueError, RuntimeError):
-            return np.array([float(value) for value in history])
-    note(f"{type(instance).__name__}.history_ is not drawn, as it is not a list of numbers")
+            return np.array([float(value) for value in values])
+    note(f"{name} is not drawn, as it is not a list of numbers")
     return np.zeros(0)
 
 

@@ -34,6 +34,8 @@ IDLE_ATTRIBUTES = {
     "param_grid": "call it grid",
 }
 READ_ATTRIBUTES = ("similarity", "grid", "supervised")
+FIT_KEYWORDS = ("present", "labelled", "items")
+DATABASES = ("view", "learnt")  # of a plain class with `training_codes`
 MISSPELT = 0.85  # the least likeness to one of those
 
 
@@ -66,6 +68,9 @@ class Signature:
         supervised: None if the class does not say.
         inherits_idle_parameters: Whether its base decides which parameters have no effect.
         labels: Which of `title` and `cites` it sets, which only a built-in's row prints.
+        fit_keywords: Those of `FIT_KEYWORDS` that its own `fit` names.
+        takes_unlabelled, takes_missing_views, labels_optional: As a `Method` has them.
+        database: The default of `database` if it has `training_codes`, and otherwise None.
     """
 
     arguments: dict[str, Argument]
@@ -76,6 +81,11 @@ class Signature:
     trains: bool
     inherits_idle_parameters: bool
     labels: tuple[str, ...] = ()
+    fit_keywords: tuple[str, ...] = ()
+    takes_unlabelled: bool = False
+    takes_missing_views: bool = False
+    labels_optional: bool = False
+    database: str | None = None
 
     @classmethod
     def from_class(cls, own: type) -> Self:
@@ -91,6 +101,12 @@ class Signature:
         if base is not None:
             _refuse_idle_overrides(own, base)
         _refuse_idle_attributes(own, base)
+        has_own_fit = overrides(own, "fit")
+        keywords = inspect.signature(own.fit).parameters  # type: ignore[attr-defined]
+
+        def takes(keyword: str, trait: str) -> bool:
+            return keyword in keywords if has_own_fit else bool(_declared(own, trait, False))
+
         return cls(
             _arguments(own),
             _takes_any_keyword(own),
@@ -104,6 +120,11 @@ class Signature:
                 for name in ("title", "cites")
                 if getattr(own, name, None) != getattr(base, name, None)
             ),
+            fit_keywords=tuple(name for name in FIT_KEYWORDS if name in keywords),
+            takes_unlabelled=takes("labelled", "takes_unlabelled"),
+            takes_missing_views=takes("present", "takes_missing_views"),
+            labels_optional=bool(_declared(own, "labels_optional", False)),
+            database=_declared(own, "database", "view") if _has_training_codes(own) else None,
         )
 
     @property
@@ -118,12 +139,26 @@ class Signature:
             if inherited and argument.default == inherited.default:
                 parameter = replace(inherited, grid=parameter.grid, sweep=parameter.sweep)
             parameters[name] = parameter
+        if self.database:
+            default = parameters["database"].default if "database" in parameters else self.database
+            parameters["database"] = Parameter("database", default, "", (), DATABASES, _database)
         return parameters
+
+
+def _has_training_codes(own: type) -> bool:
+    """Return whether a class gives the codes of its training rows, as no base of it does."""
+    return callable(getattr(own, "training_codes", None)) and not hasattr(own, "fused_values")
+
+
+def _database(given: Any) -> str:
+    if (mode := str(given).lower()) not in DATABASES:
+        raise InputError(f"{given} is not allowed. {suggestion(mode, DATABASES)}")
+    return mode
 
 
 def overrides(own: type, name: str) -> bool:
     """Return whether the user wrote this method of the class, rather than scsl."""
-    return not getattr(getattr(own, name), "__module__", "").startswith("scsl_cli.")
+    return not str(getattr(getattr(own, name), "__module__", "")).startswith("scsl_cli.")
 
 
 def _refuse_idle_overrides(own: type, base: type) -> None:
@@ -148,8 +183,14 @@ def _refuse_idle_overrides(own: type, base: type) -> None:
 def _refuse_idle_attributes(own: type, base: type | None) -> None:
     """Refuse a class attribute that is meant for the run, which would not read it."""
     idle = dict(IDLE_ATTRIBUTES)
-    if base is None and _declared(own, "database", None) in ("fused", "learnt"):
+    if base is None and _declared(own, "database", None) == "fused":
         idle["database"] = "subclass a hashing method, such as scsl_cli.SCRATCH"
+    if (
+        base is None
+        and _declared(own, "database", None) == "learnt"
+        and not _has_training_codes(own)
+    ):
+        idle["database"] = "give the class a method training_codes(view)"
     known = {*dir(base or object), *_constructor_keywords(own), *READ_ATTRIBUTES}
     for name in (name for name in dir(own) if name not in known):
         value = _declared(own, name, None)

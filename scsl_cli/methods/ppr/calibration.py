@@ -1,8 +1,8 @@
 """From several predictions of the labels to a probability for each known label set.
 
-The predictions are blended. A label's support is a rising, piecewise-linear function of its blend,
-corrected by the single predictions and by the other labels' blends. A set's logit is the sum of its
-labels' support, plus terms for its frequency and size.
+The predictions are blended. A label's support rises in proportion to its blend, and is corrected by
+the single predictions and by the other labels' blends. A set's logit is the sum of its labels'
+support, plus a term for its frequency.
 """
 
 from dataclasses import dataclass
@@ -18,8 +18,7 @@ from scsl_cli.numerics.training import TrainingSet
 
 MOST_SETS = 3000
 
-KNOTS = (-np.inf, 0.1, 0.3, 0.6, np.inf)
-PIECES = len(KNOTS) - 1
+NO_KNOTS = np.array([-np.inf, np.inf])
 BLEND_RIDGE = 0.01  # or the rounding of a constant prediction would be blown up to a signal
 SMOOTHING = 0.5
 MOST_ITERATIONS = 80
@@ -28,7 +27,7 @@ LEAST_LOGIT = -35.0  # below the largest. Smaller probabilities are subnormal in
 
 # Gaussian priors: weak on the few shared weights, firmer on those of single labels.
 PENALTIES = {
-    "traits": 0.01,
+    "frequency": 0.01,
     "slopes": 0.01,
     "corrections": 0.1,
     "own_slopes": 1.0,
@@ -37,7 +36,7 @@ PENALTIES = {
 }
 # The loss's usual curvature for each row. Searching in these units takes far fewer steps.
 CURVATURES = {
-    "traits": 0.1,
+    "frequency": 0.1,
     "slopes": 0.01,
     "corrections": 0.003,
     "own_slopes": 0.001,
@@ -70,21 +69,28 @@ class KnownSets:
         index[commonest] = np.arange(len(commonest))
         return cls(every.sets[commonest], counts[commonest], index[every.set_of_item])
 
+    @property
+    def log_counts(self) -> Vector:
+        return np.log(self.counts + SMOOTHING)
+
 
 class CalibrationWeights(NamedTuple):
     """The calibration's unknowns. Those with a labels axis belong to single labels."""
 
-    traits: Array  # of a set's log count, size and squared size
-    slopes: Array  # of the blend's pieces
+    frequency: Array  # of a set's log count
+    slopes: Array  # of the blend
     corrections: Array  # of each prediction's difference from the blend
-    own_slopes: Array  # labels × (pieces + predictions), added to the two above
+    own_slopes: Array  # labels × (1 + predictions), added to the two above
     bias: Array  # labels
     mixing: Array  # labels × labels
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Maps predictions, rows × (predictors × labels), to the logits of the known sets."""
+    """Maps predictions, rows × (predictors × labels), to the logits of the known sets.
+
+    The blend has a slope for each stretch between two `knots`. A fit makes only one stretch.
+    """
 
     blend: Vector
     blend_offset: Vector
@@ -92,10 +98,11 @@ class Calibration:
     mixing: Matrix
     sets: Labels
     set_offset: Vector
+    knots: Vector
 
     def __call__(self, predictions: Matrix) -> Matrix:
-        terms, blended = _terms(predictions, self.blend, self.blend_offset)
-        support = np.einsum("ilt,lt->il", terms, self.slopes) + blended @ self.mixing
+        terms, blends = _terms(predictions, self.blend, self.blend_offset, self.knots)
+        support = np.einsum("ilt,lt->il", terms, self.slopes) + blends @ self.mixing
         return support @ self.sets.T.astype(np.float64) + self.set_offset
 
 
@@ -110,22 +117,24 @@ def probabilities(logits: Matrix) -> Matrix:
 
 def calibrate(predictions: Matrix, truth: Indices, known: KnownSets) -> Calibration:
     """Fit a calibration to held-out predictions whose true sets are `truth`."""
-    blend, blend_offset = _best_blend(predictions, known.sets[truth])
-    terms, blended = _terms(predictions, blend, blend_offset)
-    term_means, blend_means = terms.mean(axis=0), blended.mean(axis=0)
-    weights = Likelihood(terms - term_means, blended - blend_means, truth, known).best_weights()
+    blend, blend_offset = best_blend(predictions, known.sets[truth])
+    terms, blends = _terms(predictions, blend, blend_offset, NO_KNOTS)
+    term_means, blend_means = terms.mean(axis=0), blends.mean(axis=0)
+    weights = Likelihood(terms - term_means, blends - blend_means, truth, known).best_weights()
 
     slopes = _slopes_by_label(weights)
     bias = weights.bias - np.sum(term_means * slopes, axis=1) - blend_means @ weights.mixing
-    set_offset = known.sets @ bias + _traits(known) @ weights.traits
-    return Calibration(blend, blend_offset, slopes, weights.mixing, known.sets, set_offset)
+    set_offset = known.sets @ bias + weights.frequency * known.log_counts
+    return Calibration(
+        blend, blend_offset, slopes, weights.mixing, known.sets, set_offset, NO_KNOTS
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
     """The penalised log loss of held-out rows, as a function of the flattened weights."""
 
-    terms: Array  # rows × labels × (pieces + predictions)
+    terms: Array  # rows × labels × (1 + predictions)
     blended: Matrix
     truth: Indices
     known: KnownSets
@@ -141,7 +150,7 @@ class Likelihood:
         # Leaving a row out lowers its own set's count and its own labels' predictions. Negative
         # weights on those would read the true set from that, which no new row allows.
         lowest = np.full(len(units), -np.inf)
-        self.unflattened(lowest).traits[0] = 0
+        self.unflattened(lowest).frequency[:] = 0
         self.unflattened(lowest).slopes[:] = 0
         found = minimize(
             in_units,
@@ -155,31 +164,30 @@ class Likelihood:
 
     def __call__(self, flat: Vector) -> tuple[float, Vector]:
         weights = self.unflattened(flat)
-        sets, traits = self.known.sets.astype(np.float64), _traits(self.known)
+        sets, log_counts = self.known.sets.astype(np.float64), self.known.log_counts
         support = np.einsum("ilt,lt->il", self.terms, _slopes_by_label(weights))
         support += self.blended @ weights.mixing + weights.bias
 
-        def sum_block(block: slice) -> tuple[float, Matrix, Vector]:
+        def sum_block(block: slice) -> tuple[float, Matrix, float]:
             true = np.arange(block.stop - block.start), self.truth[block]
             logits = support[block] @ sets.T
-            logits += traits @ weights.traits
-            logits[true] += weights.traits[0] * self._uncounted[block]
+            logits += weights.frequency * log_counts
+            logits[true] += weights.frequency * self._uncounted[block]
             margins = logits.max(axis=1) - logits[true]
             errors = probabilities(logits)
             loss = np.sum(margins - np.log(errors.max(axis=1)))
             errors[true] -= 1
-            by_trait = errors.sum(axis=0) @ traits
-            by_trait[0] += errors[true] @ self._uncounted[block]
-            return loss, errors @ sets, by_trait
+            by_frequency = errors.sum(axis=0) @ log_counts + errors[true] @ self._uncounted[block]
+            return loss, errors @ sets, by_frequency
 
         blocks = row_blocks(len(support), 32 * len(sets))  # small enough to stay in the cache
-        losses, by_label, by_trait = zip(*map_blocks(sum_block, blocks), strict=True)
+        losses, by_label, by_frequency = zip(*map_blocks(sum_block, blocks), strict=True)
         errors = np.concatenate(by_label)
         by_term = np.einsum("ilt,il->lt", self.terms, errors)
         gradient = CalibrationWeights(
-            traits=np.sum(by_trait, axis=0),
-            slopes=by_term[:, :PIECES].sum(axis=0),
-            corrections=by_term[:, PIECES:].sum(axis=0),
+            frequency=np.array([sum(by_frequency)]),
+            slopes=by_term[:, :1].sum(axis=0),
+            corrections=by_term[:, 1:].sum(axis=0),
             own_slopes=by_term,
             bias=errors.sum(axis=0),
             mixing=self.blended.T @ errors,
@@ -199,7 +207,7 @@ class Likelihood:
     @property
     def _shapes(self) -> dict[str, tuple[int, ...]]:
         _, labels, terms = self.terms.shape
-        shapes = [(3,), (PIECES,), (terms - PIECES,), (labels, terms), (labels,), (labels, labels)]
+        shapes = [(1,), (1,), (terms - 1,), (labels, terms), (labels,), (labels, labels)]
         return dict(zip(CalibrationWeights._fields, shapes, strict=True))
 
     @property
@@ -221,12 +229,6 @@ class Likelihood:
         return np.log((np.maximum(counts - 1, 0) + SMOOTHING) / (counts + SMOOTHING))
 
 
-def _traits(known: KnownSets) -> Matrix:
-    """Return each known set's log count, size and squared size."""
-    sizes = known.sets.sum(axis=1, dtype=np.float64)
-    return np.column_stack([np.log(known.counts + SMOOTHING), sizes, sizes**2 / 4])
-
-
 def _slopes_by_label(weights: CalibrationWeights) -> Matrix:
     return np.concatenate([weights.slopes, weights.corrections]) + weights.own_slopes
 
@@ -237,7 +239,7 @@ def _by_label(predictions: Matrix, labels: int) -> Array:
     return predictions.reshape(len(predictions), predictors, labels).transpose(0, 2, 1)
 
 
-def _best_blend(predictions: Matrix, labels: Labels) -> tuple[Vector, Vector]:
+def best_blend(predictions: Matrix, labels: Labels) -> tuple[Vector, Vector]:
     """Return the predictors' non-negative least-squares weights, and each label's intercept."""
     stacked = _by_label(predictions, labels.shape[1])
     means, prior = stacked.mean(axis=0), labels.mean(axis=0)
@@ -247,9 +249,16 @@ def _best_blend(predictions: Matrix, labels: Labels) -> tuple[Vector, Vector]:
     return blend, prior - means @ blend
 
 
-def _terms(predictions: Matrix, blend: Vector, offset: Vector) -> tuple[Array, Matrix]:
+def blended(predictions: Matrix, blend: Vector) -> Matrix:
+    """Return the weighted sum of the predictors, rows × labels."""
+    return _by_label(predictions, predictions.shape[1] // len(blend)) @ blend
+
+
+def _terms(
+    predictions: Matrix, blend: Vector, offset: Vector, knots: Vector
+) -> tuple[Array, Matrix]:
     """Return the terms that each label's support is linear in, and the blended predictions."""
-    stacked = _by_label(predictions, len(offset))
-    blended = stacked @ blend + offset
-    pieces = np.clip(blended[:, :, None], KNOTS[:-1], KNOTS[1:])
-    return np.concatenate([pieces, stacked - blended[:, :, None]], axis=2), blended
+    blends = blended(predictions, blend) + offset
+    pieces = np.clip(blends[:, :, None], knots[:-1], knots[1:])
+    corrections = _by_label(predictions, len(offset)) - blends[:, :, None]
+    return np.concatenate([pieces, corrections], axis=2), blends

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, row_blocks
-from scsl_cli.common.labels import label_counts
+from scsl_cli.common.errors import InputError
+from scsl_cli.common.labels import LabelSets, Relevance, label_counts
 from scsl_cli.common.settings import Count, Seed
 from scsl_cli.methods.base import Role
 from scsl_cli.methods.hashing.base import HashingMethod, as_codes
@@ -19,14 +21,26 @@ from scsl_cli.methods.parameters import (
 )
 from scsl_cli.methods.ppr.calibration import probabilities
 from scsl_cli.methods.ppr.codes import SampleGallery, fit_coders, query_targets
-from scsl_cli.methods.ppr.model import PPR, label_rule, landmarks_parameter
-from scsl_cli.methods.ppr.posteriors import Posteriors, shared_posteriors
+from scsl_cli.methods.ppr.model import PPR, landmarks_parameter
+from scsl_cli.methods.ppr.posteriors import Posteriors, held_in_every_view, shared_posteriors
 from scsl_cli.methods.ppr.storage import as_arrays, from_arrays, plain_arrays
 from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
 SAMPLE_SIZE = 4000  # of the queries, and of the items, that the codes are fitted to
+
+
+def label_rule(method: str, written: Any) -> Relevance:
+    """Return the rule that a method was given, and refuse one that is not on labels."""
+    rule = Relevance.parse(written)
+    if rule.kind == "pair":
+        raise InputError(
+            f"{method} predicts labels, and under relevance: pair they do not count. Choose a "
+            f"method that learns from pairs, such as cvh, or give the {method} row its own rule "
+            "to rank for, such as relevance: any."
+        )
+    return rule
 
 
 @estimator
@@ -45,7 +59,8 @@ class PPRHash(HashingMethod):
     gallery items have different hash functions.
 
     `database` says where a gallery item's probabilities come from: the searched view (`view`), all
-    its views (`fused`), or its true labels (`learnt`). The codes are fitted for that mode.
+    its views (`fused`), or its labels (`learnt`). The codes are fitted for that mode. Like `ppr`,
+    it mends wrong labels, and learns from items that lack their labels or a view.
 
     Cost: it first fits the probabilities of `ppr`, once for all code lengths and modes. Encoding an
     item costs as much as embedding it with `ppr`, which is many times the hashing baselines' cost.
@@ -70,6 +85,8 @@ class PPRHash(HashingMethod):
     nature = PPR.nature
     builds_on = PPR.builds_on
     two_views_only = False
+    takes_unlabelled = True
+    takes_missing_views = True
 
     relevance: RelevanceRule = relevance_parameter("to rank for")
     landmarks: Count = landmarks_parameter()
@@ -81,11 +98,12 @@ class PPRHash(HashingMethod):
         sets = posteriors.known.sets
         targets, items = self._sample(posteriors, rule.holds(sets, sets))
         query_coder, item_coder = fit_coders(targets, items, self.bits, self.seed)
-        by_row = item_coder(np.eye(len(sets)))[_nearest_known_set(data, sets)]
+        by_row = item_coder(np.eye(len(sets)))[_nearest_known_set(posteriors.labels, sets)]
         gallery = SampleGallery.from_items(items, item_coder(items), self.seed)
         arrays = as_arrays("parts", (posteriors.predictors, query_coder, item_coder, gallery))
         self.set_state(arrays | {"label_sets": sets})
         self.training_codes_ = as_codes([by_row] * len(data.views))
+        self.effective_params_ |= posteriors.findings
         return data.views
 
     def view_values(self, view: int, features: Matrix, role: Role) -> Matrix:
@@ -123,8 +141,13 @@ class PPRHash(HashingMethod):
     def _sample(self, posteriors: Posteriors, relevant: Array) -> tuple[Matrix, Matrix]:
         """Return held-out rows as queries' targets, and as the items of this mode's gallery."""
         views = range(len(posteriors.predictors))
-        rows = draw_rows(len(posteriors.held.rows), SAMPLE_SIZE // len(views), self.seed)
-        logits = [posteriors.held_out_logits(view)[rows] for view in views]
+        held = [fit.rows for fit in posteriors.fits]
+        if self.database == "fused":
+            held = [held_in_every_view(posteriors.fits)] * len(views)
+            if not len(held[0]):
+                raise InputError("database: fused needs training items that have every view.")
+        drawn = [rows[draw_rows(len(rows), SAMPLE_SIZE // len(views), self.seed)] for rows in held]
+        logits = list(map(posteriors.held_out_logits, views, drawn))
         by_view = probabilities(np.vstack(logits))
         targets = query_targets(by_view @ relevant)
         if self.database == "view":
@@ -132,8 +155,8 @@ class PPRHash(HashingMethod):
         if self.database == "fused":
             return targets, _fused(logits)
         truth = posteriors.known.of_row[posteriors.known.of_row >= 0]
-        drawn = truth[draw_rows(len(truth), SAMPLE_SIZE, self.seed)]
-        return targets, np.equal.outer(drawn, np.arange(len(relevant))).astype(np.float64)
+        sets = truth[draw_rows(len(truth), SAMPLE_SIZE, self.seed)]
+        return targets, np.equal.outer(sets, np.arange(len(relevant))).astype(np.float64)
 
 
 def _fused(logits: Sequence[Matrix]) -> Matrix:
@@ -141,9 +164,9 @@ def _fused(logits: Sequence[Matrix]) -> Matrix:
     return probabilities(reduce(np.add, logits) / len(logits))
 
 
-def _nearest_known_set(data: TrainingSet, known: Labels) -> Indices:
+def _nearest_known_set(labels: Labels, known: Labels) -> Indices:
     """Return each training row's known set of the largest Jaccard index: its own, if known."""
-    every, nearest = data.label_sets, []
+    every, nearest = LabelSets.from_labels(labels), []
     for block in row_blocks(len(every.sets), len(known)):
         shared, own, other = label_counts(every.sets[block], known)
         either = own + other - shared

@@ -18,7 +18,8 @@ from scsl_cli.numerics.view import View
 LEAST_VARIANCE = 1e-3  # of a kernel: a constant view must still get a ridge
 JITTER = 1e-12  # of a scatter's trace, and so above its rounding
 
-SCALINGS = (("sqrt", "l2"), ("l2",), ("standardize",), ("sqrt",))
+Scaling = tuple[str, ...]
+SCALINGS: tuple[Scaling, ...] = (("sqrt", "l2"), ("l2",), ("standardize",), ("sqrt",))
 TRIAL_RIDGES = (0.1, 1.0)
 TRIAL_ROWS = 800
 
@@ -32,17 +33,20 @@ class HeldOut:
     """
 
     rows: Indices  # ascending
-    items: Indices  # of each row: numbered from 0, in random order
+    items: Indices  # of each row: numbered in random order
 
     @classmethod
     def drawn(cls, groups: Indices, most_rows: int, seed: int) -> "HeldOut":
         """Draw whole items that have at most `most_rows` rows in all, and two at the least."""
-        distinct, item_of_row = np.unique(groups, return_inverse=True)
-        item_of_row = np.random.default_rng(seed).permutation(len(distinct))[item_of_row]
-        rows_so_far = np.cumsum(np.bincount(item_of_row))
-        count = max(2, int(np.searchsorted(rows_so_far, most_rows, side="right")))
-        rows = np.flatnonzero(item_of_row < count)
-        return cls(rows, item_of_row[rows])
+        return cls.first(shuffled_items(groups, seed), most_rows)
+
+    @classmethod
+    def first(cls, items: Indices, most_rows: int) -> "HeldOut":
+        """Take the items of the lowest numbers, within the same limits."""
+        numbers, sizes = np.unique(items, return_counts=True)
+        count = max(2, int(np.searchsorted(np.cumsum(sizes), most_rows, side="right")))
+        rows = np.flatnonzero(items <= numbers[:count][-1])
+        return cls(rows, items[rows])
 
     @cached_property
     def item_sizes(self) -> Indices:
@@ -59,6 +63,12 @@ class HeldOut:
     def folds(self, count: int) -> Indices:
         """Return each row's fold. An item's rows share one."""
         return self.items % count
+
+
+def shuffled_items(groups: Indices, seed: int) -> Indices:
+    """Return each row's item, numbered from 0 in a random order."""
+    distinct, item_of_row = np.unique(groups, return_inverse=True)
+    return np.random.default_rng(seed).permutation(len(distinct))[item_of_row]
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,7 +209,7 @@ def _cholesky(symmetric: Matrix) -> Matrix:
     return linalg.cholesky(symmetric.T, lower=True, overwrite_a=True, check_finite=False)
 
 
-def scaled(view: View, scaling: tuple[str, ...]) -> View:
+def scaled(view: View, scaling: Scaling) -> View:
     """Return the view after the preprocessing steps of these names."""
     return preprocessed(view, [Preprocessing(name) for name in scaling])
 
@@ -214,15 +224,17 @@ def half_standardized(view: View) -> View:
     return roots.project(np.sqrt(inverse_deviations)).then(UnitLength())
 
 
-def choose_scaling(view: View, labels: Matrix, groups: Indices, seed: int) -> tuple[str, ...]:
+def choose_scaling(
+    view: View, labels: Matrix, groups: Indices, seed: int, among: Sequence[Scaling] = SCALINGS
+) -> Scaling:
     """Return the scaling whose kernel regression has the least held-out error, on a sample."""
     drawn = HeldOut.drawn(groups, TRIAL_ROWS, seed)
     sample, targets = View(view.sample(drawn.rows)), labels[drawn.rows]
     held = HeldOut(np.arange(sample.size), drawn.items)
 
-    def error(scaling: tuple[str, ...]) -> float:
+    def error(scaling: Scaling) -> float:
         fit = kernel_ridge(scaled(sample, scaling), targets, TRIAL_RIDGES, held.rows, held)
         by_ridge = np.hsplit(fit.held_out, len(TRIAL_RIDGES))
         return min(float(np.mean((predictions - targets) ** 2)) for predictions in by_ridge)
 
-    return min(SCALINGS, key=error)
+    return min(among, key=error)

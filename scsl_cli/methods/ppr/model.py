@@ -1,6 +1,6 @@
-"""The PPR estimator, which turns the views' `posteriors` into embeddings for one rule."""
+"""The PPR estimator. It embeds by the views' `posteriors`, or for pairs by their `partners`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,7 +9,6 @@ from scipy import linalg
 from scipy.linalg import block_diag
 
 from scsl_cli.common.arrays import Array, Matrix
-from scsl_cli.common.errors import InputError
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import Count, Seed
 from scsl_cli.methods.adaptive import AdaptiveMethod
@@ -23,7 +22,10 @@ from scsl_cli.methods.parameters import (
     seed_parameter,
 )
 from scsl_cli.methods.ppr.calibration import probabilities
-from scsl_cli.methods.ppr.posteriors import Embedding, Posteriors, shared_posteriors
+from scsl_cli.methods.ppr.kernel_ridge import Scaling
+from scsl_cli.methods.ppr.partners import PartnerSettings, bank_of, fit_partners
+from scsl_cli.methods.ppr.posteriors import Posteriors, shared_posteriors
+from scsl_cli.methods.ppr.predictors import Embedding
 from scsl_cli.methods.ppr.storage import as_arrays, from_arrays, plain_arrays
 from scsl_cli.numerics.linalg import leading_eigenpairs, ridged
 from scsl_cli.numerics.steps import Affine, Mapped
@@ -46,18 +48,6 @@ def landmarks_parameter() -> Any:
     )
 
 
-def label_rule(method: str, written: Any) -> Relevance:
-    """Return the rule that a method was given, and refuse one that is not on labels."""
-    rule = Relevance.parse(written)
-    if rule.kind == "pair":
-        raise InputError(
-            f"{method} predicts labels, and under relevance: pair they do not count. Choose a "
-            f"method that learns from pairs, such as cca, or give the {method} row its own rule "
-            "to rank for, such as relevance: any."
-        )
-    return rule
-
-
 @estimator
 class PPR(AdaptiveMethod):
     """PPR ranks items by their predicted probability of relevance to the query.
@@ -71,8 +61,17 @@ class PPR(AdaptiveMethod):
     probability of relevance. Here c is the pair's cosine under a kernel CCA, which puts the closer
     match first among items that are about equally likely. Its weight ε is at most `closeness`.
 
+    It estimates how many of the training labels are wrong, and learns from the probable true ones.
+    It also learns from items that lack their labels or a view.
+
+    Under `relevance: pair`, or without labels, it ranks by the probability that an item is the
+    query's partner. That is an inverted softmax over a bank of training queries, as under
+    `hubness: bank`. Its cosines join those of a kernel CCA and of a contrastive map.
+
     Cost: each view takes four or five Cholesky factorisations of a kernel matrix of at most m × m,
-    and embedding an item takes its values under two kernels.
+    and twice as many where labels are wrong or missing. Embedding an item takes its values under
+    two kernels. For pairs, each view takes one eigendecomposition of that size, and the contrastive
+    map 600 steps on 500 items each.
 
     This is the project's own method. It builds on semantic matching (Rasiwasia, Costa Pereira,
     Coviello, Doyle, Lanckriet, Levy and Vasconcelos, "A new approach to cross-modal multimedia
@@ -100,7 +99,9 @@ class PPR(AdaptiveMethod):
     builds_on = ("robertson1977probability",)
     two_views_only = False
     effort = FRUGAL
-    gives_probabilities = True
+    labels_optional = True
+    takes_unlabelled = True
+    takes_missing_views = True
     shares_work = False
     similarity = "dot"
 
@@ -122,8 +123,47 @@ class PPR(AdaptiveMethod):
     seed: Seed = seed_parameter("the samples of items")
 
     def learn(self, data: TrainingSet) -> list[View]:
-        rule = label_rule(self.name, self.relevance)
-        posteriors = shared_posteriors(data, self.landmarks, self.seed)
+        rule = Relevance.parse(self.relevance)
+        if rule.needs_labels and data.label_view.width:
+            self._learn_labels(shared_posteriors(data, self.landmarks, self.seed), rule)
+            return data.views
+        return self._learn_pairs(data.paired())
+
+    def embed_rows(self, view: int, rows: Mapped, role: Role) -> Matrix:
+        if self.bank_:
+            return self.bank_.extended(super().embed_rows(view, rows, role), view, role)
+        rows = Mapped(rows.raw, (*rows.steps, self.embeddings_[view]))
+        return super().embed_rows(view, rows, role)
+
+    @property
+    def has_roles(self) -> bool:
+        return True
+
+    @property
+    def gives_probabilities(self) -> bool:  # type: ignore[override]
+        return getattr(self, "bank_", None) is None
+
+    def idle_parameters(self) -> dict[str, str]:
+        is_for_pairs = not Relevance.parse(self.relevance).needs_labels
+        return {"closeness": "the rule is pair"} if is_for_pairs else {}
+
+    def get_state(self) -> dict[str, Array]:
+        name, part = ("bank", self.bank_) if self.bank_ else ("embeddings", self.embeddings_)
+        return super().get_state() | as_arrays(name, part)
+
+    def set_state(self, state: Mapping[str, Array]) -> None:
+        super().set_state(plain_arrays(state))
+        self.bank_ = from_arrays("bank", state) if "bank.type" in state else None
+        self.embeddings_ = () if self.bank_ else from_arrays("embeddings", state)
+
+    def _learn_pairs(self, data: TrainingSet) -> list[View]:
+        dim = max(self.dim - len(data.views), 1)  # the bank adds one for each view
+        views, scalings = fit_partners(data, dim, self.landmarks, self.seed, PartnerSettings())
+        self.bank_ = bank_of(data, views)
+        self._report(scalings, dim=views[0].width + len(views), relevance="pair")
+        return views
+
+    def _learn_labels(self, posteriors: Posteriors, rule: Relevance) -> None:
         sets, space = posteriors.known.sets, posteriors.space
         weight = self.closeness * space.reliability**2
         close_dim = self._closeness_dimensions(posteriors) if weight else 0
@@ -140,22 +180,14 @@ class PPR(AdaptiveMethod):
         )
         scoring = block_diag((1 - weight) * relevant, weight * np.eye(close_dim))
         self.query_chain_ = (Affine(np.zeros(len(scoring)), scoring),)
-        self.label_sets_ = sets
-        self.effective_params_["kernels"] = [f"{', '.join(s)}; rbf" for s in posteriors.scalings]
-        self.effective_params_["dim"] = len(scoring)
-        self.effective_params_["closeness_weight"] = round(weight, 4)
-        return data.views
+        self.label_sets_, self.bank_ = sets, None
+        scalings = (fit.scaling for fit in posteriors.fits)
+        self._report(scalings, dim=len(scoring), closeness_weight=round(weight, 4))
+        self.effective_params_ |= posteriors.findings
 
-    def embed_rows(self, view: int, rows: Mapped, role: Role) -> Matrix:
-        rows = Mapped(rows.raw, (*rows.steps, self.embeddings_[view]))
-        return super().embed_rows(view, rows, role)
-
-    def get_state(self) -> dict[str, Array]:
-        return super().get_state() | as_arrays("embeddings", self.embeddings_)
-
-    def set_state(self, state: Mapping[str, Array]) -> None:
-        super().set_state(plain_arrays(state))
-        self.embeddings_ = from_arrays("embeddings", state)
+    def _report(self, scalings: Iterable[Scaling], **used: Any) -> None:
+        kernels = [f"{', '.join(scaling)}; rbf" for scaling in scalings]
+        self.effective_params_ |= {"kernels": kernels, **used}
 
     def _closeness_dimensions(self, posteriors: Posteriors) -> int:
         """Return how many of the `dim` dimensions go to closeness."""

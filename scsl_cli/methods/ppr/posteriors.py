@@ -1,134 +1,29 @@
 """What PPR and its codes both start from: each view's probabilities over the label sets.
 
-`fit_posteriors` gives each view several predictors of the labels: two kernel regressions and, for a
-sparse view, `Cues`. It calibrates them on held-out predictions, and fits the kernel CCA that
-measures closeness.
+`fit_posteriors` regresses the labels on each view. If the held-out predictions show that labels are
+wrong, or some rows have none, it infers the true ones and regresses on those. It then calibrates
+the predictions, and fits the kernel CCA that measures closeness.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
-from scipy import linalg
-from scipy.special import logit
-from sklearn.utils.extmath import randomized_svd
 
-from scsl_cli.common.arrays import Array, Indices, Matrix, Vector
+from scsl_cli.common.arrays import Array, Indices, Labels, Matrix
 from scsl_cli.common.errors import InputError
-from scsl_cli.methods.ppr.calibration import Calibration, KnownSets, calibrate, probabilities
-from scsl_cli.methods.ppr.kernel_ridge import HeldOut, choose_scaling, half_standardized, scaled
-from scsl_cli.methods.ppr.teaching import taught_ridge, taught_targets
-from scsl_cli.numerics.kernels import draw_rows
+from scsl_cli.methods.ppr import predictors
+from scsl_cli.methods.ppr.calibration import KnownSets, best_blend, blended, calibrate
+from scsl_cli.methods.ppr.closeness import SharedSpace
+from scsl_cli.methods.ppr.kernel_ridge import HeldOut, shuffled_items
+from scsl_cli.methods.ppr.noise import NoiseModel, fit_noise
+from scsl_cli.methods.ppr.predictors import Predictor, PredictorSettings, ViewFit, fit_views
 from scsl_cli.numerics.linalg import require_matrix
-from scsl_cli.numerics.steps import Affine, Step, UnitLength
 from scsl_cli.numerics.training import TrainingSet, float_labels
 from scsl_cli.numerics.view import View
 
-HELD_OUT_ROWS = 5000
-FULLY_TAUGHT_ROWS = 3000
-SECOND_WIDTH = 0.3
 SOLVER_HISTORY = 10  # past steps that L-BFGS holds, each as large as the weights
-
-SPARSE_DENSITY = 0.1
-PRIOR_ROWS = 2  # a feature's rates are drawn towards the labels' own by this many imagined rows
-SHARPNESS = 8  # the power whose mean stands for the largest rate
-ODDS_SCALE = 0.25  # brings summed log odds to about the range of the other predictions
-CUE_FOLDS = 10
-
-COMPONENTS = 128
-MOST_DIRECTIONS = 32
-CLOSENESS_FOLDS = 5
-NEGLIGIBLE = 1e-8  # of a kernel, whose values are at most 1
-
-
-@dataclass(frozen=True)
-class PredictorSettings:
-    """Which predictors a view gets. Only the ablation departs from the defaults.
-
-    Attributes:
-        ridges: Of the regressions on the first kernel, under the view's best scaling.
-        second_ridges: Of those on a narrower kernel of the half-standardised view.
-        cues: Whether a sparse view's single features predict too.
-        teaching: The share of a view's targets that is the other views' held-out predictions.
-    """
-
-    ridges: tuple[float, ...] = (0.1, 1.0, 10.0)
-    second_ridges: tuple[float, ...] = (1.0,)
-    cues: bool = True
-    teaching: float = 0.4
-
-
-@dataclass(frozen=True, eq=False)
-class Predictor:
-    """One view's model.
-
-    Attributes:
-        kernel: The steps from the view's rows to the values of its first kernel.
-        regression: From those values to predictions of the labels.
-        components: From the same values to the kernel's leading components.
-        others: Chains of steps from the view's rows to more predictions.
-        calibration: From all the predictions to the logits of the label sets.
-    """
-
-    kernel: tuple[Step, ...]
-    regression: Affine
-    components: Affine
-    others: tuple[tuple[Step, ...], ...]
-    calibration: Calibration
-
-    def __call__(self, rows: Matrix) -> tuple[Matrix, Matrix]:
-        """Return the logits of the label sets, and the kernel components."""
-        rows = np.asarray(rows, dtype=np.float64)
-        values = _through(self.kernel, rows)
-        predictions = [self.regression(values), *(_through(chain, rows) for chain in self.others)]
-        return self.calibration(np.hstack(predictions)), self.components(values)
-
-
-@dataclass(frozen=True, eq=False)
-class Embedding:
-    """The step from a view's rows to their set probabilities, then their unit closeness vectors.
-
-    Attributes:
-        predictor: The view's model.
-        basis: Shortens the probabilities. A vector stands for a diagonal matrix.
-        directions: From the kernel components to the space that the views share.
-    """
-
-    predictor: Predictor
-    basis: Matrix
-    directions: Matrix
-
-    def __call__(self, rows: Matrix) -> Matrix:
-        logits, components = self.predictor(rows)
-        shortening = Affine(np.zeros(len(self.basis)), self.basis)
-        shortened = shortening.linear(probabilities(logits))
-        return np.hstack([shortened, UnitLength()(components @ self.directions)])
-
-
-@dataclass(frozen=True, eq=False)
-class SharedSpace:
-    """Where the views of one item lie close together.
-
-    Attributes:
-        directions: For each view, from its kernel components to the space; the best come first.
-        reliability: The mean cosine between the views of an item that the fit did not see.
-    """
-
-    directions: list[Matrix]
-    reliability: float
-
-    @classmethod
-    def from_components(cls, components: Sequence[Matrix], held: HeldOut) -> "SharedSpace":
-        """Fit a multiset CCA to each view's kernel components, and test it on one fold."""
-        unseen = held.folds(CLOSENESS_FOLDS) == 0
-        trial = _canonical_directions([rows[~unseen] for rows in components])
-        embedded = [
-            UnitLength()(rows[unseen] @ directions)
-            for rows, directions in zip(components, trial, strict=True)
-        ]
-        cosines = [np.sum(a * b, axis=1) for a, b in combinations(embedded, 2)]
-        return cls(_canonical_directions(components), max(float(np.mean(cosines)), 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,22 +33,29 @@ class Posteriors:
     Attributes:
         known: The label sets.
         predictors: One for each view.
-        scalings: The one chosen for each view.
-        held: The held-out rows.
-        predictions: For each view, what its calibration takes for those rows.
+        fits: What each one's calibration takes for the held-out rows.
         space: Compares the views' kernel components.
+        labels: The training rows' labels, as given or else the likeliest.
+        noise_rate: The share of the given labels that seem to be noise, or 0.
     """
 
     known: KnownSets
     predictors: tuple[Predictor, ...]
-    scalings: list[tuple[str, ...]]
-    held: HeldOut
-    predictions: list[Matrix]
+    fits: list[ViewFit]
     space: SharedSpace
+    labels: Labels
+    noise_rate: float = 0
 
-    def held_out_logits(self, view: int) -> Matrix:
-        """Return the logits of the label sets for one view's held-out rows."""
-        return self.predictors[view].calibration(self.predictions[view])
+    @property
+    def findings(self) -> dict[str, float]:
+        """What a model reports of them, beside its parameters."""
+        return {"noise_rate": round(self.noise_rate, 2)} if self.noise_rate else {}
+
+    def held_out_logits(self, view: int, rows: Indices | None = None) -> Matrix:
+        """Return the logits of the label sets for one view's held-out rows, or for these."""
+        fit = self.fits[view]
+        predictions = fit.predictions if rows is None else fit.predictions[fit.at(rows)]
+        return self.predictors[view].calibration(predictions)
 
 
 def shared_posteriors(data: TrainingSet, landmarks: int, seed: int) -> Posteriors:
@@ -168,149 +70,79 @@ def fit_posteriors(
     data: TrainingSet, landmarks: int, seed: int, settings: PredictorSettings
 ) -> Posteriors:
     """Fit and calibrate every view's predictors."""
-    known = KnownSets.from_training_set(data)
-    landmark_rows = draw_rows(data.size, landmarks, seed)
-    is_exact = len(landmark_rows) == data.size
-    held = HeldOut.drawn(data.item_groups, data.size if is_exact else HELD_OUT_ROWS, seed + 1)
-    if len(known.sets) < 2 or held.items.max() < 1:
+    rows = np.flatnonzero(data.labelled_mask)
+    labelled = data if len(rows) == data.size else data.only(rows)
+    _require_something_to_learn(labelled)
+
+    def fit(own: TrainingSet, targets: Matrix | None = None) -> list[ViewFit]:
+        targets = float_labels(own.labels) if targets is None else targets
+        return fit_views(own, targets, landmarks, seed, settings)
+
+    fits = fit(labelled)
+    # These rows have held-out predictions in every view.
+    sample = HeldOut.drawn(labelled.item_groups, predictors.HELD_OUT_ROWS, seed + 1).rows
+    noise = _noise_in(labelled, fits, sample) if settings.relabels else None
+    if noise is None or (noise.is_clean and labelled is data):
+        return _calibrated(labelled, fits, seed)
+
+    if len(sample) < labelled.size:  # no row may be judged by a model that has seen its labels
+        labelled, rows = labelled.only(sample), rows[sample]
+        fits = fit(labelled)
+        noise = _noise_in(labelled, fits, np.arange(labelled.size))
+    evidence = _evidence(data, [replace(own, rows=rows[own.rows]) for own in fits])
+    expected, drawn = noise.relabel(evidence, float_labels(data.labels), data.labelled_mask, seed)
+    inferred = replace(data, label_view=View(drawn), labelled=None)
+    posteriors = _calibrated(inferred, fit(inferred, expected), seed)
+    rate = 0 if noise.is_clean else noise.rate
+    return replace(posteriors, labels=noise.given.likeliest(expected), noise_rate=rate)
+
+
+def held_in_every_view(fits: Sequence[ViewFit]) -> Indices:
+    """Return the training rows that have a held-out prediction from each view."""
+    return reduce(np.intersect1d, [fit.rows for fit in fits])
+
+
+def _require_something_to_learn(labelled: TrainingSet) -> None:
+    for view in range(len(labelled.views)):
+        if len(np.unique(labelled.item_groups[labelled.rows_with(view)])) < 2:
+            raise InputError("nothing can be learnt: each view needs two items with labels.")
+    if len(labelled.label_sets.sets) < 2:
         raise InputError("nothing can be learnt: the labels are the same for all items.")
     # The calibration's labels × labels weights come last, after minutes of work on so many labels.
-    count = data.label_view.width
+    count = labelled.label_view.width
     require_matrix(f"PPR with {count:,} labels", SOLVER_HISTORY * count**2, "Keep fewer labels.")
 
-    labels = float_labels(data.labels)
-    views = [View(view) for view in data.views]  # their steps then leave out the preprocessing
-    scalings = [choose_scaling(view, labels, data.item_groups, seed) for view in views]
-    scaled_views = list(map(scaled, views, scalings))
-    # Teaching needs every row to be held out. It fades before that ends, so that no curve bends.
-    teaching = np.interp(data.size, [FULLY_TAUGHT_ROWS, HELD_OUT_ROWS], [settings.teaching, 0])
-    targets = taught_targets(scaled_views, labels, landmark_rows, held, float(teaching))
 
-    fitting = _Fitting(labels, known, landmark_rows, held, seed, settings)
-    fits = map(fitting.predictor, views, scaled_views, targets)
-    predictors, predictions, components = zip(*fits, strict=True)
-    space = SharedSpace.from_components(components, held)
-    return Posteriors(known, predictors, scalings, held, list(predictions), space)
+def _noise_in(data: TrainingSet, fits: Sequence[ViewFit], rows: Indices) -> NoiseModel:
+    """Fit the noise model to these held-out rows, with each item counted once."""
+    rows = rows[np.unique(data.item_groups[rows], return_index=True)[1]]
+    evidence = _evidence(data, fits, only_held_out=True)
+    return fit_noise(evidence[:, rows], float_labels(data.labels[rows]))
 
 
-@dataclass(frozen=True, eq=False)
-class _Fitting:
-    """What the fits of all views have in common."""
-
-    labels: Matrix
-    known: KnownSets
-    landmarks: Indices
-    held: HeldOut
-    seed: int
-    settings: PredictorSettings
-
-    def predictor(
-        self, view: View, scaled_view: View, targets: Array
-    ) -> tuple[Predictor, Matrix, Matrix]:
-        """Return a view's model, and the predictions and kernel components of held-out rows."""
-        others, other_predictions = self._other_predictors(view, targets)
-        fit = taught_ridge(scaled_view, targets, self.settings.ridges, self.landmarks, self.held)
-        to_components, components = kernel_components(fit.sample, self.seed)
-        predictions = np.hstack([fit.held_out, *other_predictions])
-
-        truth = self.known.of_row[self.held.rows]
-        calibration = calibrate(predictions[truth >= 0], truth[truth >= 0], self.known)
-        predictor = Predictor(fit.features, fit.regression, to_components, others, calibration)
-        return predictor, predictions, components
-
-    def _other_predictors(
-        self, view: View, targets: Array
-    ) -> tuple[tuple[tuple[Step, ...], ...], list[Matrix]]:
-        """Return the chains of the second kernel and the cues, and their held-out predictions."""
-        chains: list[tuple[Step, ...]] = []
-        predictions = []
-        if self.settings.second_ridges:
-            rescaled, ridges = half_standardized(view), self.settings.second_ridges
-            # On many rows the kernels are most of the cost, and this one matters less.
-            landmarks = self.landmarks if len(self.landmarks) == view.size else self.landmarks[::2]
-            fit = taught_ridge(rescaled, targets, ridges, landmarks, self.held, SECOND_WIDTH)
-            chains.append((*fit.features, fit.regression))
-            predictions.append(fit.held_out)
-        if self.settings.cues and (found := fit_cues(view, self.labels, self.held)):
-            cues, held_out = found
-            chains.append((cues,))
-            predictions.append(held_out)
-        return tuple(chains), predictions
+def _evidence(data: TrainingSet, fits: Sequence[ViewFit], only_held_out: bool = False) -> Array:
+    """Return views × rows × labels: each view's blended predictions, centred, or else zeros."""
+    evidence = np.zeros((len(fits), *data.labels.shape))
+    for number, (view, fit) in enumerate(zip(data.views, fits, strict=True)):
+        blend, _ = best_blend(fit.predictions, data.labels[fit.rows])
+        held_out = blended(fit.predictions, blend)
+        rows = data.rows_with(number)
+        for block in () if only_held_out else view.blocks:
+            predictions, _ = fit.regressions.predict(view[block])
+            evidence[number, rows[block]] = blended(predictions, blend) - held_out.mean(axis=0)
+        evidence[number, fit.rows] = held_out - held_out.mean(axis=0)
+    return evidence
 
 
-@dataclass(frozen=True, eq=False)
-class Cues:
-    """Predicts each label twice: by the strongest feature present, and by all, as naive Bayes does.
+def _calibrated(data: TrainingSet, fits: list[ViewFit], seed: int) -> Posteriors:
+    known = KnownSets.from_training_set(data)
 
-    A kernel spreads its trust over all of an item's tags, but often one tag settles a label alone.
+    def predictor(fit: ViewFit) -> Predictor:
+        truth = known.of_row[fit.rows]
+        calibration = calibrate(fit.predictions[truth >= 0], truth[truth >= 0], known)
+        return Predictor(**vars(fit.regressions), calibration=calibration)
 
-    Attributes:
-        rates: Features × labels: the share of the rows with the feature that have the label.
-        prior: The share of all rows that have each label.
-    """
-
-    rates: Matrix
-    prior: Vector
-
-    @classmethod
-    def from_counts(cls, together: Matrix, occurrences: Vector, prior: Vector) -> "Cues":
-        return cls((together + PRIOR_ROWS * prior) / (occurrences[:, None] + PRIOR_ROWS), prior)
-
-    def __call__(self, rows: Matrix) -> Matrix:
-        present = (rows != 0).astype(np.float64)
-        gains = np.maximum(self.rates - self.prior, 0)
-        strongest = (present @ gains**SHARPNESS) ** (1 / SHARPNESS)
-        log_odds = present @ (logit(self.rates) - logit(self.prior))
-        counts = np.maximum(present.sum(axis=1, keepdims=True), 1)
-        return np.hstack([strongest, ODDS_SCALE * log_odds / np.sqrt(counts)])
-
-
-def fit_cues(view: View, labels: Matrix, held: HeldOut) -> tuple[Cues, Matrix] | None:
-    """Return a sparse view's cues and their cross-validated predictions; None for a dense one."""
-    present = view.sample(held.rows) != 0
-    if present.mean() > SPARSE_DENSITY:
-        return None
-    prior = (labels.sum(axis=0) + 0.5) / (len(labels) + 1)
-    together, occurrences = np.zeros((view.width, labels.shape[1])), np.zeros(view.width)
-    for block in view.blocks:
-        in_block = view[block] != 0
-        together += in_block.T @ labels[block]
-        occurrences += in_block.sum(axis=0)
-
-    predictions = np.empty((len(held.rows), 2 * labels.shape[1]))
-    for fold in range(CUE_FOLDS):
-        in_fold = held.folds(CUE_FOLDS) == fold
-        rows, their_labels = present[in_fold], labels[held.rows[in_fold]]
-        others = together - rows.T @ their_labels, occurrences - rows.sum(axis=0)
-        predictions[in_fold] = Cues.from_counts(*others, prior)(rows)
-    return Cues.from_counts(together, occurrences, prior), predictions
-
-
-def kernel_components(sample: Matrix, seed: int) -> tuple[Affine, Matrix]:
-    """Return the map from a kernel's values to its leading components, and the sample's own.
-
-    They are whitened under a ridge, which keeps the weak ones from correlating by chance.
-    """
-    mean = sample.mean(axis=0)
-    centred = sample - mean
-    _, strengths, axes = randomized_svd(
-        centred, min(COMPONENTS, *sample.shape), n_iter=1, random_state=seed
-    )
-    strengths = np.maximum(strengths, NEGLIGIBLE)
-    weights = axes.T / np.sqrt(strengths * (strengths + strengths.mean()))
-    return Affine(mean, weights), centred @ weights
-
-
-def _canonical_directions(components: Sequence[Matrix]) -> list[Matrix]:
-    """Return each view's directions of the largest covariance with the others, weighted by it."""
-    joined = np.hstack(components)
-    between = joined.T @ joined - linalg.block_diag(*(rows.T @ rows for rows in components))
-    covariances, vectors = np.linalg.eigh(between)
-    weighted = (vectors * np.maximum(covariances, 0))[:, ::-1][:, :MOST_DIRECTIONS]
-    return np.split(weighted, np.cumsum([rows.shape[1] for rows in components])[:-1])
-
-
-def _through(steps: Sequence[Step], rows: Matrix) -> Matrix:
-    for step in steps:
-        rows = step(rows)
-    return rows
+    paired = held_in_every_view(fits)
+    items = shuffled_items(data.item_groups, seed + 1)[paired]
+    space = SharedSpace.from_components([fit.components[fit.at(paired)] for fit in fits], items)
+    return Posteriors(known, tuple(map(predictor, fits)), fits, space, data.labels)

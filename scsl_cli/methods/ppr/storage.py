@@ -8,13 +8,23 @@ import numpy as np
 
 from scsl_cli.common.arrays import Array
 from scsl_cli.common.errors import InputError
+from scsl_cli.methods.hubness import QueryBank
 from scsl_cli.methods.ppr.calibration import Calibration
 from scsl_cli.methods.ppr.codes import ItemCoder, QueryCoder, SampleGallery
-from scsl_cli.methods.ppr.posteriors import Cues, Embedding, Predictor
+from scsl_cli.methods.ppr.predictors import Cues, Embedding, Predictor
 from scsl_cli.numerics.steps import STEP_TYPES
 
 # The names of these classes and of their fields are part of the model file format.
-_OWN_TYPES = (Calibration, Cues, Embedding, ItemCoder, Predictor, QueryCoder, SampleGallery)
+_OWN_TYPES = (
+    Calibration,
+    Cues,
+    Embedding,
+    ItemCoder,
+    Predictor,
+    QueryBank,
+    QueryCoder,
+    SampleGallery,
+)
 PART_TYPES = STEP_TYPES | {part.__name__: part for part in _OWN_TYPES}
 
 

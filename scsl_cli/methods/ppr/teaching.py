@@ -7,7 +7,7 @@ rows therefore has targets of its own, from teachers that never saw that fold's 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,22 +20,49 @@ FOLDS = 5
 TEACHING_RIDGE = 1.0
 
 
-def taught_targets(
-    views: Sequence[View], labels: Matrix, landmarks: Indices, held: HeldOut, share: float
-) -> list[Array]:
+@dataclass(frozen=True, eq=False)
+class ViewRows:
+    """One view's training rows.
+
+    Attributes:
+        rows: Their indices in the training set.
+        landmarks: Those that its kernels are built on.
+        held: Those that get held-out predictions. An item has the same fold in every view.
+    """
+
+    view: View
+    rows: Indices
+    landmarks: Indices
+    held: HeldOut
+
+
+def taught_targets(parts: Sequence[ViewRows], labels: Matrix, share: float) -> list[Array]:
     """Return each view's targets, as rows × folds × labels. Without teaching there is one fold.
 
-    `share` of a target is the other views' prediction. If it is not 0, every row must be held out.
+    `share` of a target is the other views' prediction, if the row has another view. Unless `share`
+    is 0, every row must be held out.
     """
     if not share:
-        return [labels[:, None]] * len(views)
-    hidden = np.stack([_hiding(labels, held.folds(FOLDS) == fold) for fold in range(FOLDS)], axis=1)
+        return [labels[part.rows, None] for part in parts]
+    opinions = [_opinions(part, labels[part.rows]) for part in parts]
+    total, teachers = np.zeros((len(labels), FOLDS, labels.shape[1])), np.zeros((len(labels), 1, 1))
+    for part, own in zip(parts, opinions, strict=True):
+        total[part.rows] += own
+        teachers[part.rows] += 1
+    targets = []
+    for part, own in zip(parts, opinions, strict=True):
+        given, others = labels[part.rows, None], teachers[part.rows] - 1
+        targets.append(given + share * (total[part.rows] - own - others * given) / others.clip(1))
+    return targets
+
+
+def _opinions(part: ViewRows, labels: Matrix) -> Array:
+    """Return a view's held-out predictions, rows × folds × labels, without each fold's labels."""
+    folds = part.held.folds(FOLDS)
+    hidden = np.stack([_hiding(labels, folds == fold) for fold in range(FOLDS)], axis=1)
     side_by_side = hidden.reshape(len(labels), -1)
-    fits = (kernel_ridge(view, side_by_side, [TEACHING_RIDGE], landmarks, held) for view in views)
-    opinions = [fit.held_out.reshape(hidden.shape) for fit in fits]
-    total = np.sum(opinions, axis=0)
-    of_others = [(total - own) / (len(opinions) - 1) for own in opinions]
-    return [(1 - share) * labels[:, None] + share * opinion for opinion in of_others]
+    fit = kernel_ridge(part.view, side_by_side, [TEACHING_RIDGE], part.landmarks, part.held)
+    return fit.held_out.reshape(hidden.shape)
 
 
 def _hiding(labels: Matrix, is_hidden: Array) -> Matrix:
@@ -43,6 +70,8 @@ def _hiding(labels: Matrix, is_hidden: Array) -> Matrix:
 
     The mean itself stays as it was, since a fall in it would tell which labels were hidden.
     """
+    if is_hidden.all():
+        return np.broadcast_to(labels.mean(axis=0), labels.shape)
     excess = (labels - labels[~is_hidden].mean(axis=0)) / np.mean(~is_hidden)
     return labels.mean(axis=0) + np.where(is_hidden[:, None], 0, excess)
 

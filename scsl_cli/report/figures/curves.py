@@ -209,7 +209,7 @@ class RunCharts:
                 series.append(self.series(next(iter(rows.values())), hidden, x, *y))
             if (chance := run.chance_metrics.get(metric, {}).get(direction)) is not None:
                 series += self.chance(x, [chance * unit.factor] * len(x))
-            spacing: Spacing = "linear" if key in STUDIES else "even"
+            spacing: Spacing = "linear" if key in STUDIES and key != "noise_kind" else "even"
             heading = "" if metric == "rsum" else self.names.direction(direction)
             return Panel(heading, self.names.parameter(key), title + unit.suffix, series, spacing)
 
@@ -231,6 +231,8 @@ class RunCharts:
             return Panel(title, history.step, "objective", [series], spacing)
 
         panels = [panel("", history.values)]
+        if history.curves:  # each has a panel, as their scales may differ
+            panels = [replace(panel(*curve), y_label="value") for curve in history.curves.items()]
         remarks: list[Words] = []
         if history.start == 0:
             remarks.append(f"{history.step.capitalize()} 0 is the initial point.")

@@ -10,9 +10,16 @@ from textwrap import shorten
 from scsl_cli.common.feedback import kind_of
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import settings_text
+from scsl_cli.config.schema import STUDIES
 from scsl_cli.datasets.collection import SUBSETS
 from scsl_cli.report.naming import Names, metric_title, scored_on
-from scsl_cli.report.reading import capped_values, conditions_of, has_codes, matches_pairs
+from scsl_cli.report.reading import (
+    capped_values,
+    conditions_of,
+    has_codes,
+    matches_pairs,
+    variant_keys,
+)
 from scsl_cli.report.tables.pivot import NO_VALUE, Pivot
 from scsl_cli.report.tables.table import CAPPED, DAGGER, Number, Table
 from scsl_cli.report.text import (
@@ -42,8 +49,18 @@ DATABASE_MODES = {
 }
 _TRAINING = {
     "label_noise": "{} of the training rows have wrong labels",
+    "pair_noise": "{} of the paired training rows have their last view shuffled",
+    "paired_share": "only {} of the training rows keep every view",
     "label_share": "only {} of the training rows keep their labels",
     "row_share": "only {} of the training rows are used",
+}
+# Under these, a row that gets noise may keep its labels.
+_OF_NOISE_KIND = "{} of the training rows get label noise"
+NOISE_KINDS = {
+    "other": "a row gets another row's labels",
+    "symmetric": "a row's labels are drawn evenly from all",
+    "asymmetric": "half of the classes are each mapped to one of the others",
+    "swap-one": "one of a row's labels is swapped for another",
 }
 
 
@@ -61,6 +78,7 @@ def table_notes(pivot: Pivot, grid: Table) -> list[Words]:
         yield from (line for line in run.notes if kind_of(line) not in elsewhere)
         if not pivot.settings.std and run.repeats > 1:
             yield f"Means of {run.repeats} repeats, each with another {run.vary}."
+        yield from (phrase(text, ".") for text in training_item_sentences(run, names))
         yield from _capped_notes(run, names)
         yield from row_notes(run, names, about_tuning=False)
         for row in (row for row in run.results if row.error):
@@ -132,6 +150,8 @@ def _data_notes(run: Results) -> Iterator[Words]:
         yield f"Scored on {scored_on(run)} of the training split; the test split is unused."
     else:
         yield f"{search_text(run)}."
+    if run.dataset.unseen_classes:
+        yield f"{unseen_text(run)}."
     yield f"{relevance_text(run)}."
     if run.sweep and run.sweep.on == "test":
         advice = "Scored on the test split, as in the paper. To choose a value, use --on folds."
@@ -253,6 +273,36 @@ def divisor_text(divisor: str) -> str:
 
 def training_text(run: Results) -> str:
     """Say how the config's `training` block changes what every row learns from."""
-    shares = (run.training or {}).items()
-    text = "; ".join(_TRAINING[key].format(f"{share * 100:g}%") for key, share in shares)
+    training = dict(run.training or {})
+    kind, wording = training.pop("noise_kind", None), dict(_TRAINING)
+    if kind or "noise_kind" in (*variant_keys([run]), *(run.sweep.values if run.sweep else ())):
+        wording["label_noise"] = _OF_NOISE_KIND
+    clauses = [wording[key].format(f"{float(share) * 100:g}%") for key, share in training.items()]
+    if kind:
+        clauses.append(f"label noise is {kind}: {NOISE_KINDS[str(kind)]}")
+    text = "; ".join(clauses)
     return text[:1].upper() + text[1:]
+
+
+def unseen_text(run: Results) -> str:
+    """Say which classes are tested without being trained on."""
+    when = " in the first repeat" if run.vary == "split" else ""
+    names = listed(run.dataset.unseen_classes or ())
+    return f"Queries and gallery are of classes that are never trained on{when}: {names}"
+
+
+def training_item_sentences(run: Results, names: Names) -> Iterator[Words]:
+    """Say how many training items each row got, wherever some lack a label or a view."""
+    by_study: dict[Words, dict[int, dict[Words, None]]] = {}
+    for row in (row for row in run.finished if row.training_items is not None):
+        values = (row.variant or {}) | (row.point or {})
+        study = names.settings({key: value for key, value in values.items() if key in STUDIES})
+        rows = by_study.setdefault(study, {}).setdefault(row.training_items or 0, {})
+        rows[names.row(row.name)] = None
+    for setting, by_count in by_study.items():
+        parts = [
+            phrase(f"{count:,} for ", listed(rows) if len(by_count) > 1 else "every row")
+            for count, rows in sorted(by_count.items(), reverse=True)
+        ]
+        at = phrase(" at ", setting) if str(setting) else ""
+        yield phrase("Training items used", at, ": ", joined("; ", parts))

@@ -175,7 +175,9 @@ def _metric_tables(
     """Yield one table of all the runs for scalar metrics, or else each run's own tables."""
     runs = [run for run in runs if set(metrics) & set(run.measured)]
     if scalar_metrics(metrics):
-        yield _scalar_table(Pivot(runs, metrics, settings, names))
+        for suffix, alike in _by_study(runs).items():
+            table = _scalar_table(Pivot(alike, metrics, settings, names))
+            yield replace(table, name=table.name + suffix)
         return
     for run in runs:
         tables: Iterable[Table] = ()
@@ -185,6 +187,17 @@ def _metric_tables(
             tables = [radius_table(run, settings, names)]
         for table in tables:
             yield replace(table, name=f"{run.dataset.name}-{table.name}") if is_joint else table
+
+
+def _by_study(runs: Sequence[Results]) -> dict[str, Sequence[Results]]:
+    """Return the runs of each table, by the end of its name. Separate studies each have one."""
+    parts = [run.by_study() for run in runs]
+    if all(len(own) < 2 for own in parts):
+        return {"": runs}
+    studies = dict.fromkeys(keys for own in parts for keys in own)
+    return {
+        "-by-".join(["", *keys]): [own[keys] for own in parts if keys in own] for keys in studies
+    }
 
 
 def _scalar_table(pivot: Pivot) -> Table:

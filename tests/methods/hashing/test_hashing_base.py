@@ -2,7 +2,6 @@
 
 import re
 import tracemalloc
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +13,8 @@ from scsl_cli import CMFH, DCH, LSSH, SCRATCH, SePH, load_model, mean_average_pr
 from scsl_cli.common import threads
 from scsl_cli.common.errors import InputError
 from scsl_cli.methods import hashing
-from scsl_cli.methods.adaptive import BY_TRUE_LABELS
 from scsl_cli.methods.base import Items
 from scsl_cli.methods.hashing import base
-from scsl_cli.methods.held_out import FRUGAL
 from scsl_cli.methods.model_files import save_model
 from scsl_cli.methods.parameters import parameters_of
 from scsl_cli.methods.registry import method_class
@@ -152,19 +149,6 @@ def test_only_fits_that_differ_in_the_mode_alone_share_their_work():
     assert second.effective_params_ == {"bits": 89} and second.notes_ == first.notes_ != []
     other = quick(batch, bits=100, seed=1).fit_shared(data, NAMES)
     assert not np.array_equal(other.projections_[0], first.projections_[0])
-
-
-@pytest.mark.parametrize("order", [1, -1])
-def test_rows_that_share_a_fit_keep_their_own_notes(order, monkeypatch):
-    monkeypatch.setattr(CMFH, "effort", FRUGAL)
-    data = replace(TrainingSet.from_arrays(VIEWS, LABELS[::-1]), true_labels=LABELS)
-    searching = CMFH(bits=4, max_iter=2)
-    values = searching.fit_shared(data.unshared(), NAMES).chosen_params()
-    told = CMFH(bits=4, max_iter=2, **values)
-    for model in [searching, told][::order]:
-        model.fit_shared(data, NAMES)
-    assert searching.projections_[0] is told.projections_[0]
-    assert (searching.notes_, told.notes_) == ([BY_TRUE_LABELS], [])
 
 
 def test_bits_have_a_limit():

@@ -57,6 +57,18 @@ def unended_line(path: Path) -> int | None:
         return next((n for n, line in enumerate(file, 1) if line[-1] not in "\r\n"), None)
 
 
+def line_of_empty_cells(path: Path) -> int | None:
+    """Return the number of the first line that has only separators, unless no text follows it."""
+    first = None
+    with open_text(path) as file:
+        for number, line in enumerate(file, 1):
+            if not line.strip(_PADDING):
+                first = first or (number if line.strip(" \r\n") else None)
+            elif first:
+                return first
+    return None
+
+
 def is_comment(text: str) -> bool:
     """Return whether text starts with #, and is not a spreadsheet's error such as #DIV/0!."""
     return text.startswith("#") and not re.match(r"#N/A|#[A-Z/0]+[!?]", text)

@@ -353,6 +353,8 @@ class _NumberParser:
                 return np.array(chosen, float)
             except ValueError:
                 pass
+        if len(chosen) > 1 and all(not cell or cell in cells.MISSING for cell in chosen):
+            return np.full(len(chosen), np.nan)  # as pandas and R write a row of NaN
         return np.array([self._number(row, column) for column in self.columns])
 
     def _note_commas(self, line: int, with_comma: list[str]) -> None:
