@@ -32,6 +32,6 @@ training:
   pair_noise: {each: [0, 0.2, 0.4, 0.6, 0.8]}
   paired_share: {each: [0.1, 0.3, 0.5, 1]}
   label_share: {each: [0.1, 0.25, 0.5, 1]}
-repeats: 3
+repeats: {count: 3}
 table: {columns: [average], digits: 3}
 figures: {draw: [variants], ours: ppr}

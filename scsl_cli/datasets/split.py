@@ -5,8 +5,7 @@ Equal ids do not settle that, since each split's ids may just count its rows.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
-from operator import and_
+from functools import cached_property
 
 import numpy as np
 
@@ -74,7 +73,7 @@ class Split:
     @property
     def paired(self) -> Array:
         """Which pairs have every view."""
-        return reduce(and_, self.present.values())
+        return np.column_stack(list(self.present.values())).min(axis=1)
 
     @property
     def repeats_rows(self) -> bool:
@@ -84,7 +83,7 @@ class Split:
     @property
     def labelled(self) -> Array:
         """Which pairs have a label."""
-        return self.labels.any(axis=1)
+        return self.labels.max(axis=1, initial=0) > 0
 
     @property
     def lacks_labels(self) -> bool:

@@ -98,12 +98,13 @@ def timed_fit(trial: Trial, plan: EvaluationPlan, alone: bool = False) -> TimedF
     seconds = perf_counter() - started
     if holder := embeddings_store(model):
         splits = {s: {view: data.items(s, view) for view in views} for s in ("test", plan.gallery)}
-        holder.store_embeddings(splits)
         if isinstance(model, Banked) and holder.reads_embeddings:
-            training = {view: data.items("train", view) for view in views}
+            splits["train"] = {view: data.items("train", view) for view in views}
             with about("hubness: bank needs the embeddings of the training items too"):
-                holder.store_embeddings(splits | {"train": training})
-            model.fill(training)
+                holder.store_embeddings(splits)
+            model.fill(splits["train"])
+        else:
+            holder.store_embeddings(splits)
     torch = sys.modules.get("torch")
     return TimedFit(model, seconds, str(torch.__version__) if torch else None)
 
@@ -144,4 +145,4 @@ def _on_few_items(trial: Trial, count: int) -> Iterator[None]:
     except (ValueError, ArithmeticError) as error:
         if not is_few:
             raise
-        raise InputError(f"{left}. On so few, {describe(error)}") from error
+        raise InputError(f"{describe(error).rstrip('.')} ({left}).") from error

@@ -47,7 +47,10 @@ class Sample:
         for direction, items in self.item_of_query.items():
             scores = np.mean([run[direction][str(metric)] for run in repeats], axis=0)
             values[direction] = linearised_means(scores, items, self.item_count)
-        return values | {AVERAGE: np.asarray(self._average(values, metric))}
+        # An item that lacks a view is a query in some directions only, and still counts.
+        is_scored = np.isfinite([values[direction] for direction in self.averaged]).sum(axis=0) > 0
+        widened = {name: _over_more_items(values[name], is_scored) for name in self.averaged}
+        return values | {AVERAGE: np.asarray(self._average(widened, metric))}
 
     def resampled(self, repeats: Repeats, metric: Metric, counts: Indices) -> Vector:
         """Return each direction's figure and the average, had each item been drawn so often."""
@@ -96,6 +99,12 @@ def linearised_means(scores: Vector, item_of_query: Indices, item_count: int) ->
     totals = np.bincount(item_of_query[counted], scores[counted], minlength=item_count)
     mean, usual = scores[counted].mean(), queries[queries > 0].mean()
     return np.where(queries > 0, mean + (totals - mean * queries) / usual, np.nan)
+
+
+def _over_more_items(values: Vector, is_wanted: Array) -> Vector:
+    """Return linearised means for more items, with the same mean. The new ones do not move it."""
+    mean, share = np.nanmean(values), np.mean(~np.isnan(values[is_wanted]))
+    return np.where(is_wanted, mean + np.nan_to_num(values - mean) / share, np.nan)
 
 
 def _columns(rows: list[Row], direction: str, by_item: ByItem) -> Matrix:

@@ -65,12 +65,7 @@ def test_mcca_and_mvda(scsl):
     assert found["mvda"]["average"] >= 0.86
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("params", "rsum"),
-    [({"dim": 128, "ridge": 1}, 300.4), ({"dim": 384, "ridge": 1, "power": 1}, 320.2)],
-)
-def test_cca_on_flickr8k(scsl, real_data, params, rsum):
+def rsum_on_flickr8k(scsl, real_data, row):
     file, source = real_data / "flickr8k/features.npz", {"kind": "arrays"}
     for split in ("train", "test"):
         source[split] = {
@@ -80,10 +75,25 @@ def test_cca_on_flickr8k(scsl, real_data, params, rsum):
     hits = ["hit@1", "hit@5", "hit@10"]
     evaluation = {"relevance": "pair", "metrics": hits}
     write_config(
-        source, "pairs.yaml", preprocess=["l2"], methods={"cca": params}, evaluation=evaluation
+        source, "pairs.yaml", preprocess=["l2"], methods={"row": row}, evaluation=evaluation
     )
-    metrics = scsl.rows("train -c pairs.yaml")["cca"]["metrics"]
-    assert 200 * sum(metrics[hit]["average"] for hit in hits) == pytest.approx(rsum, abs=1)
+    metrics = scsl.rows("train -c pairs.yaml")["row"]["metrics"]
+    return 200 * sum(metrics[hit]["average"] for hit in hits)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("params", "rsum"),
+    [({"dim": 128, "ridge": 1}, 300.4), ({"dim": 384, "ridge": 1, "power": 1}, 320.2)],
+)
+def test_cca_on_flickr8k(scsl, real_data, params, rsum):
+    found = rsum_on_flickr8k(scsl, real_data, {"method": "cca", **params})
+    assert found == pytest.approx(rsum, abs=1)
+
+
+@pytest.mark.slow
+def test_ppr_on_flickr8k(scsl, real_data):
+    assert rsum_on_flickr8k(scsl, real_data, {"method": "ppr"}) >= 369
 
 
 @pytest.mark.slow
@@ -113,3 +123,16 @@ def test_defaults_come_near_the_tuned_figures_on_wide_features(scsl):
     tuned = {"gmmfa": 0.702, "cmfh": 0.618, "lcmfh": 0.765, "dlfh": 0.746, "scm-seq": 0.700}
     found = scsl.maps("train -c sample.yaml -m", [",".join(tuned)])
     assert all(found[name]["average"] > figure - 0.03 for name, figure in tuned.items())
+
+
+def test_ppr_keeps_most_of_its_score_when_most_labels_are_wrong(scsl):
+    row = scsl.rows("train -c wiki -m ppr --set training.label_noise=0.72")["ppr"]
+    assert row["map"]["average"] >= 0.285
+    assert row["params"]["noise_rate"] == pytest.approx(0.8, abs=0.05)
+
+
+def test_a_published_file_with_missing_views(scsl, real_data):
+    scsl("inspect --write ngs.yaml", [real_data / "mat-files/NGs_Per0.1.mat"])
+    rows = scsl.rows("train -c ngs -m scsl,ppr --no-tune --set dataset.missing_views=true")
+    assert (rows["scsl"]["training_items"], rows["ppr"]["training_items"]) == (23, 250)
+    assert rows["ppr"]["map"]["average"] > 0.7

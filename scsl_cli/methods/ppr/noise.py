@@ -9,7 +9,7 @@ for each. The given labels y are the true ones, or at the rate r the work of som
 The weights and r are fitted by maximum likelihood for each kind, and the likeliest is taken.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -23,7 +23,8 @@ Kind = Literal["other", "symmetric", "swap-one"]
 """The labels of some other item; as many drawn evenly; or the true ones with one exchanged."""
 
 LEAST_RATE, START_RATE, MOST_RATE = 1e-6, 0.4, 0.95
-NOTABLE_GAIN = 2.5  # of the log likelihood
+# Gains of the log likelihood: by the evidence, without which no noise can be seen, and by noise.
+NOTABLE_EVIDENCE, NOTABLE_GAIN = 10.0, 2.5
 # The kinds that are tried, each with the least rate that is believed. Among classes, the kinds
 # hardly differ. Several labels that go together look like some noise of the kind `other`.
 KINDS_FOR_CLASSES: dict[Kind, float] = {"other": 0.1}
@@ -164,22 +165,25 @@ class GivenLabels:
 def fit_noise(evidence: Array, labels: Matrix) -> NoiseModel:
     """Return the likeliest model of these items' labels. It `is_clean` if they seem right.
 
-    Independent sigmoids cannot say how many labels a row tends to have, and some kinds of noise
-    can. So a kind is credited only with what it gains beyond its gain without any evidence.
+    Independent sigmoids cannot say which labels go together or how many there are, and a mixture
+    with noise can. So a kind is credited only with what it gains beyond its gain without evidence.
     """
-    given = GivenLabels(labels)
-    kinds = KINDS_FOR_CLASSES if given.are_classes else KINDS_FOR_SETS
-    clean_loss, best = _fit(evidence, given, "other", LEAST_RATE)
-    blind_loss, _ = _fit(evidence[:0], given, "other", LEAST_RATE)
+    given, (views, _, count) = GivenLabels(labels), evidence.shape
+    start = NoiseModel("other", LEAST_RATE, np.full(views, START_WEIGHT), np.zeros(count), given)
+
+    def with_gain(first: NoiseModel, most_rate: float) -> tuple[NoiseModel, float, float]:
+        """Return the fitted model, its loss, and how much the evidence lowers that."""
+        loss, model = _fit(first, evidence, most_rate)
+        blind_loss, _ = _fit(replace(model, weights=np.zeros(0)), evidence[:0], most_rate)
+        return model, loss, blind_loss - loss
+
+    best, clean_loss, clean_gain = with_gain(start, LEAST_RATE)
     best_gain = NOTABLE_GAIN
-    for kind, notable_rate in kinds.items():
-        loss, model = _fit(evidence, given, kind, MOST_RATE)
-        if model.rate > notable_rate:
-            gain = (clean_loss - loss) - (
-                blind_loss - _fit(evidence[:0], given, kind, MOST_RATE)[0]
-            )
-            if gain > best_gain:
-                best, best_gain = model, gain
+    for kind, least in (KINDS_FOR_CLASSES if given.are_classes else KINDS_FOR_SETS).items():
+        model, loss, gain = with_gain(replace(start, kind=kind, rate=START_RATE), MOST_RATE)
+        gain = min(gain - clean_gain, clean_loss - loss)
+        if model.rate > least and gain > best_gain and clean_gain > NOTABLE_EVIDENCE:
+            best, best_gain = model, gain
     return best
 
 
@@ -197,28 +201,25 @@ def penalised_loss(
     return float(shrinkage @ flat / 2 - log_likelihood.sum()), gradient + shrinkage
 
 
-def _fit(
-    evidence: Array, given: GivenLabels, kind: Kind, most_rate: float
-) -> tuple[float, NoiseModel]:
-    """Return the least loss under one kind of noise, and its model, by L-BFGS-B."""
+def _fit(start: NoiseModel, evidence: Array, most_rate: float) -> tuple[float, NoiseModel]:
+    """Return the least loss that L-BFGS-B reaches from a model, and the model that has it."""
     views, _, count = evidence.shape
-    start = np.r_[min(START_RATE, most_rate), np.full(views, START_WEIGHT), np.zeros(count)]
     units = np.r_[0.1, np.full(views, START_WEIGHT), np.ones(count)]  # it then takes fewer steps
 
     def in_units(point: Vector) -> tuple[float, Vector]:
-        loss, gradient = penalised_loss(point * units, evidence, given, kind)
+        loss, gradient = penalised_loss(point * units, evidence, start.given, start.kind)
         return loss, gradient * units
 
     rates = LEAST_RATE / units[0], most_rate / units[0]
     found = minimize(
         in_units,
-        start / units,
+        np.r_[start.rate, start.weights, start.bias] / units,
         jac=True,
         method="L-BFGS-B",
         bounds=[rates, *[(0, None)] * views, *[(None, None)] * count],
         options={"maxiter": MOST_ITERATIONS, "ftol": 1e-6},
     )
-    return found.fun, _unflattened(found.x * units, views, given, kind)
+    return found.fun, _unflattened(found.x * units, views, start.given, start.kind)
 
 
 def _unflattened(flat: Vector, views: int, given: GivenLabels, kind: Kind) -> NoiseModel:

@@ -249,7 +249,7 @@ def sizes_text(run: Results) -> str:
     training = f"{data.train:,} training and " if data.train else ""
     text = f"{training}{data.test:,} test items"
     if data.test_rows:
-        counts = " and ".join(f"{count:,} {view} rows" for view, count in data.test_rows.items())
+        counts = listed(f"{count:,} {view} rows" for view, count in data.test_rows.items())
         text += f" ({counts})"
     if data.gallery and run.gallery == "gallery":
         text += f", a gallery of {data.gallery:,}"
