@@ -127,3 +127,10 @@ def test_a_record_of_format_3_is_searched_and_adds_up_with_the_next(scsl, record
     *earlier, added = json.loads(Path("runs/jobs/results.json").read_text())["results"]
     assert added["name"] == "pls"
     assert [row["map"] for row in earlier] == [row["map"] for row in records[1]["results"]]
+
+
+def test_a_dataset_of_format_3_and_models_of_format_4_score_alike(scsl, folder):
+    shutil.copytree(HERE / "partial-items", folder, dirs_exist_ok=True)
+    recorded = json.loads(Path("runs/partial/results.json").read_text())
+    assert [row["training_items"] for row in recorded["results"]][:2] == [49, 49]
+    assert_holds(scsl.json("eval -c partial"), recorded)
