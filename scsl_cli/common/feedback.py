@@ -23,7 +23,7 @@ _display: ProgressDisplay | None = None
 
 
 # A row's "protocol" note is a fact that a paper must print. Its "other" notes are diagnostics.
-NoteKind = Literal["capped", "grid", "repeats", "published", "leak", "protocol", "other"]
+NoteKind = Literal["capped", "grid", "repeats", "published", "leak", "protocol", "skipped", "other"]
 
 
 class Note(str):

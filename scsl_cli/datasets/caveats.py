@@ -38,9 +38,9 @@ def repeated_test_rows(test: Split) -> str | None:
 
 def _missing_views(splits: Mapping[str, Split]) -> Iterator[str]:
     for view in splits["test"].views:
-        lacking = {name: np.sum(~split.present[view]) for name, split in splits.items()}
+        lacking = {name: s.item_count - s.side(view).item_count for name, s in splits.items()}
         if counts := [f"{count:,} {name}" for name, count in lacking.items() if count]:
-            yield f"View {view} is missing in {' and '.join(counts)} rows."
+            yield f"View {view} is missing in {' and '.join(counts)} items."
     if not all(split.paired.all() for name, split in splits.items() if name != "train"):
         yield "An item is a query, or is searched, only in the views that it has."
 

@@ -126,7 +126,7 @@ def _write_dense(
     for block in track(_blocks(features), f"writing {view}", len(row_blocks(size, width))):
         stored = np.flatnonzero(is_stored[start : start + len(block)])
         if (bad := first_bad_row(block[stored])) is not None:
-            raise _not_finite(view, start + stored[bad])
+            raise _not_finite(view, start + stored[bad], block[stored[bad]])
         for split, rows in wanted.items():
             first, last = np.searchsorted(rows, [start, start + len(block)])
             targets[split][first:last] = block[rows[first:last] - start]
@@ -142,18 +142,21 @@ def _write_sparse(group: h5py.Group, view: str, matrix: sparse.csr_array, rows: 
     part.eliminate_zeros()
     is_finite = np.isfinite(part.data)
     if not is_finite.all():
-        raise _not_finite(view, rows[np.searchsorted(part.indptr, is_finite.argmin(), "right") - 1])
+        bad = np.searchsorted(part.indptr, is_finite.argmin(), "right") - 1
+        raise _not_finite(view, rows[bad], part[[bad]].toarray())
     group.attrs["shape"] = part.shape
     group["data"] = part.data.astype(_plain_type(part.dtype))
     group["indices"] = part.indices.astype(sparse.get_index_dtype(maxval=part.shape[1]))
     group["indptr"] = part.indptr
 
 
-def _not_finite(view: str, row: int) -> InputError:
+def _not_finite(view: str, row: int, values: Array) -> InputError:
+    remedy = "Correct it. Only a whole row of NaN can stand for a missing view."
+    if np.isnan(values).all():
+        remedy = f"If that item lacks the view, set {MISSING_VIEWS}."
     return InputError(
         f"view {view} holds NaN or infinity, first in item {row + 1} (counting from 1; row {row} "
-        f"from 0). Correct that. If the whole row is NaN because the view is missing, set "
-        f"{MISSING_VIEWS}."
+        f"from 0). {remedy}"
     )
 
 

@@ -120,4 +120,15 @@ def _gallery(evaluation: Evaluation, dataset: Dataset, relevance: Relevance) -> 
     gallery = evaluation.gallery or dataset.gallery_name
     if not len(dataset.splits.get(gallery, ())):
         raise InputError(f"evaluation.gallery: the dataset has no {gallery} items.")
+    if dataset.splits[gallery].lacks_labels:
+        raise InputError(
+            "evaluation.gallery: train would search the items without a label, whose relevance is "
+            "unknown. Remove it and give split.gallery: rest, or call the train block gallery. "
+            "Then all are trained on, and those with a label are searched."
+        )
+    if gallery == "train" and dataset.unseen_classes:
+        raise InputError(
+            "evaluation.gallery: train has none of the unseen_classes that the queries seek. "
+            "Remove one of the two keys."
+        )
     return gallery

@@ -103,6 +103,8 @@ def item_query(embedder: Embedder, item: str, view: str | None) -> Query:
             found |= dataset.distinct_ids(name).astype(str) == item
         if found.any():
             return row_query(embedder, name, int(found.argmax()), view)
+    if any(item in dataset.distinct_ids(name).astype(str) for name in dataset.splits):
+        raise InputError(f"the item {item} lacks the view {view}. Name another with --from.")
     examples = ", ".join(dataset.test.side(view).ids[:3].astype(str))
     raise InputError(f"no item has the id {item}. The test ids begin: {examples}.")
 

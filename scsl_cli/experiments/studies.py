@@ -10,6 +10,7 @@ from scsl_cli.common.arrays import Array, Indices
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import value_text
+from scsl_cli.config.schema import STUDIES
 from scsl_cli.datasets.corruption import mismatched, noisy_labels, with_one_view
 from scsl_cli.datasets.drawing import drawn_share
 from scsl_cli.datasets.export import export_splits
@@ -100,9 +101,14 @@ def export_repeats(job: Job, path: Path) -> None:
     training, repeats = job.config.training, job.config.repeats
     if len(training.variants) > 1:
         key, values = max(training.each.items(), key=lambda listed: len(listed[1]))
+        option = f"training.{key}={value_text(values[-1])}"
+        if training.separately:  # the other lists must go, and not be given a value each
+            given = {k: v for k, v in training.fixed.items() if v != STUDIES[k].default}
+            keys = (f"{k}: {value_text(v)}" for k, v in (given | training.variants[-1]).items())
+            option = f"'training={{{', '.join(keys)}}}'"
         raise InputError(
             f"training lists {len(training.variants)} studies, and an export holds one. Export "
-            f"each to a file of its own, as with --set training.{key}={value_text(values[-1])}."
+            f"each to a file of its own, as with --set {option}."
         )
     studies = [study_of(job, training.variants[0], repeat) for repeat in range(repeats.count)]
     files = [(path, 0)]

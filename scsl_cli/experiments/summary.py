@@ -124,7 +124,11 @@ def empty_results(job: Job) -> Results:
     usual = skipped[plan.averaged[0]]
 
     summary, notes = _dataset_summary(job), list(job.caveats)
-    notes += [f"{name} leaves out {n:,} queries." for name, n in skipped.items() if n != usual]
+    notes += [
+        Note(f"{name} leaves out {count:,} queries{' instead' * bool(usual)}.", "skipped")
+        for name, count in skipped.items()
+        if count != usual
+    ]
     if (size := summary.test) < FEWEST_TEST_ITEMS:
         notes.append(f"A test split of {size} is too small to tell methods apart.")
     if (repeats := config.repeats).count > 1:

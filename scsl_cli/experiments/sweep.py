@@ -55,7 +55,8 @@ def sweep(job: Job, wanted: Values, on: ScoredOn, store: Store, workers: Workers
         repeats = trials[: job.config.repeats.count]
         chance = mean_of_runs([chance_on_folds(trial, job.plan) for trial in repeats])
         results.chance, results.chance_metrics = chance["map"][AVERAGE], chance
-        results.skipped_queries = 0
+        results.skipped_queries = 0  # those were of the test split
+        results.notes = [text for text in results.notes if kind_of(text) != "skipped"]
     run = _score_on_folds if on == "folds" else fit_and_score
     outcomes = run_trials(trials, job.plan, store, workers, run, f"sweeping {' and '.join(values)}")
     results.results = rows_of(job, outcomes)

@@ -103,10 +103,9 @@ _shared_training_data = lru_cache(maxsize=1)(TrainingData)
 def items_of(split: Split, view: str, training_rows: Indices | None = None) -> Items:
     """Return one view's side of a split, with the other views where they pair up row by row."""
     side = split.side(view)
-    if split.repeats_rows:
-        return Items({view: side.views[view]}, side.ids)
     rows = None if training_rows is None else training_rows[split.side_pairs(view)]
-    views = side.views if split.paired.all() else {view: side.views[view]}
+    is_in_pairs = split.paired.all() and not split.repeats_rows
+    views = side.views if is_in_pairs else {view: side.views[view]}
     return Items(views, side.ids, training_rows=None if rows is None or -1 in rows else rows)
 
 

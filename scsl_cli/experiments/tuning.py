@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from scsl_cli.common.arrays import Matrix, held_if_small, numbered
+from scsl_cli.common.arrays import Array, Matrix, held_if_small, numbered
 from scsl_cli.common.errors import InputError, OwnCodeError, describe
 from scsl_cli.common.feedback import Note
 from scsl_cli.common.settings import value_text
@@ -200,14 +200,18 @@ def _sides(trial: Trial, data: TrainingData, fold: Fold, plan: EvaluationPlan) -
     elif _may_be_fused(trial):  # a query must not search a code that was made from it
         is_query = numbered(data.train.groups[held_out]) % 2 == 0
         query_rows, gallery_rows = held_out[is_query], held_out[~is_query]
-    if plan.measurement.relevance.needs_labels:  # a study may have taken some labels away
-        query_rows = query_rows[data.train.labelled[query_rows]]
-    queries = select_rows(data.train, query_rows)
-    if not all(has.any() for has in queries.present.values()):
+    is_scored = _is_scored(data, plan)
+    queries = gallery = select_rows(data.train, query_rows[is_scored[query_rows]])
+    if gallery_rows is not None:
+        gallery = select_rows(data.train, gallery_rows[is_scored[gallery_rows]])
+    if not all(has.any() for side in (queries, gallery) for has in side.present.values()):
         raise InputError("a fold of tuning has no item to be scored by. Use fewer tuning.folds.")
-    return Sides(
-        queries, queries if gallery_rows is None else select_rows(data.train, gallery_rows)
-    )
+    return Sides(queries, gallery)
+
+
+def _is_scored(data: TrainingData, plan: EvaluationPlan) -> Array:
+    """Return which training rows can be queries or gallery. Some may have no label to go by."""
+    return data.train.labelled | (not plan.measurement.relevance.needs_labels)
 
 
 def _may_be_fused(trial: Trial) -> bool:
@@ -223,7 +227,9 @@ def _score_fold(
     views = list(data.dataset.widths)
     queries = gallery = {view: _in_memory(items_of(sides.queries, view)) for view in views}
     if sides.gallery is not sides.queries:
-        fitted = np.arange(len(sides.gallery)) if trial.goal.searches_training else None
+        fitted = None
+        if trial.goal.searches_training:
+            fitted = np.flatnonzero(np.delete(_is_scored(data, plan), data.held_out(fold)))
         gallery = {view: items_of(sides.gallery, view, fitted) for view in views}
 
     def score(model: Method) -> Means:

@@ -57,8 +57,8 @@ class Items:
         if self.training_rows is None:
             raise InputError(
                 f"{method} with database: learnt has codes only for the rows that it was fitted "
-                "on, and the gallery holds others. Set evaluation.gallery: train, or use "
-                "database: view."
+                "on, and the gallery holds others. Use database: view or, if it is fitted on every "
+                "training item, set evaluation.gallery: train."
             )
         return self.training_rows
 

@@ -55,7 +55,7 @@ def test_it_is_refused_without_the_key_and_if_only_part_of_a_row_is_nan():
         build(all=with_nan())
     block = with_nan()
     block["text"][60, 2] = np.nan
-    with pytest.raises(InputError, match=r"view text .* item 61 "):
+    with pytest.raises(InputError, match=r"view text .* item 61 .* Only a whole row"):
         build(all=block, wanted=MISSING)
 
 

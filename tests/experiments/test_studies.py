@@ -257,6 +257,38 @@ def test_a_test_item_without_a_view_is_neither_query_nor_gallery_in_it(scsl):
     scsl("embed -c run --split test --output e.npz")
     assert np.load("e.npz")["test_image"] == pytest.approx(sides[0], abs=1e-5)
     assert np.load("e.npz")["test_image_ids"][0] == "test-20"
+    assert "test-0 lacks the view image" in scsl.error("search -c run --item test-0")
+    by_pair = "--set evaluation.relevance=pair"
+    assert "text->image leaves out 20 queries instead" in scsl(TRAIN, by_pair).out
+    assert "leaves out" not in scsl("sweep dim -c run --values 2 --on folds", by_pair).out
+
+
+def test_items_without_a_label_are_never_searched(scsl):
+    def spoil(arrays):
+        arrays["y_train"][:30] = 0
+
+    rows = {"cca": {"dim": 4, "ridge": {"grid": [1]}}}
+    write_classes(change=spoil, dataset={"unlabelled": "keep"}, methods=rows)
+    assert "relevance is unknown" in scsl.error(TRAIN, "--set evaluation.gallery=train")
+    config = Path("run.yaml")
+    config.write_text(config.read_text().replace("    train:", "    gallery:"))
+    assert scsl.json(TRAIN)["dataset"]["gallery"] == 70
+    # With five classes, chance among the labelled rows is above a fifth, and among all it is below.
+    assert scsl.json("sweep dim -c run.yaml --values 4 --on folds")["chance"] > 0.22
+
+
+def test_unseen_classes_are_named_and_cannot_be_sought_in_training(scsl):
+    write_classes(source={"split": {"unseen_classes": ["1", "3"]}})
+    assert "never trained on: 1 and 3." in scsl(TRAIN).out
+    assert "none of the unseen" in scsl.error(TRAIN, "--set evaluation.gallery=train")
+
+
+def test_learnt_codes_serve_images_with_several_captions(scsl):
+    shape = {"train": 30, "test": 10, "labels": 3, "captions": 2, "views": {"a": 8, "b": 8}}
+    row = {"bits": 8, "database": "learnt", "penalty": 1}
+    write_config({"kind": "synthetic", **shape}, methods={"dlfh": row})
+    found = scsl.json(TRAIN, "--set evaluation.gallery=train --set dataset.subset=single-label")
+    assert min(found["results"][0]["map"].values()) > found["chance"] + 0.1
 
 
 def test_views_in_different_orders_are_exported_with_their_own_ids(scsl):

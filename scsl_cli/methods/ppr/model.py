@@ -71,7 +71,7 @@ class PPR(AdaptiveMethod):
     Cost: each view takes four or five Cholesky factorisations of a kernel matrix of at most m × m,
     and twice as many where labels are wrong or missing. Embedding an item takes its values under
     two kernels. For pairs, each view takes one eigendecomposition of that size, and the contrastive
-    map 600 steps on 500 items each.
+    map 500 steps on 1,000 items each.
 
     This is the project's own method. It builds on semantic matching (Rasiwasia, Costa Pereira,
     Coviello, Doyle, Lanckriet, Levy and Vasconcelos, "A new approach to cross-modal multimedia

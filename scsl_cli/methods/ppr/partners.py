@@ -12,7 +12,7 @@ from itertools import permutations
 import numpy as np
 from scipy import linalg
 
-from scsl_cli.common.arrays import Indices, Matrix, row_blocks, selected
+from scsl_cli.common.arrays import Indices, Matrix, distinct_rows, row_blocks, selected
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import track
 from scsl_cli.methods.hubness import QueryBank, bank_rows
@@ -31,10 +31,10 @@ COMPONENTS = 1024
 DIRECTIONS = 256  # of each of the two maps
 
 TEMPERATURE = 0.06
-BATCH_ITEMS = 500
-STEPS = 600
+BATCH_ITEMS = 1000
+STEPS = 500
 START_LENGTH = 0.3  # of each direction
-LEARNING_RATE = 4e-3
+LEARNING_RATE = 5e-3
 MOMENTUM, SECOND_MOMENTUM = 0.9, 0.999
 
 
@@ -58,7 +58,7 @@ def fit_partners(
         _kernel_pca(scaled(view, scaling), items, landmarks, seed)
         for view, scaling in zip(sample.views, scalings, strict=True)
     ]
-    components = [np.vstack([view[b].astype(np.float32) for b in view.blocks]) for view in views]
+    components = list(map(_in_memory, views))
     parts = []
     if share := settings.canonical:
         parts.append(_with_share(share, canonical_maps(components, items), components))
@@ -97,6 +97,12 @@ def _kernel_pca(view: View, items: Indices, landmarks: int, seed: int) -> View:
     count = np.sum(variances > NEGLIGIBLE * len(rows)).clip(1, COMPONENTS)
     weights = axes[:, -count:] / np.sqrt(variances[-count:].clip(NEGLIGIBLE))
     return view.then(kernel).then(Affine(mean, weights))
+
+
+def _in_memory(view: View) -> Matrix:
+    """Return a view's rows in single precision. An image is mapped once for all its captions."""
+    by_block = (distinct_rows(view.raw[block]) for block in view.blocks)
+    return np.vstack([view.apply(rows).astype(np.float32)[index] for rows, index in by_block])
 
 
 def canonical_maps(components: Sequence[Matrix], items: Indices) -> list[Matrix]:

@@ -286,9 +286,9 @@ def training_text(run: Results) -> str:
 
 def unseen_text(run: Results) -> str:
     """Say which classes are tested without being trained on."""
-    when = " in the first repeat" if run.vary == "split" else ""
+    when = ". In the first repeat they are" if run.vary == "split" else ":"
     names = listed(run.dataset.unseen_classes or ())
-    return f"Queries and gallery are of classes that are never trained on{when}: {names}"
+    return f"Queries and gallery are of classes that are never trained on{when} {names}"
 
 
 def training_item_sentences(run: Results, names: Names) -> Iterator[Words]:
