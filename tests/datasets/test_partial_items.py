@@ -15,6 +15,8 @@ from scsl_cli.datasets.preparing import open_dataset
 from scsl_cli.datasets.sources.registry import parse_source
 from tests.support.sources import build, captioned, labelled, part
 
+pytestmark = pytest.mark.usefixtures("folder")
+
 MISSING, KEEP = ItemFilter(missing_views=True), ItemFilter(unlabelled="keep")
 
 

@@ -224,9 +224,7 @@ def half_standardized(view: View) -> View:
     return roots.project(np.sqrt(inverse_deviations)).then(UnitLength())
 
 
-def choose_scaling(
-    view: View, labels: Matrix, groups: Indices, seed: int, among: Sequence[Scaling] = SCALINGS
-) -> Scaling:
+def choose_scaling(view: View, labels: Matrix, groups: Indices, seed: int) -> Scaling:
     """Return the scaling whose kernel regression has the least held-out error, on a sample."""
     drawn = HeldOut.drawn(groups, TRIAL_ROWS, seed)
     sample, targets = View(view.sample(drawn.rows)), labels[drawn.rows]
@@ -237,4 +235,4 @@ def choose_scaling(
         by_ridge = np.hsplit(fit.held_out, len(TRIAL_RIDGES))
         return min(float(np.mean((predictions - targets) ** 2)) for predictions in by_ridge)
 
-    return min(among, key=error)
+    return min(SCALINGS, key=error)

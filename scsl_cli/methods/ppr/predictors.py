@@ -10,7 +10,6 @@ from scsl_cli.common.arrays import Array, Indices, Matrix, Vector
 from scsl_cli.methods.ppr.calibration import Calibration, probabilities
 from scsl_cli.methods.ppr.closeness import kernel_components
 from scsl_cli.methods.ppr.kernel_ridge import (
-    SCALINGS,
     HeldOut,
     Scaling,
     choose_scaling,
@@ -40,7 +39,6 @@ class PredictorSettings:
     """Which parts PPR has. Only the ablation departs from the defaults.
 
     Attributes:
-        scalings: Those that a view's first kernel may have. The one that predicts best is taken.
         ridges: Of the regressions on that kernel.
         second_ridges: Of those on a narrower kernel of the half-standardised view.
         cues: Whether a sparse view's single features predict too.
@@ -48,7 +46,6 @@ class PredictorSettings:
         relabels: Whether wrong labels are mended, and missing ones filled in.
     """
 
-    scalings: tuple[Scaling, ...] = SCALINGS
     ridges: tuple[float, ...] = (0.1, 2.0, 50.0)
     second_ridges: tuple[float, ...] = (1.0,)
     cues: bool = True
@@ -142,7 +139,7 @@ def fit_views(
     for number, view in enumerate(views):
         rows = data.rows_with(number)
         groups = data.item_groups[rows]
-        scalings.append(choose_scaling(view, targets[rows], groups, seed, settings.scalings))
+        scalings.append(choose_scaling(view, targets[rows], groups, seed))
         held = HeldOut.first(items[rows], view.size if view.size <= landmarks else HELD_OUT_ROWS)
         landmark_rows = draw_rows(view.size, landmarks, seed)
         parts.append(ViewRows(scaled(view, scalings[-1]), rows, landmark_rows, held))
