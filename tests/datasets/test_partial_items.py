@@ -103,8 +103,16 @@ def test_a_table_marks_a_missing_view_as_pandas_and_r_do(cell):
     assert from_arrays(all=arrays(block | {"text": "text.csv"})).fingerprint == expected
 
 
-def test_a_line_of_empty_cells_without_an_id_is_ambiguous():
-    Path("text.csv").write_text("1.5,2\n,\n3,4.5\n5,6\n")
+def test_a_line_of_empty_cells_above_the_header_is_no_item():
+    Path("text.csv").write_text("Features,\n,\na,b\n1.5,2\nNaN,NaN\n3,4.5\n5,6\n7,8\n9,1\n")
+    data = from_arrays(all=arrays(part(labelled(), slice(6)) | {"text": "text.csv"}))
+    lacking = [split.ids[~split.present["text"]] for split in data.splits.values()]
+    assert np.concatenate(lacking).tolist() == [1]
+
+
+@pytest.mark.parametrize("first", ["1.5,2", "a,b"])
+def test_a_line_of_empty_cells_without_an_id_is_ambiguous(first):
+    Path("text.csv").write_text(f"{first}\n,\n3,4.5\n5,6\n" + "7,8\n" * (first == "a,b"))
     block = part(labelled(), slice(3)) | {"text": "text.csv"}
     with pytest.raises(InputError, match=r"text.csv, line 2 has only empty cells"):
         from_arrays(all=arrays(block))

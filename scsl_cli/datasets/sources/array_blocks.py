@@ -21,6 +21,7 @@ from scsl_cli.datasets.formats.reference import Reference
 from scsl_cli.datasets.formats.text import cells
 from scsl_cli.datasets.formats.text.delimited import line_of_empty_cells, unended_line
 from scsl_cli.datasets.formats.text.id_columns import require_agreement
+from scsl_cli.datasets.formats.text.table import TextTable
 
 Size = tuple[int, ...]
 Orientation = Literal["rows", "columns"]
@@ -165,8 +166,10 @@ class LoadedBlock:
         """Refuse a table whose missing rows may have been skipped as empty, with no ids to tell."""
         for view, given in self.block.views.items():
             file = open_input(given)
-            is_unnamed = file.is_text and not self.views[view].id_column and view not in self.ids
-            if is_unnamed and (line := line_of_empty_cells(file.path)):
+            if not file.is_text or self.views[view].id_column or view in self.ids:
+                continue
+            items = TextTable.open(file.path, file.separator, file.header).sample
+            if items and (line := line_of_empty_cells(file.path, items[0].line)):
                 raise InputError(
                     f"{file.path}, line {line} has only empty cells, so it may be an item without "
                     "this view, or no item. Write NaN in its cells, or remove it."

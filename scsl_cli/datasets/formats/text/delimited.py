@@ -57,13 +57,15 @@ def unended_line(path: Path) -> int | None:
         return next((n for n, line in enumerate(file, 1) if line[-1] not in "\r\n"), None)
 
 
-def line_of_empty_cells(path: Path) -> int | None:
-    """Return the number of the first line that has only separators, unless no text follows it."""
+def line_of_empty_cells(path: Path, first_item: int) -> int | None:
+    """Return the number of the first line of only separators that lies directly above an item."""
     first = None
     with open_text(path) as file:
         for number, line in enumerate(file, 1):
             if not line.strip(_PADDING):
                 first = first or (number if line.strip(" \r\n") else None)
+            elif number < first_item:
+                first = None
             elif first:
                 return first
     return None
