@@ -152,8 +152,8 @@ class LazyRows:
 
 
 @dataclass(eq=False)
-class Selected(LazyRows):
-    """Some rows of another matrix. The indices may repeat, in any order."""
+class _IndexedRows(LazyRows):
+    """A matrix with one row for each index into another."""
 
     rows: Rows
     indices: Indices
@@ -161,6 +161,10 @@ class Selected(LazyRows):
     @property
     def shape(self) -> tuple[int, ...]:
         return len(self.indices), self.rows.shape[1]
+
+
+class Selected(_IndexedRows):
+    """Some rows of another matrix. The indices may repeat, in any order."""
 
     def read(self, start: int, stop: int) -> Array:
         return take(self.rows, self.indices[start:stop])
@@ -182,16 +186,8 @@ def selected(rows: Rows, indices: Indices) -> Rows:
     return rows if is_every_row(indices, rows.shape[0]) else Selected(rows, indices)
 
 
-@dataclass(eq=False)
-class WithGaps(LazyRows):
+class WithGaps(_IndexedRows):
     """Some rows of another matrix, and a row of NaN wherever the index is -1."""
-
-    rows: Rows
-    indices: Indices
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return len(self.indices), self.rows.shape[1]
 
     def read(self, start: int, stop: int) -> Array:
         indices = self.indices[start:stop]

@@ -273,13 +273,11 @@ class DatasetHandle:
 
     def open(self) -> Dataset:
         dataset = Dataset.from_file(self.file, self.path, self.own_file)
-        dataset = dataset.with_subset(self.subset, self.unlabelled).with_label_order(
-            self.label_order
-        )
+        dataset = dataset.with_subset(self.subset, self.unlabelled)
+        dataset = dataset.with_label_order(self.label_order)
         if self.split_seed is None:
-            return dataset.with_unseen_classes()._with_cached(
-                handle=self, fingerprint=self.fingerprint
-            )
+            dataset = dataset.with_unseen_classes()
+            return dataset._with_cached(handle=self, fingerprint=self.fingerprint)
         redrawn = dataset.resplit(self.split_seed).with_unseen_classes(self.split_seed)
         return redrawn._with_cached(handle=self)
 

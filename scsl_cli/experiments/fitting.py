@@ -136,7 +136,8 @@ def _on_few_items(trial: Trial, count: int) -> Iterator[None]:
     needs = {"a label": study.labelled_only, "every view": study.paired_only}
     wanted = " and ".join(need for need, is_needed in needs.items() if is_needed)
     left = f"it is left with {count:,} of the {total:,} training items"
-    left += f", as it needs each to have {wanted}" * bool(wanted)
+    if wanted:
+        left += f", as it needs each to have {wanted}"
     is_few = count < min(total, FEWEST_ITEMS) and trial.model().trains
     if is_few and count < 2:
         raise InputError(f"{left}. That is too few.")

@@ -82,11 +82,9 @@ def _drawn(
 ) -> Indices:
     """Return the rows of a share of the items: of all, or of those that `among` marks."""
     rows = np.arange(len(split)) if among is None else np.flatnonzero(among)
-    return (
-        rows[drawn_share(select_rows(split, rows), share, [study.seed, stream])]
-        if len(rows)
-        else rows
-    )
+    if not len(rows):
+        return rows
+    return rows[drawn_share(select_rows(split, rows), share, [study.seed, stream])]
 
 
 def _random(study: Study, stream: int) -> np.random.Generator:
@@ -123,7 +121,7 @@ def export_repeats(job: Job, path: Path) -> None:
             if job.plan.gallery == "train":  # which is searched whole, under its true labels
                 changed["gallery"] = whole
         export_splits(dataset, file, changed)
-    if studies[0].label_share < 1 or job.dataset.train.lacks_labels:
+    if studies[0].leaves_unlabelled(job.dataset.train):
         note("a training row without labels is all zeros. Most supervised methods leave those out")
     if studies[0].paired_share < 1 or job.has_missing_views:
         note("some training items lack a view. Most methods leave those out")

@@ -75,6 +75,7 @@ def row_of(trial: Trial, model: Method, provenance: Mapping[str, Any], means: Me
     """Return the row of one repeat. `provenance` may say what was `tuned`, and how."""
     effective = getattr(model, "effective_params_", {})
     tuned = provenance.get("tuned", {})
+    counts_items = model.trains and _has_partial_rows(trial)
     return Row(
         name=trial.name,
         method=model.name,
@@ -84,9 +85,7 @@ def row_of(trial: Trial, model: Method, provenance: Mapping[str, Any], means: Me
         similarity=model.similarity,
         database=model.database_mode,
         trains=model.trains,
-        training_items=provenance.get("items")
-        if model.trains and _has_partial_rows(trial)
-        else None,
+        training_items=provenance.get("items") if counts_items else None,
         reuse=trial.spec.reuse,
         params=plain(model.get_params() | effective),
         chosen=plain(model.chosen_params()) or None,
@@ -101,8 +100,7 @@ def row_of(trial: Trial, model: Method, provenance: Mapping[str, Any], means: Me
 def _has_partial_rows(trial: Trial) -> bool:
     """Return whether some training rows lack a label or a view, so that methods get other ones."""
     train, study = dataset_of(trial.data).train, trial.study
-    lacks_labels = study.label_share < 1 or train.lacks_labels
-    return lacks_labels or study.paired_share < 1 or not train.paired.all()
+    return study.leaves_unlabelled(train) or study.paired_share < 1 or not train.paired.all()
 
 
 def empty_results(job: Job) -> Results:

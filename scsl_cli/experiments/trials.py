@@ -21,6 +21,7 @@ from scsl_cli.config.rows import (
 from scsl_cli.config.schema import STUDIES, Config
 from scsl_cli.datasets.corruption import NoiseKind
 from scsl_cli.datasets.dataset import DatasetHandle
+from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.job import Job
 from scsl_cli.methods.base import Method
 from scsl_cli.methods.choice import Choice
@@ -69,9 +70,13 @@ class Study:
     def changes_data(self) -> bool:
         return bool(self.changed_keys)
 
+    def leaves_unlabelled(self, train: Split) -> bool:
+        """Return whether some of these rows have no label under the study."""
+        return self.label_share < 1 or train.lacks_labels
+
     def for_method(self, model: Method, job: Job) -> Self:
         """Return the study with what a method needs of a row, where some rows lack that."""
-        lacks_labels = self.label_share < 1 or job.dataset.train.lacks_labels
+        lacks_labels = self.leaves_unlabelled(job.dataset.train)
         lacks_views = self.paired_share < 1 or job.has_missing_views
         return replace(
             self,
@@ -193,6 +198,8 @@ def repeats_of(
     steps = tuple(steps_by_view(job, name).values())
     rule = job.plan.measurement.relevance.as_written()
     studies = [study_of(job, shares, repeat) for repeat in range(config.repeats.count)]
+    of_study = {key: declared.default for key, declared in STUDIES.items()}
+    of_study |= config.training.fixed | shares
     trials = []
     with about(name):
         grids = _grids(row)
@@ -200,8 +207,6 @@ def repeats_of(
             seed = job.seed_of(repeat)
             of_run = {"seed": seed, "relevance": rule}
             params = {k: v for k, v in of_run.items() if k in row.spec.parameters} | row.params
-            of_study = {key: declared.default for key, declared in STUDIES.items()}
-            of_study |= config.training.fixed | shares
             params = row.spec.params_for_repeat(params, repeat, config.repeats.redraws, of_study)
             model, study = row.spec.create(params), studies[repeat]
             trial = Trial(
