@@ -39,7 +39,7 @@ class PredictorSettings:
     """Which parts PPR has. Only the ablation departs from the defaults.
 
     Attributes:
-        ridges: Of the regressions on that kernel.
+        ridges: Of the regressions on the first kernel, under the view's best scaling.
         second_ridges: Of those on a narrower kernel of the half-standardised view.
         cues: Whether a sparse view's single features predict too.
         teaching: The share of a view's targets that is the other views' held-out predictions.
