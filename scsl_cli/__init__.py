@@ -26,14 +26,25 @@ if TYPE_CHECKING:
     from scsl_cli.methods.deep.dcca import DCCA as DCCA
     from scsl_cli.methods.deep.dcca import DCCAE as DCCAE
     from scsl_cli.methods.deep.dcmh import DCMH as DCMH
+    from scsl_cli.methods.deep.dgcpn import DGCPN as DGCPN
+    from scsl_cli.methods.deep.djsrh import DJSRH as DJSRH
     from scsl_cli.methods.deep.dscmr import DSCMR as DSCMR
+    from scsl_cli.methods.deep.mrl import MRL as MRL
+    from scsl_cli.methods.deep.nrch import NRCH as NRCH
+    from scsl_cli.methods.deep.rcl import RCL as RCL
+    from scsl_cli.methods.deep.rshnl import RSHNL as RSHNL
+    from scsl_cli.methods.deep.sdml import SDML as SDML
+    from scsl_cli.methods.deep.ucch import UCCH as UCCH
+    from scsl_cli.methods.hashing.alech import ALECH as ALECH
     from scsl_cli.methods.hashing.batch import BATCH as BATCH
     from scsl_cli.methods.hashing.cmfh import CMFH as CMFH
     from scsl_cli.methods.hashing.cmfh import LCMFH as LCMFH
     from scsl_cli.methods.hashing.dch import DCH as DCH
     from scsl_cli.methods.hashing.dlfh import DLFH as DLFH
     from scsl_cli.methods.hashing.dlfh import KDLFH as KDLFH
+    from scsl_cli.methods.hashing.lemon import LEMON as LEMON
     from scsl_cli.methods.hashing.lssh import LSSH as LSSH
+    from scsl_cli.methods.hashing.ocmfh import OCMFH as OCMFH
     from scsl_cli.methods.hashing.scratch import SCRATCH as SCRATCH
     from scsl_cli.methods.hashing.seph import SePH as SePH
     from scsl_cli.methods.hashing.spectral import CVH as CVH

@@ -30,6 +30,7 @@ class Choice:
         start: Where a search starts.
         powers: An absolute penalty starts at `start` times a view's mean eigenvalue to a power.
         is_relative: Whether it is a multiple of the mean eigenvalue already.
+        is_bounded: Whether the grid spans all its useful values, as a share's does.
         is_main: Whether this is the method's main parameter. If the user gives it a value, nothing
             is searched, and every unset parameter takes its `fixed` value.
     """
@@ -39,6 +40,7 @@ class Choice:
     start: Any
     powers: tuple[float, ...] = ()
     is_relative: bool = False
+    is_bounded: bool = False
     is_main: bool = False
     name: str = field(default="", init=False)  # set by `estimator`
 
@@ -67,7 +69,7 @@ class Choice:
 
     def beyond(self, value: Any, upward: bool) -> Iterator[Any]:
         """Yield the next values in one direction: along the grid, and then on past its end."""
-        if isinstance(value, str):
+        if self.is_bounded or isinstance(value, str):
             index = self.grid.index(value)
             yield from self.grid[index + 1 :] if upward else reversed(self.grid[:index])
             return

@@ -48,6 +48,9 @@ METHOD_NAMES = {
     "scratch": "hashing.scratch:SCRATCH",
     "batch": "hashing.batch:BATCH",
     "lcmfh": "hashing.cmfh:LCMFH",
+    "alech": "hashing.alech:ALECH",
+    "lemon": "hashing.lemon:LEMON",
+    "ocmfh": "hashing.ocmfh:OCMFH",
     "ppr-hash": "ppr.hashing:PPRHash",
     "dcca": "deep.dcca:DCCA",
     "dccae": "deep.dcca:DCCAE",
@@ -55,6 +58,14 @@ METHOD_NAMES = {
     "dscmr": "deep.dscmr:DSCMR",
     "dcmh": "deep.dcmh:DCMH",
     "contrastive": "deep.contrastive:Contrastive",
+    "rcl": "deep.rcl:RCL",
+    "djsrh": "deep.djsrh:DJSRH",
+    "dgcpn": "deep.dgcpn:DGCPN",
+    "ucch": "deep.ucch:UCCH",
+    "mrl": "deep.mrl:MRL",
+    "rshnl": "deep.rshnl:RSHNL",
+    "nrch": "deep.nrch:NRCH",
+    "sdml": "deep.sdml:SDML",
 }
 
 

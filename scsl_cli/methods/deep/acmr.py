@@ -105,7 +105,7 @@ class ACMRLearner(Learner):
     def losses(self, batches: list[Batch], epoch: int) -> "Iterator[Tensor]":
         strength = self.method.adversary * reversal_strength(epoch / self.method.epochs)
         for batch in batches:
-            embeddings = [outputs.tanh() for outputs in self.both_outputs(batch)]
+            embeddings = [outputs.tanh() for outputs in self.batch_outputs(batch)]
             yield self.embedding_loss(embeddings, batch) + self.view_loss(embeddings, strength)
 
     def embedding_loss(self, embeddings: "list[Tensor]", batch: Batch) -> "Tensor":

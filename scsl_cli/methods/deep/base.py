@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from scsl_cli.common.arrays import Array, Indices, Matrix, row_blocks
+from scsl_cli.common.arrays import Array, Indices, Matrix, Vector, row_blocks
 from scsl_cli.common.errors import InputError, about, needs_extra
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import Count, NonNegative, Positive, Seed
@@ -19,6 +19,7 @@ from scsl_cli.methods.choice import Point
 from scsl_cli.methods.deep.learner import Learner, TrainedNetworks
 from scsl_cli.methods.deep.network import Network
 from scsl_cli.methods.deep.pairs import Pairs
+from scsl_cli.methods.hashing.base import Bits
 from scsl_cli.methods.held_out import FRUGAL, mean_map
 from scsl_cli.methods.parameters import (
     RelevanceRule,
@@ -32,6 +33,7 @@ from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.steps import Mapped
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View, require_rows
+from scsl_cli.retrieval.codes import signs
 from scsl_cli.retrieval.truth import Truth
 
 FEWEST_HELD_OUT = 10
@@ -46,6 +48,8 @@ Widths = Annotated[
 ]
 Epochs = Annotated[int, Field(ge=1, le=100_000)]
 BatchSize = Annotated[int, Field(ge=2)]
+WarmUp = Annotated[int, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 def hidden_parameter(*widths: int) -> Any:
@@ -62,12 +66,19 @@ def noise_parameter(default: float, grid: tuple[float, ...] = (0.3, 1.0, 2.0)) -
     return chosen_parameter(default, meaning, grid, is_main=True)
 
 
-def rate_parameter(default: float) -> Any:
-    return parameter(default, "Adam's learning rate", sweep=(1e-4, 3e-4, 1e-3, 3e-3, 1e-2))
+def rate_parameter(default: float, grid: tuple[float, ...] = ()) -> Any:
+    return parameter(default, "Adam's learning rate", grid, sweep=(1e-4, 3e-4, 1e-3, 3e-3, 1e-2))
 
 
 def batch_parameter(default: int) -> Any:
     return parameter(default, "most items in a batch", sweep=(32, 128, 512))
+
+
+def image_share_parameter(default: float) -> Any:
+    meaning = "the first view's weight in the features' similarity"
+    grid = (0.1, 0.3, 0.6, 0.9, 0.99)
+    detail = "The second view has the rest."
+    return chosen_parameter(default, meaning, grid, detail=detail, is_bounded=True)
 
 
 def epochs_parameter(default: int) -> Any:
@@ -76,12 +87,13 @@ def epochs_parameter(default: int) -> Any:
 
 @estimator
 class DeepMethod(AdaptiveMethod):
-    """One network for each of two views, trained together.
+    """One network for each view, trained together.
 
     A subclass gives a `learner`, which holds its networks and its loss.
 
     Attributes:
         compares_batch_with: The items that the loss sets each of a batch against, if any.
+        needs_one_label: Whether its loss is only defined for items of exactly one label.
         networks_: The trained network of each view.
         epochs_: How many epochs they were trained for.
         history_: The mean loss in each of those epochs.
@@ -91,6 +103,7 @@ class DeepMethod(AdaptiveMethod):
     shares_work = False
     effort = FRUGAL
     compares_batch_with: ClassVar[Literal["itself", "all"] | None] = None
+    needs_one_label: ClassVar[bool] = False
     nature = "trained on the fixed features, by the software's procedure and not the authors'"
 
     hidden: Widths = hidden_parameter(512)
@@ -124,18 +137,27 @@ class DeepMethod(AdaptiveMethod):
 
     def learn(self, data: TrainingSet) -> list[View]:
         features = [self.network_features(view) for view in data.views]
-        inputs = [_scaled(view) for view in features]
-        labels = data.labels if self.supervised else None
-        pairs = Pairs.from_groups([_in_memory(view) for view in inputs], labels, data.item_groups)
-        if pairs.item_count < 2:
-            raise InputError(f"{self.name} needs at least two training items.")
+        scales = list(map(_unit_variance_scale, features))
+        inputs = [view.project(scale) for view, scale in zip(features, scales, strict=True)]
+        origins = [
+            (-view.mean * scale).astype(np.float32)
+            for view, scale in zip(features, scales, strict=True)
+        ]
         with about(self.name):
-            trained = self._train(pairs)
+            trained = self.train_networks(list(map(_in_memory, inputs)), origins, data)
         self.networks_ = trained.networks
         self.history_ = np.array(trained.losses)
         self.held_out_scores_ = np.array(trained.scores)
         self.effective_params_["epochs"] = self.epochs_
         return inputs
+
+    def train_networks(
+        self, views: list[Array], origins: list[Array], data: TrainingSet
+    ) -> TrainedNetworks:
+        """Return the trained networks, from each view's scaled rows and its `Pairs.origins`."""
+        labels = data.labels if self.supervised else None
+        pairs = Pairs.from_groups(views, labels, data.item_groups)
+        return self._train(replace(pairs, origins=origins))
 
     def embed_rows(self, view: int, rows: Mapped, role: Role) -> Matrix:
         def embedded(block: slice) -> Array:
@@ -167,12 +189,19 @@ class DeepMethod(AdaptiveMethod):
         self.hidden = tuple(self.hidden)  # a file holds a list
         self.history_ = state["history"]
         self.held_out_scores_ = state["held_out_scores"]
-        self.networks_ = [Network.from_arrays(state, f"view{view}") for view in range(2)]
+        views = range(len(self.view_names_))
+        self.networks_ = [Network.from_arrays(state, f"view{view}") for view in views]
 
     def _check_training_set(self, data: TrainingSet) -> None:
         with needs_extra("deep", self.name):
             import torch  # noqa: F401 - before any work is done
         super()._check_training_set(data)
+        if self.needs_one_label and (others := np.count_nonzero(data.labels.sum(axis=1) != 1)):
+            raise InputError(
+                f"{self.name} puts each item in one class, and {others:,} of the {data.size:,} "
+                "training rows do not have exactly one label. Set dataset.subset: single-label, "
+                "or use nrch, which takes several."
+            )
 
     def _require_memory(self, data: TrainingSet) -> None:
         width = sum(self.network_features(view).width for view in data.views)
@@ -189,8 +218,10 @@ class DeepMethod(AdaptiveMethod):
 
     def _train(self, pairs: Pairs) -> TrainedNetworks:
         """Choose the number of epochs on held-out items, and then train on all for that many."""
+        if pairs.item_count < 2:
+            raise InputError("it needs at least two training items.")
         title = f"{self.name}: training"
-        count = self._held_out_count(pairs.item_count)
+        count = self._held_out_count(int(pairs.is_labelled.sum()))
         if not count:
             return self.learner(pairs).train(title, self.epochs)
 
@@ -226,10 +257,13 @@ class DeepMethod(AdaptiveMethod):
     def _score(
         self, held: Pairs, draws: list[Indices], rule: Relevance, networks: list[Network]
     ) -> float:
-        """Return the held-out items' MAP, as the mean over both directions and all draws."""
+        """Return the held-out items' MAP, as the mean over all directions and draws."""
         maps = []
         for rows in draws:
-            embeddings = [self.finished(networks[v](held.views[v][rows])) for v in (0, 1)]
+            embeddings = [
+                self.finished(network(view[rows]))
+                for network, view in zip(networks, held.views, strict=True)
+            ]
             if not np.isfinite(embeddings).all():
                 raise InputError("the outputs overflowed in training. Lower learning_rate.")
             no_labels = np.zeros((len(rows), 0), np.uint8)
@@ -262,11 +296,27 @@ class SupervisedDeepMethod(DeepMethod):
         return Relevance("pair")
 
 
-def _scaled(view: View) -> View:
-    """Return the view centred, and scaled by one factor to a mean variance of 1."""
+@estimator
+class DeepHashing(DeepMethod):
+    """A deep method whose codes are the signs of its outputs, for queries and gallery alike."""
+
+    similarity = "hamming"
+
+    bits: Bits = parameter(32, "length of the codes", sweep=(16, 32, 64, 128))
+
+    @property
+    def database_mode(self) -> str:
+        return "view"
+
+    def finished(self, outputs: Array) -> Array:
+        return signs(outputs)
+
+
+def _unit_variance_scale(view: View) -> Vector:
+    """Return the factor, the same for every column, that gives a view a mean variance of 1."""
     squares = sum(np.square(view[block] - view.mean).sum() for block in view.blocks)
     deviation = np.sqrt(squares / (view.size * view.width))
-    return view.project(np.full(view.width, 1 / (deviation or 1)))
+    return np.full(view.width, 1 / (deviation or 1))
 
 
 def _in_memory(view: View) -> Array:

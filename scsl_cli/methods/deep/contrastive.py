@@ -104,8 +104,12 @@ class ContrastiveLearner(Learner):
 
     def losses(self, batches: list[Batch], epoch: int) -> "Iterator[Tensor]":
         for batch in batches:
-            yield softmax_loss(*self.both_outputs(batch), self.temperature)
+            yield self.loss(batch)
             self._update_averages()
+
+    def loss(self, batch: Batch) -> "Tensor":
+        first, second = self.batch_outputs(batch)
+        return softmax_loss(first, second, self.temperature)
 
     def networks(self) -> list[Network]:
         return [average.frozen() for average in self.averages]

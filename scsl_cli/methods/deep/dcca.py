@@ -4,13 +4,12 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from scsl_cli.common.arrays import row_blocks
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.settings import NonNegative, Positive
 from scsl_cli.methods.deep.base import BatchSize, DeepMethod, Width, batch_parameter, dim_parameter
 from scsl_cli.methods.deep.learner import Learner, new_networks
 from scsl_cli.methods.deep.network import Activation, Network
-from scsl_cli.methods.deep.pairs import Batch, Pairs
+from scsl_cli.methods.deep.pairs import Batch, Pairs, batch_count
 from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter
 
 if TYPE_CHECKING:
@@ -115,7 +114,7 @@ class DCCALearner(Learner):
 
     def __init__(self, method: DCCA, pairs: Pairs) -> None:
         super().__init__(method, pairs)
-        smallest_batch = pairs.item_count // pairs.batch_count(method.batch_size)
+        smallest_batch = pairs.item_count // batch_count(pairs.item_count, method.batch_size)
         if smallest_batch <= method.dim:
             raise InputError(
                 f"dim {method.dim} needs batches of more items than that, and these have "
@@ -126,7 +125,8 @@ class DCCALearner(Learner):
         self.aligning_rows = pairs.draw(np.random.default_rng(method.seed))
 
     def loss(self, batch: Batch) -> "Tensor":
-        return correlation_loss(*self.both_outputs(batch), self.ridge)
+        first, second = self.batch_outputs(batch)
+        return correlation_loss(first, second, self.ridge)
 
     def networks(self) -> list[Network]:
         """Return the encoders followed by linear CCA, as the loss does not align the two."""
@@ -134,7 +134,7 @@ class DCCALearner(Learner):
 
         from scsl_cli.methods.deep.layers import as_array
 
-        first, second = self._clean_outputs(0), self._clean_outputs(1)
+        first, second = (self.clean_outputs(view, self.aligning_rows) for view in (0, 1))
         cross, whiteners = whitened_cross(first, second, self.ridge)
         left, _, right = torch.linalg.svd(cross)
         projections = whiteners[0] @ left, whiteners[1] @ right.T
@@ -144,15 +144,6 @@ class DCCALearner(Learner):
                 super().networks(), (first, second), projections, strict=True
             )
         ]
-
-    def _clean_outputs(self, view: int) -> "Tensor":
-        """Return an encoder's outputs for one row of every item, without noise."""
-        import torch
-
-        rows, encoder = self.aligning_rows, self.encoders[view]
-        blocks = row_blocks(len(rows), self.pairs.widths[view])
-        with torch.no_grad():
-            return torch.cat([encoder(self.inputs(view, rows[block])) for block in blocks])
 
 
 class DCCAELearner(DCCALearner):
@@ -172,12 +163,12 @@ class DCCAELearner(DCCALearner):
     def loss(self, batch: Batch) -> "Tensor":
         from torch.nn.functional import mse_loss
 
-        outputs = self.both_outputs(batch)
+        first, second = outputs = self.batch_outputs(batch)
         squared_errors = sum(
             mse_loss(decoder(outputs[view]), self.inputs(view, batch.rows))
             for view, decoder in enumerate(self.decoders)
         )
-        return correlation_loss(*outputs, self.ridge) + self.reconstruction * squared_errors
+        return correlation_loss(first, second, self.ridge) + self.reconstruction * squared_errors
 
 
 def in_double(outputs: "Tensor") -> "Tensor":

@@ -3,26 +3,24 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from scsl_cli.common.arrays import Array
 from scsl_cli.common.settings import NonNegative, Positive
 from scsl_cli.methods.deep.base import (
     BatchSize,
+    DeepHashing,
     SupervisedDeepMethod,
     batch_parameter,
     rate_parameter,
 )
 from scsl_cli.methods.deep.learner import Learner, share_a_label
 from scsl_cli.methods.deep.pairs import Batch, Pairs
-from scsl_cli.methods.hashing.base import Bits
 from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter
-from scsl_cli.retrieval.codes import signs
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 
 @estimator
-class DCMH(SupervisedDeepMethod):
+class DCMH(DeepHashing, SupervisedDeepMethod):
     """Deep cross-modal hashing trains two networks whose codes predict which items share a label.
 
     F and G are the two networks' outputs on all items, and B holds the items' codes of −1 and +1.
@@ -59,9 +57,7 @@ class DCMH(SupervisedDeepMethod):
     reference = "Jiang and Li, CVPR 2017"
     cites = ("jiang2017deep",)
     compares_batch_with = "all"
-    similarity = "hamming"
 
-    bits: Bits = parameter(32, "length of the codes", sweep=(16, 32, 64, 128))
     gamma: NonNegative = parameter(
         1.0, "weight of the outputs' distance from ±1", sweep=(0.0, 0.1, 1.0, 10.0)
     )
@@ -76,13 +72,6 @@ class DCMH(SupervisedDeepMethod):
 
     def learner(self, pairs: Pairs) -> Learner:
         return DCMHLearner(self, pairs)
-
-    @property
-    def database_mode(self) -> str:
-        return "view"
-
-    def finished(self, outputs: Array) -> Array:
-        return signs(outputs)
 
 
 class DCMHLearner(Learner):

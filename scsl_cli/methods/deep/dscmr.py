@@ -87,7 +87,8 @@ class DSCMRLearner(Learner):
         self.classifier = Layer(method.dim, pairs.labels.shape[1], self.generator)
 
     def loss(self, batch: Batch) -> "Tensor":
-        return self.loss_of(*self.both_outputs(batch), self.labels(batch.rows))
+        first, second = self.batch_outputs(batch)
+        return self.loss_of(first, second, self.labels(batch.rows))
 
     def loss_of(self, first: "Tensor", second: "Tensor", labels: "Tensor") -> "Tensor":
         """Return the loss of a batch's two embeddings."""

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from math import isfinite
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from scsl_cli.common.arrays import Indices
+from scsl_cli.common.arrays import Indices, row_blocks
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import track
 from scsl_cli.common.memory import require_memory
@@ -42,13 +43,20 @@ class TrainedNetworks:
     losses: list[float]
     scores: list[float]
 
+    @classmethod
+    def side_by_side(cls, parts: Sequence[TrainedNetworks]) -> TrainedNetworks:
+        """Join networks that were trained apart, with the means of their curves."""
+        networks = [network for part in parts for network in part.networks]
+        losses, scores = [part.losses for part in parts], [part.scores for part in parts]
+        return cls(networks, _mean_curve(losses), _mean_curve(scores))
+
 
 class Learner:
     """The networks of one fit, with their loss.
 
     A subclass builds `encoders`, one for each view, and gives `loss` or `losses`. Every PyTorch
-    module among its attributes is trained. Each learner has its own random numbers, so fits can
-    share a process.
+    module or parameter among its attributes is trained. Each learner has its own random numbers, so
+    fits can share a process.
     """
 
     encoders: nn.ModuleList
@@ -134,15 +142,50 @@ class Learner:
             inputs += inputs.new_empty(inputs.shape).normal_(0, noise, generator=self.generator)
         return self.encoders[view](inputs)
 
-    def both_outputs(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        return self.outputs(0, batch.rows), self.outputs(1, batch.rows)
+    def batch_outputs(self, batch: Batch) -> tuple[Tensor, ...]:
+        """Return the outputs of every view's encoder for a batch."""
+        return tuple(self.outputs(view, batch.rows) for view in range(len(self.encoders)))
+
+    def clean_outputs(self, view: int, rows: Indices) -> Tensor:
+        """Return a view's outputs for any number of rows, without noise or gradient."""
+        import torch
+
+        encoder, blocks = self.encoders[view], row_blocks(len(rows), self.pairs.widths[view])
+        with torch.no_grad():
+            return torch.cat([encoder(self.inputs(view, rows[block])) for block in blocks])
+
+    def blended_directions(self, rows: Indices, balance: float) -> Tensor:
+        """Return vectors whose inner products say how alike these rows are, from 0 to 1.
+
+        That is `balance` times the first view's cosine, plus the rest times the second's. A view
+        without negative values is taken as it was before centring. Any other has cosines from -1 to
+        1, and gives the mean of 1 and its cosine after centring.
+        """
+        import torch
+
+        weights = enumerate((balance, 1 - balance))
+        return torch.hstack([share**0.5 * self._directions(view, rows) for view, share in weights])
+
+    def _directions(self, view: int, rows: Indices) -> Tensor:
+        from torch.nn.functional import normalize, pad
+
+        inputs = self.inputs(view, rows)
+        if self._is_signed[view]:
+            return pad(normalize(inputs), (0, 1), value=1) / 2**0.5
+        return normalize(inputs - inputs.new_tensor(self.pairs.origins[view]))
+
+    @cached_property
+    def _is_signed(self) -> list[bool]:
+        views = zip(self.pairs.views, self.pairs.origins, strict=True)
+        return [bool((rows.min(axis=0) < origin).any()) for rows, origin in views]
 
     def _optimiser(self) -> optim.Optimizer:
         from torch import nn, optim
 
         modules = nn.ModuleList(part for part in vars(self).values() if isinstance(part, nn.Module))
+        loose = [part for part in vars(self).values() if isinstance(part, nn.Parameter)]
         rate = self.schedule.learning_rate
-        return optim.Adam(modules.parameters(), rate, self.adam_moments, fused=True)
+        return optim.Adam([*modules.parameters(), *loose], rate, self.adam_moments, fused=True)
 
 
 def new_networks(
@@ -162,6 +205,14 @@ def new_networks(
     return nn.ModuleList(Perceptron(widths, activation, generator, shortcut) for widths in layouts)
 
 
+def orthonormal(rows: int, columns: int, generator: Generator) -> Tensor:
+    """Return a random matrix with orthonormal rows or, if those outnumber them, columns."""
+    import torch
+
+    start = torch.empty(rows, columns, device=generator.device)
+    return torch.nn.init.orthogonal_(start, generator=generator)
+
+
 def share_a_label(first: Tensor, second: Tensor) -> Tensor:
     """Return whether each row of `first` shares a label with each row of `second`."""
     return first @ second.T > 0
@@ -172,6 +223,13 @@ def cosines(first: Tensor, second: Tensor) -> Tensor:
     from torch.nn.functional import normalize
 
     return normalize(first, dim=1) @ normalize(second, dim=1).T
+
+
+def _mean_curve(curves: Sequence[list[float]]) -> list[float]:
+    """Return the mean at each step. A curve that has ended stays at its last value."""
+    steps = max(map(len, curves))
+    extended = [curve + curve[-1:] * (steps - len(curve)) for curve in curves if curve]
+    return np.mean(extended, axis=0).tolist() if extended else []
 
 
 def _descend(losses: Iterator[Tensor], optimiser: optim.Optimizer) -> float:

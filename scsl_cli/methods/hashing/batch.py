@@ -15,12 +15,17 @@ from scsl_cli.methods.hashing.base import (
 )
 from scsl_cli.methods.hashing.fitting import (
     linear_hash,
+    nearest_balanced,
     random_signs,
     require_varied_labels,
     ridge_from_moments,
     unit_labels,
 )
-from scsl_cli.methods.hashing.kernels import ANCHORS, AnchorFeatures, require_kernel_rows
+from scsl_cli.methods.hashing.kernels import (
+    AnchorFeatures,
+    landmarks_parameter,
+    require_kernel_rows,
+)
 from scsl_cli.methods.held_out import ON_A_SAMPLE
 from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter, seed_parameter
 from scsl_cli.numerics.kernels import draw_rows
@@ -29,7 +34,6 @@ from scsl_cli.numerics.view import View
 from scsl_cli.retrieval.codes import signs
 
 BASIS_PENALTY = 1e-3
-SMALLEST_SINGULAR_VALUE = 1e-3
 
 
 @estimator
@@ -83,12 +87,8 @@ class BATCH(HashingMethod):
     penalty: Positive = chosen_parameter(
         0.01, "the hash functions' absolute ridge", (1e-3, 0.01, 0.1, 1.0), is_main=True
     )
-    landmarks: Count = parameter(
-        500, "number of landmarks of the first view", sweep=(100, 250, 500, 1000), detail=ANCHORS
-    )
-    second_landmarks: Count = parameter(
-        1000, "number of landmarks of the second view", sweep=(250, 500, 1000), detail=ANCHORS
-    )
+    landmarks: Count = landmarks_parameter("first", 500)
+    second_landmarks: Count = landmarks_parameter("second", 1000)
     max_iter: Iterations = parameter(6, "number of rounds", sweep=(1, 3, 6, 12))
     seed: Seed = seed_parameter("the starting point and the landmarks")
 
@@ -128,18 +128,3 @@ class BATCH(HashingMethod):
     def _require_memory(self, data: TrainingSet) -> None:
         super()._require_memory(data)
         require_kernel_rows(data.size, max(self.landmarks, self.second_landmarks))
-
-
-def nearest_balanced(wanted: Matrix, random: np.random.Generator) -> Matrix:
-    """Return the V that maximises tr(VᵀZ) under VᵀV = nI and Vᵀ1 = 0, for Z = `wanted`.
-
-    The directions that Z leaves free are random.
-    """
-    size, bits = wanted.shape
-    left, values, right = np.linalg.svd(wanted - wanted.mean(axis=0), full_matrices=False)
-    rank = int(np.sum(values > SMALLEST_SINGULAR_VALUE))
-    if rank < bits:
-        filler = random.standard_normal((size, bits - rank))
-        spanned = np.column_stack([np.ones(size), left[:, :rank], filler])
-        left[:, rank:] = np.linalg.qr(spanned)[0][:, 1 + rank :]
-    return np.sqrt(size) * left @ right

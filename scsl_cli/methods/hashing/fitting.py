@@ -12,6 +12,8 @@ from scsl_cli.numerics.training import TrainingSet, float_labels
 from scsl_cli.numerics.view import View
 from scsl_cli.retrieval.codes import signs
 
+SMALLEST_SINGULAR_VALUE = 1e-3
+
 
 def require_varied_labels(data: TrainingSet) -> None:
     if len(data.label_sets.sets) < 2:
@@ -23,8 +25,29 @@ def unit_labels(labels: Labels) -> Matrix:
     return UnitLength()(float_labels(labels))
 
 
+def similarity_factors(labels: Labels) -> tuple[Matrix, Matrix]:
+    """Return thin A and L for which ALᵀ = 2ŶŶᵀ − 11ᵀ, the items' similarities from −1 to 1."""
+    unit, ones = unit_labels(labels), np.ones((len(labels), 1))
+    return np.hstack([2 * unit, -ones]), np.hstack([unit, ones])
+
+
 def random_signs(random: np.random.Generator, size: int, bits: int) -> Matrix:
     return signs(random.standard_normal((size, bits)))
+
+
+def nearest_balanced(wanted: Matrix, random: np.random.Generator) -> Matrix:
+    """Return the V that maximises tr(VᵀZ) under VᵀV = nI and Vᵀ1 = 0, for Z = `wanted`.
+
+    The directions that Z leaves free are random.
+    """
+    size, bits = wanted.shape
+    left, values, right = np.linalg.svd(wanted - wanted.mean(axis=0), full_matrices=False)
+    rank = int(np.sum(values > SMALLEST_SINGULAR_VALUE))
+    if rank < bits:
+        filler = random.standard_normal((size, bits - rank))
+        spanned = np.column_stack([np.ones(size), left[:, :rank], filler])
+        left[:, rank:] = np.linalg.qr(spanned)[0][:, 1 + rank :]
+    return np.sqrt(size) * left @ right
 
 
 def centred(view: View) -> View:

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scsl_cli.common.arrays import Indices, Matrix, Vector
 from scsl_cli.common.errors import InputError
 from scsl_cli.methods.hashing.fitting import centred, squared_norm
-from scsl_cli.methods.parameters import chosen_parameter
+from scsl_cli.methods.parameters import chosen_parameter, parameter
 from scsl_cli.numerics.linalg import positive_spectrum, require_matrix, whitener
 from scsl_cli.numerics.steps import Kernel
 from scsl_cli.numerics.view import View
@@ -21,6 +21,12 @@ FLAT_VIEW = 1e-24  # of the mean's squared length: a spread below it is rounding
 ANCHOR_TOLERANCE = 1e-8
 USUAL_CURVATURE = 0.1  # of the log loss, whose largest is 0.25; it affects only the speed
 _STOPPING = {"maxiter": 500, "ftol": 1e-6, "gtol": 0.0}
+
+
+def landmarks_parameter(view: str, default: int) -> Any:
+    """Declare the number of landmarks of the `first` or the `second` view."""
+    meaning = f"number of landmarks of the {view} view"
+    return parameter(default, meaning, sweep=(100, 250, 500, 1000), detail=ANCHORS)
 
 
 def logistic_penalty_parameter() -> Any:

@@ -84,11 +84,11 @@ def test_acmr_reverses_the_gradient_for_the_encoders_alone(strength):
     learner = ACMR(dim=3, **SMALL).learner(PAIRS)
 
     def plain():
-        logits = learner.discriminator(torch.cat(learner.both_outputs(EVERY_ROW)))
+        logits = learner.discriminator(torch.cat(learner.batch_outputs(EVERY_ROW)))
         return 2 * torch.nn.functional.cross_entropy(logits, torch.arange(40) // 20)
 
     for part, factor in ((learner.encoders, -strength), (learner.discriminator, 1)):
-        found = gradient(learner.view_loss(learner.both_outputs(EVERY_ROW), strength), part)
+        found = gradient(learner.view_loss(learner.batch_outputs(EVERY_ROW), strength), part)
         expected = gradient(plain(), part)
         assert expected.any() and found == pytest.approx(factor * expected, abs=1e-7)
 
@@ -191,7 +191,7 @@ def test_dcmhs_step_follows_the_papers_gradient_and_the_whole_objective(view):
     )
 
 
-def test_dcmhs_codes_are_the_nearest_to_both_outputs():
+def test_dcmhs_codes_are_the_nearest_to_batch_outputs():
     learner = DCMH(bits=3, **SMALL).learner(PAIRS)
     learner.stored = torch.tensor(outputs(0))
     for item, code in enumerate(learner.codes().tolist()):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from scsl_cli import BATCH, CMFH, LCMFH, SCRATCH
-from scsl_cli.methods.hashing.batch import nearest_balanced
+from scsl_cli.methods.hashing.fitting import nearest_balanced
 from tests.support.hashing import anchor_features, gallery_codes, ridge, sgn, squared
 from tests.support.samples import centred, never_rises, sample, unit
 
