@@ -57,7 +57,8 @@ MethodNames = Annotated[
         "--method",
         "-m",
         metavar="NAME",
-        help="Run only this row, variant or built-in method; `all` adds every one. Repeatable.",
+        help="Run only this row, variant or built-in method. `subspace`, `hashing` and `deep` each "
+        "add a family, and `all` every method. Repeatable.",
     ),
 ]
 MethodName = Annotated[

@@ -1,26 +1,25 @@
 """`--method` and `--tune`: which rows run, and whether they are tuned."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from scsl_cli.common.errors import InputError, about, suggestion
+from scsl_cli.common.feedback import note
 from scsl_cli.config.rows import MethodRow, is_spelt, split_label
 from scsl_cli.config.schema import Config
-from scsl_cli.methods.registry import METHOD_NAMES, method_class
+from scsl_cli.methods.registry import ALL, FAMILIES, METHOD_NAMES, family_of, is_in_group
 from scsl_cli.methods.spec import MethodSpec, installed_methods, names_code
-from scsl_cli.methods.stored_embeddings import StoredEmbeddings
-
-ALL = "all"
 
 
 def with_methods(config: Config, labels: Sequence[str], allow_code: bool = False) -> Config:
     """Return the config with only these rows or variants. A method that it lacks is added."""
     table: dict[str, MethodRow] = {}
-    named: dict[str, MethodRow] = {}  # these must run, even beside `all`
+    named: dict[str, MethodRow] = {}  # these must run, even beside `all` or a family
     for label in separate_labels(config, labels):
-        if label.lower() == ALL and row_named(config, ALL) is None:
-            table |= _every_row(config)
+        if _is_group(config, label):
+            table |= _rows_of_group(config, label)
             continue
         with about(f"--method {label}"):
             name, row = _chosen(config, label, allow_code)
@@ -28,10 +27,24 @@ def with_methods(config: Config, labels: Sequence[str], allow_code: bool = False
         named[name] = replace(row, if_labelled=False)
         table.setdefault(name, row)
     for name, row in named.items():
-        if table[name] is config.methods.get(name):  # `all` adds the config's own variants
-            with about(f"--method {ALL}"):
+        if table[name] is config.methods.get(name):  # a group adds the config's own variants
+            with about(f"--method {name}"):
                 named[name] = _joined(name, row, table[name])
     return config.with_rows(table | named or config.methods)
+
+
+def note_groups(config: Config, labels: Sequence[str]) -> None:
+    """Say how many methods `all` or a family stands for. `config` has only the chosen rows."""
+    groups = [
+        label.lower() for label in separate_labels(config, labels) if _is_group(config, label)
+    ]
+    if not groups:
+        return
+    text = f"--method {','.join(labels)} runs {len(config.methods)} methods on {config.name}"
+    if ALL in groups:
+        counts = Counter(family_of(row.method) for row in config.methods.values())
+        text += ". --method " + ", ".join(f"{name} runs {counts[name]}" for name in FAMILIES)
+    note(text)
 
 
 def with_tuning(config: Config, tune: bool) -> Config:
@@ -63,7 +76,7 @@ def _chosen(config: Config, label: str, allow_code: bool) -> tuple[str, MethodRo
     elif name.lower() in (*METHOD_NAMES, *installed_methods()):
         name, row = name.lower(), MethodRow(MethodSpec.find(name))
     else:
-        hint = suggestion(name, dict.fromkeys([*config.methods, *METHOD_NAMES]))
+        hint = suggestion(name, dict.fromkeys([*config.methods, *METHOD_NAMES, *FAMILIES]))
         raise InputError(f"{name} is not a row or a method. {hint}")
     return name, _narrowed(config, row, spelt) if spelt else row
 
@@ -97,11 +110,16 @@ def _joined(name: str, first: MethodRow, second: MethodRow) -> MethodRow:
     return replace(first, each=each, only=only)
 
 
-def _every_row(config: Config) -> dict[str, MethodRow]:
-    """Return the config's rows, then one for every method that needs no files of the user's."""
-    added = [name for name in METHOD_NAMES if not issubclass(method_class(name), StoredEmbeddings)]
-    return config.methods | {
+def _is_group(config: Config, label: str) -> bool:
+    """Return whether a label is `all` or a family. A row of that name comes first."""
+    return label.lower() in (ALL, *FAMILIES) and row_named(config, label) is None
+
+
+def _rows_of_group(config: Config, group: str) -> dict[str, MethodRow]:
+    """Return the config's rows in a group, and then one for each of its other built-in methods."""
+    own = {name: row for name, row in config.methods.items() if is_in_group(row.method, group)}
+    return own | {
         name: MethodRow(MethodSpec.find(name), optional=True)
-        for name in added
-        if row_named(config, name) is None
+        for name in METHOD_NAMES
+        if family_of(name) and is_in_group(name, group) and row_named(config, name) is None
     }

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from math import prod
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -19,7 +18,7 @@ from scsl_cli.common.settings import AnyCase, KeyedError, Settings, as_list, und
 from scsl_cli.methods.binarised import Binarization
 from scsl_cli.methods.hubness import Hubness
 from scsl_cli.methods.own.signature import SWITCHES
-from scsl_cli.methods.parameters import Parameter, plain
+from scsl_cli.methods.parameters import Parameter, grid_size, plain
 from scsl_cli.methods.spec import MethodSpec
 from scsl_cli.numerics.preprocessing import Preprocessing
 
@@ -29,7 +28,8 @@ ROW_KEYS = {
     "method": "A built-in method, or a class of your own. By default, the row's name.",
     "tune": (
         "`true` cross-validates every parameter that has a grid and that the row does not give. "
-        "`{folds: 3}` or `{holdout: 0.2}` does so in place of the run's `tuning`."
+        "`{folds: 3}` or `{holdout: 0.2}` does so in place of the run's `tuning`, and "
+        "`{trials: 10}` tries only so many random points of the grid."
     ),
     "preprocess": "Steps that replace the run's, for every view or for those that are named.",
     "binarize": (
@@ -62,10 +62,13 @@ class Tuning(Settings):
     Attributes:
         folds: The number of folds of the cross-validation.
         holdout: A fraction of the items to hold out once, in place of the folds.
+        trials: The number of points to try, drawn from the grid by the repeat's seed. By default
+            every point is tried, and then values past the edge of a method's own grid.
     """
 
     folds: Annotated[int, Field(ge=2, le=MOST_FOLDS)] = DEFAULT_FOLDS
     holdout: Annotated[float, Field(gt=0, lt=1)] | None = None
+    trials: Annotated[int, Field(ge=1, le=MOST_CANDIDATES)] | None = None
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -80,15 +83,26 @@ class Tuning(Settings):
             return f"a held-out {self.holdout * 100:g}% of the training items"
         return f"{self.folds}-fold cross-validation"
 
+    def over(self, run: "Tuning") -> "Tuning":
+        """Return a row's tuning, with the run's folds or trials where it says nothing of those."""
+        folds = run if self._gives_only_trials else self
+        return folds.model_copy(update={"trials": self.trials or run.trials})
+
     def as_written(self) -> dict[str, Any]:
-        return {"holdout": self.holdout} if self.holdout else {"folds": self.folds}
+        folds = {"holdout": self.holdout} if self.holdout else {"folds": self.folds}
+        trials = {"trials": self.trials} if self.trials else {}
+        return trials if self._gives_only_trials else folds | trials
+
+    @property
+    def _gives_only_trials(self) -> bool:
+        return self.trials is not None and self.model_fields_set == {"trials"}
 
 
-def require_few_candidates(count: int) -> None:
-    if count > MOST_CANDIDATES:
+def require_few_candidates(grids: Mapping[str, Any], tuning: Tuning) -> None:
+    if not tuning.trials and (count := grid_size(grids)) > MOST_CANDIDATES:
         raise InputError(
             f"the grids make {count:,} candidates, and the limit is {MOST_CANDIDATES:,}. "
-            "List fewer values, or fix some parameters."
+            "List fewer values, fix some parameters, or draw some with tune: {trials: 50}."
         )
 
 
@@ -121,7 +135,7 @@ class MethodRow:
     Attributes:
         tuning: Its own way of tuning, in place of the run's.
         only: The variants that `--method` selects, as they were spelt. Empty for all.
-        optional: `--method all` added it, so it is left out where it cannot run.
+        optional: `--method` added it with a family or `all`, so it is left out where it cannot run.
         if_labelled: It is left out on data without labels, unless `--method` names it.
     """
 
@@ -174,7 +188,6 @@ class MethodRow:
                 raise KeyedError(key, f" is not a parameter of {spec.name}. {hint}")
             with under_key(key):
                 row._take(declared, value)
-        require_few_candidates(prod(map(len, row.grids.values())))
         return row
 
     @property

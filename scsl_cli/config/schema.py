@@ -29,7 +29,13 @@ from scsl_cli.common.settings import (
     under_key,
 )
 from scsl_cli.config.presentation import FigureSettings, TableSettings
-from scsl_cli.config.rows import MethodRow, StepsByView, Tuning, listed_values
+from scsl_cli.config.rows import (
+    MethodRow,
+    StepsByView,
+    Tuning,
+    listed_values,
+    require_few_candidates,
+)
 from scsl_cli.datasets.collection import ItemFilter, Source, Subset, Unlabelled
 from scsl_cli.datasets.corruption import NoiseKind
 from scsl_cli.datasets.dataset import LabelOrder, Shape
@@ -290,6 +296,12 @@ class Repeats(Settings):
         return self.count > 1 and self.vary == "split"
 
 
+def _only_map(metric: Metric) -> Metric:
+    if metric.kind != "map":
+        raise InputError(f"published scores are of map or map@K, and not of {metric}.")
+    return metric
+
+
 class Published(Settings):
     """Scores from a paper, shown beside the row of the same name.
 
@@ -304,6 +316,8 @@ class Published(Settings):
         relevance: The paper's rule. By default it is taken to be `any`, or `pair` on data without
             labels. If a score lies below that rule's chance level, the rule counts as unknown.
         ap: The paper's average precision: `full`, the default, or `11-point`.
+        metric: `map`, or `map@K` if the paper's MAP is of the top K. That is taken to have the
+            config's own `evaluation.divisor`.
         map: MAP by row and direction, as in `{cca: {image->text: 0.31, text->image: 0.32}}`. A name
             may spell a variant or a study, as `cmfh@bits=16` and `cca@label_noise=0.4` do.
     """
@@ -311,6 +325,7 @@ class Published(Settings):
     source: str = "the config"
     relevance: Rule | None = None
     ap: Annotated[ApVariant, AnyCase] | None = None
+    metric: Annotated[NamedMetric, AfterValidator(_only_map)] = Metric("map")
     map: dict[str, dict[Direction, Score]]
 
 
@@ -357,6 +372,16 @@ class Config(Settings):
     published: Published | None = None
     table: TableSettings = TableSettings()
     figures: FigureSettings = FigureSettings()
+
+    @model_validator(mode="after")
+    def _grids_are_small(self) -> Self:
+        for name, row in self.methods.items():
+            with under_key(f"methods.{name}"):
+                require_few_candidates(row.grids, self.tuning_of(row))
+        return self
+
+    def tuning_of(self, row: MethodRow) -> Tuning:
+        return row.tuning.over(self.tuning) if row.tuning else self.tuning
 
     @property
     def dataset_path(self) -> Path:

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy import sparse
 
-from scsl_cli.common.arrays import Array, Indices, Rows, first_bad_row, sparse_matrix
+from scsl_cli.common.arrays import Array, Indices, Rows, first_bad_row, indices_in, sparse_matrix
 from scsl_cli.common.errors import InputError, about
 from scsl_cli.common.hdf5 import CHECKSUM, read_array
 from scsl_cli.common.labels import MOST_LABELS, natural_order
@@ -168,6 +168,16 @@ class Dataset:
         if splits == self.splits and "fingerprint" in vars(self):
             return narrowed._with_cached(fingerprint=self.fingerprint)
         return narrowed
+
+    def with_training_rows(self, rows: Indices) -> "Dataset":
+        """Return the dataset with only these training rows, in a gallery that holds them too."""
+        splits = self.splits | {"train": select_rows(self.train, rows)}
+        if "gallery" not in splits or (in_training := self.training_rows_of("gallery")) is None:
+            return replace(self, splits=splits)
+        in_rows = indices_in(rows, in_training)
+        kept = np.flatnonzero((in_rows >= 0) | (in_training < 0))
+        splits["gallery"] = select_rows(self.gallery, kept)
+        return replace(self, splits=splits)._with_cached(_training_rows_of_gallery=in_rows[kept])
 
     def with_label_order(self, order: LabelOrder) -> "Dataset":
         """Return the same items with their label columns in this order. The file is unchanged."""

@@ -13,9 +13,10 @@ from scsl_cli.common.arrays import Array, row_blocks
 from scsl_cli.common.errors import InputError, NotKeptError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import file_name, replacing
+from scsl_cli.datasets.dataset import Dataset
 from scsl_cli.datasets.export import save_arrays, split_arrays
 from scsl_cli.experiments.history import row_stem
-from scsl_cli.experiments.plan import Direction
+from scsl_cli.experiments.plan import Direction, EvaluationPlan
 from scsl_cli.experiments.runner import Run
 from scsl_cli.experiments.scoring import Sides, require_unseen_queries
 from scsl_cli.experiments.search import Embedder
@@ -25,7 +26,10 @@ from scsl_cli.retrieval.similarity import best_items
 
 
 def export_trec(run: Run, folder: Path, depth: int, in_subfolder: bool = False) -> None:
-    """Write one qrels file for each direction, and one run for each finished row and direction."""
+    """Write one qrels file for each direction, and one run for each finished row and direction.
+
+    A row that searches only part of the gallery gets qrels of its own.
+    """
     finished = {row.label for row in run.results.finished}
     trials = [o.trial for o in run.outcomes if o.trial.label in finished and not o.trial.repeat]
     embedders = [Embedder.from_saved([trial], run.job.plan) for trial in trials]
@@ -33,12 +37,16 @@ def export_trec(run: Run, folder: Path, depth: int, in_subfolder: bool = False) 
         return
     if in_subfolder:
         folder /= file_name(run.job.config.name)
-    for direction in embedders[0].plan.directions:
+    plan = run.job.plan
+    for direction in plan.directions:
         stem = file_name(f"{direction.query}-to-{direction.gallery}")
-        _write_lines(folder / f"{stem}.qrels", _qrels(embedders[0], direction))
+        _write_lines(folder / f"{stem}.qrels", _qrels(run.job.dataset, plan, direction))
         for embedder in embedders:
             row = row_stem(embedder.trial.name, embedder.trial.variant)
             _write_lines(folder / f"{row}.{stem}.run", _run(embedder, direction, depth))
+            if embedder.has_own_gallery:
+                qrels = _qrels(embedder.dataset, plan, direction)
+                _write_lines(folder / f"{row}.{stem}.qrels", qrels)
     note(f"wrote TREC runs and qrels to {folder}")
 
 
@@ -104,11 +112,11 @@ def _require_searchable(embedder: Embedder, split: str) -> None:
         ) from error
 
 
-def _qrels(embedder: Embedder, direction: Direction) -> Iterator[str]:
-    sides = Sides.from_dataset(embedder.dataset, embedder.plan)
+def _qrels(dataset: Dataset, plan: EvaluationPlan, direction: Direction) -> Iterator[str]:
+    sides = Sides.from_dataset(dataset, plan)
     truth, (queries, items) = sides.truth(direction), _trec_ids(sides, direction)
     for block in row_blocks(len(queries), len(items)):
-        grades = truth.grades(embedder.plan.measurement.relevance, block)
+        grades = truth.grades(plan.measurement.relevance, block)
         for query, row in zip(queries[block], grades, strict=True):
             yield "".join(f"{query} 0 {items[i]} {row[i]}\n" for i in np.flatnonzero(row))
 

@@ -76,7 +76,7 @@ def fit(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Fitted:
             validation = tune(trial, plan, workers)
             provenance["seconds"]["tune"] = perf_counter() - started
             provenance["tuned"], provenance["candidates"] = validation.chosen, validation.scores
-            provenance["tuning"], notes = trial.tuning.description, validation.notes
+            provenance["tuning"], notes = trial.tuning_text, validation.notes
             trial = trial.with_params(validation.chosen)
         if provenance["files"] and trial.spec.own_class is None:
             workers = Workers()  # a worker's folder may hold other files of the same names
@@ -97,6 +97,7 @@ def timed_fit(trial: Trial, plan: EvaluationPlan, alone: bool = False) -> TimedF
     model.fit_shared(data.training_set(trial), views)
     seconds = perf_counter() - started
     if holder := embeddings_store(model):
+        data = TrainingData(trial.data, trial.study, model)
         splits = {s: {view: data.items(s, view) for view in views} for s in ("test", plan.gallery)}
         if isinstance(model, Banked) and holder.reads_embeddings:
             splits["train"] = {view: data.items("train", view) for view in views}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from scsl_cli.common.errors import InputError, MissingFilesError
 from scsl_cli.common.feedback import Note
-from scsl_cli.config.choosing import with_methods, with_tuning
+from scsl_cli.config.choosing import note_groups, with_methods, with_tuning
 from scsl_cli.config.loading import ConfigFile, Keys, Override
 from scsl_cli.config.schema import Config, default_dataset_path, default_run_path
 from scsl_cli.datasets.dataset import Dataset, DatasetHandle
@@ -214,7 +214,10 @@ def open_jobs(requests: Sequence[Request]) -> list[Job]:
     """Check every config, and then open every dataset, before the first job fits anything."""
     configs = [request.chosen(request.config()) for request in requests]
     require_apart(configs)
-    return list(map(open_job, requests, configs))
+    jobs = list(map(open_job, requests, configs))
+    for job in jobs:
+        note_groups(job.config, job.request.methods)
+    return jobs
 
 
 def open_job(request: Request, config: Config, force: bool = False) -> Job:

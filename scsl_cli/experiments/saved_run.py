@@ -15,7 +15,7 @@ from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import content_digest
 from scsl_cli.common.settings import row_label
-from scsl_cli.config.choosing import ALL, row_named, separate_labels, with_methods, with_tuning
+from scsl_cli.config.choosing import row_named, separate_labels, with_methods, with_tuning
 from scsl_cli.config.loading import IN_MEMORY, Override, flattened
 from scsl_cli.config.rows import matches, split_label
 from scsl_cli.config.schema import Config
@@ -31,7 +31,7 @@ from scsl_cli.experiments.trials import (
     variants_of,
 )
 from scsl_cli.methods.own.signature import converted
-from scsl_cli.methods.registry import METHOD_NAMES
+from scsl_cli.methods.registry import FAMILIES, METHOD_NAMES, is_in_group
 from scsl_cli.methods.spec import MethodSpec, names_code, require_permission
 from scsl_cli.results.schema import Results, Row
 from scsl_cli.upgrade import UPGRADED_ID, config_is_unchanged, find_old_model, holds_old_models
@@ -341,10 +341,9 @@ def _selected(trials: list[Trial], config: Config, labels: Sequence[str]) -> lis
     for label in separate_labels(config, labels):
         name, spelt = (label, {}) if label.lower() in names else split_label(label)
         named = [t for t in trials if t.name.lower() == name.lower() and matches(t.variant, spelt)]
-        if not named and label.lower() == ALL:
-            named = trials
-        elif not named:
-            is_known = name.lower() in (*names, *METHOD_NAMES)
+        named = named or [t for t in trials if is_in_group(t.spec.name, label)]
+        if not named:
+            is_known = name.lower() in (*names, *METHOD_NAMES, *FAMILIES)
             hint = suggestion(label, dict.fromkeys(trial.label for trial in trials))
             advice = "Run scsl train, or name another run with --run." if is_known else hint
             raise InputError(f"--method {label}: the run has no saved model of it. {advice}")

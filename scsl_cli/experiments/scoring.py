@@ -12,7 +12,7 @@ from scsl_cli.common.errors import InputError
 from scsl_cli.datasets.dataset import Dataset, DatasetHandle
 from scsl_cli.datasets.split import Split, same_pairs
 from scsl_cli.experiments.plan import Direction, EvaluationPlan
-from scsl_cli.experiments.training_data import TrainingData, dataset_of
+from scsl_cli.experiments.training_data import TrainingData, dataset_of, searched_dataset
 from scsl_cli.experiments.trials import Study
 from scsl_cli.experiments.workers import Workers
 from scsl_cli.methods.base import Method, Role
@@ -61,7 +61,8 @@ def score_model(
         split = "test" if role == "query" else plan.gallery
         return embedder.run(_embed_split, model, data, study, split, view, role)
 
-    return rank(model, embed, Sides.from_dataset(dataset_of(data), plan), plan, workers)
+    sides = Sides.from_dataset(searched_dataset(data, study, model), plan)
+    return rank(model, embed, sides, plan, workers)
 
 
 def require_unseen_queries(model: Method, data: DatasetHandle, plan: EvaluationPlan) -> None:
@@ -142,7 +143,7 @@ def mean_of_runs(runs: Sequence[Any]) -> Any:
 def _embed_split(
     model: Method, data: DatasetHandle, study: Study, split: str, view: str, role: Role
 ) -> Matrix:
-    return model.embed(TrainingData(data, study).items(split, view), view, role)
+    return model.embed(TrainingData(data, study, model).items(split, view), view, role)
 
 
 def _measure(ranking: Any, blocks: list[slice]) -> Any:

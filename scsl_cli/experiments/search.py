@@ -50,6 +50,11 @@ class Embedder:
         return self.fitted.model
 
     @property
+    def has_own_gallery(self) -> bool:
+        """Whether its `dataset` lacks the training rows that it has no codes for."""
+        return self.fitted.study.narrows_gallery(self.model)
+
+    @property
     def dataset(self) -> Dataset:
         return self._data.dataset
 
@@ -67,7 +72,7 @@ class Embedder:
 
     @cached_property
     def _data(self) -> TrainingData:
-        return TrainingData(self.trial.data, self.fitted.study)
+        return TrainingData(self.trial.data, self.fitted.study, self.model)
 
 
 @dataclass(frozen=True)

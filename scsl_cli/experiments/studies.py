@@ -45,7 +45,7 @@ def apply_study(train: Split, study: Study) -> Studied:
     whole = Studied(train, dict.fromkeys(train.views, np.arange(len(train))))
     if not study.changes_data:
         return whole
-    split, origins = whole.select(_drawn(train, study.row_share, study, ROWS))
+    split, origins = whole.select(used_rows(train, study))
     if len(split) < 2:
         raise InputError(f"training.row_share leaves {len(split)} of {len(train):,} training rows.")
     if study.label_share < 1 or study.label_noise:
@@ -60,6 +60,11 @@ def apply_study(train: Split, study: Study) -> Studied:
         *first_views, last = origins
         origins = {v: origins[v][hosts] for v in first_views} | {last: origins[last][donors]}
     return Studied(split, origins)
+
+
+def used_rows(train: Split, study: Study) -> Indices:
+    """Return the training rows that `row_share` keeps."""
+    return _drawn(train, study.row_share, study, ROWS)
 
 
 def usable_rows(split: Split, study: Study) -> Indices:

@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,12 +12,13 @@ from scsl_cli.common.errors import InputError, OwnCodeError, describe
 from scsl_cli.common.feedback import Note, note
 from scsl_cli.config.loading import flattened
 from scsl_cli.config.schema import STUDIES, Published
+from scsl_cli.datasets.dataset import Dataset
 from scsl_cli.experiments.fitting import Fitted
 from scsl_cli.experiments.job import Job
 from scsl_cli.experiments.plan import EvaluationPlan
 from scsl_cli.experiments.scoring import Means, Scores, Sides, chance_scores, mean_of_runs, means_of
 from scsl_cli.experiments.store import Scored
-from scsl_cli.experiments.training_data import dataset_of
+from scsl_cli.experiments.training_data import dataset_of, searched_dataset
 from scsl_cli.experiments.trials import Trial
 from scsl_cli.methods.base import Method
 from scsl_cli.methods.parameters import plain
@@ -53,6 +54,8 @@ class Outcome:
         wanted = trial.params.get("relevance", trial.goal.relevance.as_written())
         if trial.model_file and rule not in (None, wanted):
             row.notes.append(Note(f"it was fitted for the relevance rule {rule}", "protocol"))
+        if fitted.study.narrows_gallery(fitted.model):
+            _describe_gallery(row, searched_dataset(trial.data, fitted.study, fitted.model), plan)
         return cls(trial, row, scored, fitted.path, fitted.provenance)
 
     @classmethod
@@ -95,6 +98,18 @@ def row_of(trial: Trial, model: Method, provenance: Mapping[str, Any], means: Me
         metrics={name: values for name, values in means.items() if name != "map"} or None,
         notes=list(getattr(model, "notes_", [])),
     )
+
+
+def _describe_gallery(row: Row, searched: Dataset, plan: EvaluationPlan) -> None:
+    """Give a row the size and the chance level of a gallery that is its own."""
+    sides = Sides.from_dataset(searched, plan)
+    of_map = replace(plan, measurement=replace(plan.measurement, metrics=()))
+    scores = chance_scores(sides, of_map)
+    row.gallery_items = sides.gallery.item_count
+    row.chance = means_of(scores, of_map, sides.queries, ())["map"][AVERAGE]
+    if skipped := np.isnan(scores[plan.averaged[0]]["map"]).sum():
+        text = f"{skipped:,} queries have no relevant item among its rows, and are left out"
+        row.notes.append(Note(text, "protocol"))
 
 
 def _has_partial_rows(trial: Trial) -> bool:
@@ -264,8 +279,11 @@ def _over_repeats(rows: Sequence[Row], redrawn: bool) -> Row:
         "runs": runs.pop("map"),
         "notes": list(dict.fromkeys(message for row in rows for message in row.notes)),
     }
-    if counts := [row.training_items for row in rows if row.training_items is not None]:
-        merged["training_items"] = round(np.mean(counts))
+    for name in ("training_items", "gallery_items"):
+        if counts := [getattr(row, name) for row in rows if getattr(row, name) is not None]:
+            merged[name] = round(np.mean(counts))
+    if first.chance is not None:
+        merged["chance"] = mean_of_runs([row.chance for row in rows])
     if first.seconds:
         merged["seconds"] = mean_of_runs([row.seconds for row in rows])
     if first.chosen:

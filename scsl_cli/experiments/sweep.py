@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from math import prod
 from pathlib import Path
 from typing import Any, Literal
 
@@ -35,7 +34,7 @@ from scsl_cli.experiments.trials import (
 )
 from scsl_cli.experiments.tuning import chance_on_folds, cross_validate
 from scsl_cli.experiments.workers import Workers
-from scsl_cli.methods.parameters import Parameter, combinations, plain
+from scsl_cli.methods.parameters import Parameter, combinations, grid_size, plain
 from scsl_cli.methods.spec import MethodSpec
 from scsl_cli.results.schema import AVERAGE, Results, SweepSummary
 
@@ -151,7 +150,7 @@ def _without_variants(config: Config, swept: Mapping[str, Any]) -> Config:
 
 
 def _trials(job: Job, values: Mapping[str, Sequence[Any]]) -> list[Trial]:
-    require_few_trials(job.config, prod(map(len, values.values())))
+    require_few_trials(job.config, grid_size(values))
     trials = []
     for name, row in job.config.methods.items():
         swept = {
@@ -174,7 +173,7 @@ def _score_on_folds(trial: Trial, plan: EvaluationPlan, store: Store, workers: W
 
     key = [store_key(trial, plan), plan.as_written(), trial.tuning.model_dump(), trial.seed]
     found = store.get_or_compute(trial, key, validate)
-    tuning = {"tuned": found["chosen"], "tuning": trial.tuning.description if trial.grids else None}
+    tuning = {"tuned": found["chosen"], "tuning": trial.tuning_text if trial.grids else None}
     row = row_of(trial, trial.with_params(found["chosen"]).model(), tuning, found["means"])
     row.notes = [Note(*pair) for pair in found["notes"]]
     return Outcome(trial, row)

@@ -11,9 +11,9 @@ from scsl_cli.config.rows import Tuning
 from scsl_cli.datasets.dataset import Dataset, DatasetHandle
 from scsl_cli.datasets.drawing import drawn_share, folds
 from scsl_cli.datasets.split import Split
-from scsl_cli.experiments.studies import apply_study, usable_rows
+from scsl_cli.experiments.studies import apply_study, usable_rows, used_rows
 from scsl_cli.experiments.trials import Study, Trial
-from scsl_cli.methods.base import Items
+from scsl_cli.methods.base import Items, Method
 from scsl_cli.numerics.training import TrainingSet
 
 
@@ -27,10 +27,15 @@ class Fold:
 
 
 class TrainingData:
-    """A dataset, with the training rows that one kind of method gets under one study."""
+    """A dataset, with the training rows that one kind of method gets under one study.
 
-    def __init__(self, data: DatasetHandle, study: Study) -> None:
+    Given a model, `dataset` and `items` are those that it searches: see `searched_dataset`.
+    """
+
+    def __init__(self, data: DatasetHandle, study: Study, model: Method | None = None) -> None:
         self.dataset = dataset_of(data)
+        if model is not None and study.narrows_gallery(model):
+            self.dataset, study = searched_dataset(data, study, model), replace(study, row_share=1)
         studied = apply_study(self.dataset.train, study)
         self.train, self._origins = studied.select(usable_rows(studied.split, study))
         self._without = lru_cache(maxsize=10)(self._leave_out)
@@ -107,6 +112,18 @@ def items_of(split: Split, view: str, training_rows: Indices | None = None) -> I
     is_in_pairs = split.paired.all() and not split.repeats_rows
     views = side.views if is_in_pairs else {view: side.views[view]}
     return Items(views, side.ids, training_rows=None if rows is None or -1 in rows else rows)
+
+
+def searched_dataset(data: DatasetHandle, study: Study, model: Method) -> Dataset:
+    """Return the dataset as a model searches it.
+
+    Under `row_share`, learnt codes exist only for the rows that were used. So the others leave the
+    gallery, which then grows with the share, as a stream's does.
+    """
+    dataset = dataset_of(data)
+    if not study.narrows_gallery(model):
+        return dataset
+    return dataset.with_training_rows(used_rows(dataset.train, study))
 
 
 @lru_cache(maxsize=8)

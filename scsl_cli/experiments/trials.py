@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from math import prod
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import row_label
 from scsl_cli.config.rows import (
     EVERY_VIEW,
+    MOST_CANDIDATES,
     MethodRow,
     StepsByView,
     Tuning,
@@ -25,7 +25,7 @@ from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.job import Job
 from scsl_cli.methods.base import Method
 from scsl_cli.methods.choice import Choice
-from scsl_cli.methods.parameters import combinations
+from scsl_cli.methods.parameters import combinations, drawn_combinations, grid_size
 from scsl_cli.methods.precomputed import files_name
 from scsl_cli.methods.spec import MethodSpec, embeddings_store
 from scsl_cli.numerics.preprocessing import Preprocessing
@@ -73,6 +73,10 @@ class Study:
     def leaves_unlabelled(self, train: Split) -> bool:
         """Return whether some of these rows have no label under the study."""
         return self.label_share < 1 or train.lacks_labels
+
+    def narrows_gallery(self, model: Method) -> bool:
+        """Return whether a model searches only the rows that are used, as no other has a code."""
+        return self.row_share < 1 and model.database_mode == "learnt"
 
     def for_method(self, model: Method, job: Job) -> Self:
         """Return the study with what a method needs of a row, where some rows lack that."""
@@ -159,12 +163,22 @@ class Trial:
         return replace(self, params=self.params | dict(values), grids={}, model_file=None)
 
     def candidates(self) -> list[dict[str, Any]]:
-        """Return every point of its grids."""
+        """Return every point of its grids or, under `tuning.trials`, so many drawn by its seed."""
 
         def cheapness(name: str) -> int:
             return CHEAP_TO_VARY.index(name) if name in CHEAP_TO_VARY else -1
 
-        return combinations({name: self.grids[name] for name in sorted(self.grids, key=cheapness)})
+        grids = {name: self.grids[name] for name in sorted(self.grids, key=cheapness)}
+        if self.tuning.trials:
+            return drawn_combinations(grids, self.tuning.trials, self.seed)
+        return combinations(grids)
+
+    @property
+    def tuning_text(self) -> str:
+        """How it is tuned, in words."""
+        size, trials = grid_size(self.grids), self.tuning.trials
+        drawn = f" of {trials:,} random points of the grid" if trials and trials < size else ""
+        return self.tuning.description + drawn
 
 
 def trials_of(job: Job) -> list[Trial]:
@@ -202,7 +216,8 @@ def repeats_of(
     of_study |= config.training.fixed | shares
     trials = []
     with about(name):
-        grids = _grids(row)
+        grids, tuning = _grids(row), config.tuning_of(row)
+        require_few_candidates(grids, tuning)
         for repeat in range(config.repeats.count):
             seed = job.seed_of(repeat)
             of_run = {"seed": seed, "relevance": rule}
@@ -219,7 +234,7 @@ def repeats_of(
                 steps,
                 seed,
                 grids,
-                tuning=row.tuning or config.tuning,
+                tuning=tuning,
                 study=study.for_method(model, job),
                 goal=job.goal,
                 open_ended=_open_ended(row, grids),
@@ -261,7 +276,7 @@ def require_few_trials(config: Config, points: int = 1) -> None:
     each = [
         row.each | study for row in config.methods.values() for study in config.training.studies
     ]
-    variants = sum(prod(map(len, listed.values())) for listed in each)
+    variants = sum(map(grid_size, each))
     if (count := variants * config.repeats.count * points) > MOST_TRIALS:
         raise InputError(
             f"rows, variants and repeats make {count:,} fits, and the limit is {MOST_TRIALS:,}."
@@ -313,9 +328,8 @@ def _note_idle_settings(config: Config, name: str) -> None:
 
 def _idle_parameters(row: MethodRow) -> dict[str, str]:
     """Return the parameters that have no effect at any point of a row's grids, with the reasons."""
-    varied = row.grids | row.each
-    require_few_candidates(prod(map(len, varied.values())))
-    models = (row.spec.create(row.params | point) for point in combinations(varied))
+    points = drawn_combinations(row.grids | row.each, MOST_CANDIDATES, seed=0)
+    models = (row.spec.create(row.params | point) for point in points)
     first, *others = (model.idle_parameters() for model in models)
     return {name: why for name, why in first.items() if all(name in idle for idle in others)}
 
@@ -326,9 +340,7 @@ def _grids(row: MethodRow) -> dict[str, tuple[Any, ...]]:
         return row.grids
     settled = row.params.keys() | _idle_parameters(row).keys()
     declared = row.spec.parameters.values()
-    grids = {p.name: p.grid for p in declared if p.grid and p.name not in settled} | row.grids
-    require_few_candidates(prod(map(len, grids.values())))
-    return grids
+    return {p.name: p.grid for p in declared if p.grid and p.name not in settled} | row.grids
 
 
 def _open_ended(row: MethodRow, grids: Mapping[str, tuple[Any, ...]]) -> tuple[str, ...]:

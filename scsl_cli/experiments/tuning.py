@@ -36,7 +36,7 @@ class Validation:
 def tune(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Validation:
     """Choose among a trial's candidates by the main metric, with its depth scaled to the fold."""
     asked, deciding = plan.main_metric, plan.for_tuning()
-    data = TrainingData(trial.data, trial.study)
+    data = TrainingData(trial.data, trial.study, trial.model())
     in_fold = len(_sides(trial, data, _folds(trial)[0], plan).gallery)
     in_run = len(data.dataset.splits[plan.gallery])
     # So deep in a small gallery, every order would score alike.
@@ -54,7 +54,8 @@ def tune(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Validation:
 def cross_validate(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Validation:
     """Score every candidate on every fold. Of equally good candidates, the first is chosen.
 
-    Where the best lies at the edge of a built-in's own grid, the search goes on beyond that edge.
+    Where the best lies at the edge of a built-in's own grid, the search goes on beyond that edge,
+    unless `tuning.trials` has set the number of candidates.
     """
     if any(trial.choices[name].follows_scale for name in trial.open_ended):
         grids = workers.run(_grids_to_scale, trial, own_class=trial.spec.own_class)
@@ -70,7 +71,8 @@ def cross_validate(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Vali
         notes.append(f"{len(failures)} candidates failed: {describe(failures[0])}")
 
     edges = _at_an_edge(trial.grids, best_of_grid)
-    open_ended = {name: trial.choices[name] for name in edges if name in trial.open_ended}
+    may_climb = () if trial.tuning.trials else trial.open_ended
+    open_ended = {name: trial.choices[name] for name in edges if name in may_climb}
 
     def merit(point: Point) -> float:
         if not board.has_tried(point):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, Field, dataclass, field, fields, is_dataclass
 from functools import cache
 from itertools import product
+from math import prod
 from typing import (
     Annotated,
     Any,
@@ -19,6 +20,7 @@ from typing import (
     get_type_hints,
 )
 
+import numpy as np
 from pydantic import AfterValidator, BaseModel, PydanticUserError, TypeAdapter, ValidationError
 
 from scsl_cli.common.errors import InputError
@@ -184,6 +186,28 @@ def choices_of(method: type) -> dict[str, Choice]:
 def combinations(values: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Return the Cartesian product of each key's values. The last key varies fastest."""
     return [dict(zip(values, point, strict=True)) for point in product(*values.values())]
+
+
+def grid_size(values: Mapping[str, Any]) -> int:
+    """Return the number of `combinations`."""
+    return prod(map(len, values.values()))
+
+
+def drawn_combinations(values: Mapping[str, Any], count: int, seed: int) -> list[dict[str, Any]]:
+    """Return `count` distinct `combinations` at random, in their order, or all if they are fewer.
+
+    The product is never listed, so it may be huge. A larger count keeps a smaller one's draws.
+    """
+    if grid_size(values) <= count:
+        return combinations(values)
+    random, sizes = np.random.default_rng(seed), [len(listed) for listed in values.values()]
+    drawn: set[tuple[int, ...]] = set()
+    while len(drawn) < count:
+        drawn.add(tuple(random.integers(sizes)))
+    return [
+        {name: values[name][index] for name, index in zip(values, indices, strict=True)}
+        for indices in sorted(drawn)
+    ]
 
 
 def _type_of(method: type, declared: Field) -> Any:

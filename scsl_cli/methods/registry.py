@@ -68,6 +68,25 @@ METHOD_NAMES = {
     "sdml": "deep.sdml:SDML",
 }
 
+ALL = "all"
+FAMILIES = ("subspace", "hashing", "deep")
+
+
+def family_of(name: str) -> str | None:
+    """Return the family of a method, or None for a user's class or embeddings.
+
+    `deep` has every network, also those that give codes. The others give codes, or a `subspace`.
+    """
+    if name not in METHOD_NAMES or name == "precomputed":
+        return None
+    module = METHOD_NAMES[name].partition(":")[0].split(".")
+    return next((family for family in FAMILIES if family in module), "subspace")
+
+
+def is_in_group(name: str, group: str) -> bool:
+    """Return whether a method is one of those that --method names by `all` or by a family."""
+    return group.lower() in (ALL, family_of(name))
+
 
 def method_class(name: str) -> "type[Method]":
     """Import and return the class of a built-in method, by its name in configs."""

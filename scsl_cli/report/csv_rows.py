@@ -87,6 +87,8 @@ def _scalar_row(run: Results, row: Row, metric: str) -> CsvRow:
         columns |= {f"{direction} {name}": value for name, value in statistics}
     if any(other.training_items is not None for other in run.results):
         columns["training items"] = "" if row.training_items is None else row.training_items
+    if any(other.gallery_items is not None for other in run.results):
+        columns["gallery items"] = row.gallery_items or ""
     if run.sweep and run.sweep.best:
         columns["best"] = "best" if run.sweep.best.get(row.label) == row.point else ""
     return columns
@@ -101,6 +103,6 @@ def _statistics(
     yield from zip(("low", "high"), row.intervals.get(metric, {}).get(direction, ()), strict=False)
     if direction in row.p_values.get(metric, {}):
         yield "p", row.p_values[metric][direction]
-    if metric == "map" and run.published_source is not None:
+    if metric == run.compared_metric and run.published_source is not None:
         yield "published", (row.published or {}).get(direction, "")
         yield "difference", (row.difference or {}).get(direction, "")

@@ -16,6 +16,7 @@ from scsl_cli.report.tables.notes import (
     NOISE_KINDS,
     divisor_text,
     leak_notes,
+    own_gallery_sentences,
     relevance_text,
     search_text,
     sizes_text,
@@ -183,7 +184,10 @@ def _study_sentences(run: Described) -> Iterator[Words]:
     yield from training_item_sentences(results, run.names)
     if studied:
         yield "Parameters are chosen on training items as the study has them"
-        yield "Queries and galleries keep every item and its true labels"
+        own_galleries = list(own_gallery_sentences(results.finished, run.names))
+        whole = "Queries and other galleries" if own_galleries else "Queries and galleries"
+        yield from own_galleries
+        yield f"{whole} keep every item and its true labels"
 
 
 # The scores

@@ -7,7 +7,7 @@ from typing import Any
 
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import kind_of, note
-from scsl_cli.config.choosing import ALL
+from scsl_cli.methods.registry import is_in_group
 from scsl_cli.results.schema import AVERAGE, Results, Row, read_runs
 
 
@@ -67,10 +67,16 @@ class Check:
                 f"--against was recorded under {theirs}, and this run is under {ours}."
             )
         names = {name.strip().lower() for given in self.methods for name in given.split(",")}
-        if not names or ALL in names:
+        if not names:
             return recorded.finished
         labels = {row.label for row in results.results}
-        rows = [r for r in recorded.finished if r.label in labels or r.name.lower() in names]
+        groups = names - {row.name.lower() for row in (*recorded.results, *results.results)}
+
+        def is_asked_for(row: Row) -> bool:
+            is_named = row.label in labels or row.name.lower() in names
+            return is_named or any(is_in_group(row.method, group) for group in groups)
+
+        rows = list(filter(is_asked_for, recorded.finished))
         if others := [row.label for row in recorded.finished if row not in rows]:
             note(f"not checked, as --method leaves them out: {', '.join(others)}")
         return rows
@@ -102,6 +108,8 @@ def _published(results: Results) -> list[Row]:
     if any(row.status == "ok" and not row.difference for row in rows):
         causes = " ".join(text for text in results.notes if kind_of(text) == "published")
         raise InputError(f"--check cannot compare {results.dataset.name}. {causes}")
+    if metric := results.published_metric:
+        return [r.model_copy(update={"map": None, "metrics": {metric: r.published}}) for r in rows]
     return [row.model_copy(update={"map": row.published, "metrics": None}) for row in rows]
 
 

@@ -52,6 +52,9 @@ class Comparison:
     def add_to(self, results: Results) -> None:
         """Give the rows their published figures and differences, and quote those with no row."""
         notes, unmatched = [], dict(self.published.map)
+        results.published_metric = (
+            str(self.published.metric) if self.published.metric.depth else None
+        )
         if causes := "; ".join(self._unlike_protocol(results)):
             notes.append(f"The published scores are not comparable with these: {causes}.")
         for row in results.results:
@@ -76,7 +79,7 @@ class Comparison:
         """Give a row its differences from its published figures. Return why it lacks any."""
         if keys := " and ".join(self._unlike_row(results, row, label)):
             return [f"{row.label} is not comparable with its published scores, under {keys}."]
-        figures, measured = self.published.map[label], row.values("map")
+        figures, measured = self.published.map[label], row.values(results.compared_metric)
         every_direction = {f"{a}->{b}" for a, b in permutations(results.dataset.views, 2)}
         is_same_average = set(self.averaged) in (every_direction, figures.keys() - {AVERAGE})
         row.difference = {
@@ -119,8 +122,12 @@ class Comparison:
             yield f"their rule (published.relevance) is unknown, and {doubt}"
         elif rule.depends_on_label_order and self._changed("dataset.label_order"):
             yield "they are for the config's own dataset.label_order"
-        if (ap := self.published.ap or "full") != results.ap:
+        if (metric := results.compared_metric) not in results.measured:
+            yield f"they are of {metric}, which evaluation.metrics lacks"
+        elif metric == "map" and (ap := self.published.ap or "full") != results.ap:
             yield f"they use evaluation.ap: {ap}"
+        elif metric != "map" and results.divisor != self._own("evaluation.divisor", "hits"):
+            yield "they are for the config's own evaluation.divisor"
         shape = self.config.dataset.shape
         if shape and not _has_shape(results.dataset, shape):
             widths = " + ".join(map(str, shape.views.values()))
@@ -131,7 +138,7 @@ class Comparison:
         elif not shape and self._is_other_data(results.dataset):
             yield "this is not the config's own data, and dataset.shape does not describe that"
         usual_gallery = "gallery" if results.dataset.gallery else "test"
-        if results.gallery != str(self.written.get("evaluation.gallery") or usual_gallery).lower():
+        if results.gallery != self._own("evaluation.gallery", usual_gallery):
             yield "they are for the config's own evaluation.gallery"
         redraws = results.vary == "split" and self._changed("repeats.vary")
         if redraws or self._changed("dataset.source.split"):
@@ -164,6 +171,10 @@ class Comparison:
         is_other_mode = row.database != mode if mode else self._changed(database)
         if "database" not in spelt and is_other_mode:
             yield database
+
+    def _own(self, key: str, default: str) -> str:
+        """Return a choice as the config makes it, whatever the command line says."""
+        return str(self.written.get(key) or default).lower()
 
     def _changed(self, block: str) -> set[str]:
         """Return the keys, at or below this one, that the command line gives another value."""

@@ -26,12 +26,15 @@ NoteText = Annotated[str, WrapValidator(lambda text, check: Note(check(text), ki
 class Row(BaseModel):
     """One variant of one row, over all repeats.
 
-    `std`, `runs`, `published` and `difference` go with `map`; the other statistics are by metric.
+    `std` and `runs` go with `map`, and `published` and `difference` with the run's
+    `compared_metric`. The other statistics are by metric.
     A row has `difference` only if it was measured as its `published` figures were.
     `tuned` has the values from cross-validation, and `chosen` those that the fit itself chose.
     They and `params` are the first repeat's; `tuned_runs` and `chosen_runs` have every repeat's.
     `title` is how papers spell the method, if the row has its name.
     `training_items` is how many it learnt from, where some training items lack a label or a view.
+    `gallery_items` is how many it searched, if those are only the rows that it was trained on, and
+    `chance` is then the average MAP of a random order of them.
     `reuse` is the tag under which the fits of a user's class are reused, whatever its code now is.
     """
 
@@ -48,6 +51,8 @@ class Row(BaseModel):
     database: str | None = None
     trains: bool = True
     training_items: int | None = None
+    gallery_items: int | None = None
+    chance: float | None = None
     reuse: str | None = None
     params: dict[str, Any] = Field(default_factory=dict)
     chosen: dict[str, Any] | None = None
@@ -83,7 +88,7 @@ class Row(BaseModel):
 
     @property
     def measured(self) -> list[str]:
-        return ["map", *(self.metrics or {})] if self.map else []
+        return [*(["map"] if self.map else []), *(self.metrics or {})]
 
     def values(self, metric: str) -> dict[str, Any]:
         """Return a metric by direction, and `average`. It is empty if the row lacks the metric."""
@@ -151,6 +156,7 @@ class Results(BaseModel):
         gallery: The split that the test items search.
         training: The values under `training` that hold for every row, if any is set.
         significance: The name of the test behind `p_values`.
+        published_metric: What the published scores are of, unless that is `map`.
         quoted: The published MAP of methods that have no row, by their labels.
     """
 
@@ -175,6 +181,7 @@ class Results(BaseModel):
     folds: int | None = None
     tuning: str | None = None
     published_source: str | None = None
+    published_metric: str | None = None
     quoted: dict[str, ByDirection] | None = None
     sweep: SweepSummary | None = None
     notes: list[NoteText] = Field(default_factory=list)
@@ -183,6 +190,11 @@ class Results(BaseModel):
     @property
     def finished(self) -> list[Row]:
         return [row for row in self.results if row.status == "ok"]
+
+    @property
+    def compared_metric(self) -> str:
+        """The metric that `published`, `difference` and `quoted` go with."""
+        return self.published_metric or "map"
 
     @property
     def measured(self) -> list[str]:
@@ -214,14 +226,16 @@ class Results(BaseModel):
     def rivals(self) -> list[list[Row]]:
         """Return the finished rows, in groups that compete.
 
-        Those have one database mode, and equal values of the conditions and of a swept study.
+        Those have one database mode and gallery, and equal values of the conditions and of a swept
+        study.
         """
         groups: dict[str, list[Row]] = {}
         conditions = self.conditions
         for row in self.finished:
             values = [(row.variant or {}).get(key) for key in conditions]
             study = [(row.point or {}).get(key) for key in STUDIES]
-            groups.setdefault(json.dumps([row.gallery_mode, values, study]), []).append(row)
+            key = json.dumps([row.gallery_mode, row.gallery_items, values, study])
+            groups.setdefault(key, []).append(row)
         return list(groups.values())
 
     def to_json(self) -> str:

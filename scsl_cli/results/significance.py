@@ -45,7 +45,9 @@ class Sample:
         """Return, for each direction and the average, a value per item whose mean is the figure."""
         values = {}
         for direction, items in self.item_of_query.items():
-            scores = np.mean([run[direction][str(metric)] for run in repeats], axis=0)
+            # Where each repeat draws its own gallery, a query may be scored in only some.
+            by_repeat = np.ma.masked_invalid([run[direction][str(metric)] for run in repeats])
+            scores = by_repeat.mean(axis=0).filled(np.nan)
             values[direction] = linearised_means(scores, items, self.item_count)
         # An item that lacks a view is a query in some directions only, and still counts.
         is_scored = np.isfinite([values[direction] for direction in self.averaged]).sum(axis=0) > 0
@@ -77,7 +79,9 @@ def add_uncertainty(results: Results, scores: Mapping[str, Repeats], sample: Sam
             _add_tests(results, metric, None)
         elif metric.is_mean:
             by_item = {row.label: sample.by_item(scores[row.label], metric) for row in rows}
-            _add_intervals_of_means(rows, metric, by_item, seed)
+            for size in {row.gallery_items for row in rows}:  # each leaves out its own queries
+                alike = [row for row in rows if row.gallery_items == size]
+                _add_intervals_of_means(alike, metric, by_item, seed)
             _add_tests(results, metric, by_item)
         else:
             for row in rows:
@@ -117,7 +121,7 @@ def _columns(rows: list[Row], direction: str, by_item: ByItem) -> Matrix:
 
 
 def _add_intervals_of_means(rows: list[Row], metric: Metric, by_item: ByItem, seed: int) -> None:
-    for direction in rows[0].values(str(metric)) if rows else ():
+    for direction in rows[0].values(str(metric)):
         bounds = bootstrap_means(_columns(rows, direction, by_item), seed)
         for row, (low, high) in zip(rows, bounds.T.tolist(), strict=True):
             row.intervals.setdefault(str(metric), {})[direction] = (low, high)

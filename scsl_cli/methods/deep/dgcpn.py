@@ -14,7 +14,6 @@ from scsl_cli.methods.deep.base import (
     Share,
     batch_parameter,
     image_share_parameter,
-    noise_parameter,
 )
 from scsl_cli.methods.deep.learner import Learner, cosines
 from scsl_cli.methods.deep.pairs import Batch, Pairs
@@ -81,7 +80,6 @@ class DGCPN(DeepHashing):
     landmarks: Annotated[int, Field(ge=2)] = parameter(
         500, "most items among which neighbours are sought", sweep=(250, 500, 2000, 5000)
     )
-    noise: NonNegative = noise_parameter(1.0)
     batch_size: BatchSize = batch_parameter(128)
 
     def learner(self, pairs: Pairs) -> Learner:

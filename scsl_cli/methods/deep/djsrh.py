@@ -11,7 +11,6 @@ from scsl_cli.methods.deep.base import (
     Share,
     batch_parameter,
     image_share_parameter,
-    noise_parameter,
 )
 from scsl_cli.methods.deep.learner import Learner, cosines
 from scsl_cli.methods.deep.pairs import Batch, Pairs
@@ -66,7 +65,6 @@ class DJSRH(DeepHashing):
     within: NonNegative = parameter(
         0.3, "weight of the errors within each view", sweep=(0.0, 0.1, 0.3, 1.0)
     )
-    noise: NonNegative = noise_parameter(1.0)
     batch_size: BatchSize = batch_parameter(128)
 
     def learner(self, pairs: Pairs) -> Learner:

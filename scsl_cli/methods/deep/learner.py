@@ -57,10 +57,14 @@ class Learner:
     A subclass builds `encoders`, one for each view, and gives `loss` or `losses`. Every PyTorch
     module or parameter among its attributes is trained. Each learner has its own random numbers, so
     fits can share a process.
+
+    Attributes:
+        warm_up: The epochs before the loss takes its full form. Training never stops within them.
     """
 
     encoders: nn.ModuleList
     adam_moments = (0.9, 0.999)
+    warm_up = 0
 
     def __init__(self, schedule: Schedule, pairs: Pairs) -> None:
         import torch
@@ -107,7 +111,7 @@ class Learner:
                 continue
             networks = self.networks()
             scores.append(score(networks))
-            if epoch == 0 or scores[epoch] > scores[best_epoch]:
+            if epoch <= self.warm_up or scores[epoch] > scores[best_epoch]:
                 best_networks, best_epoch = networks, epoch
             if epoch - best_epoch >= schedule.patience:
                 break

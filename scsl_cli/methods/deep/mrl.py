@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from math import inf
 from typing import TYPE_CHECKING
 
-from scsl_cli.common.settings import NonNegative, Positive
+from scsl_cli.common.settings import Positive
 from scsl_cli.methods.deep.base import (
     Share,
     SupervisedDeepMethod,
     Width,
     dim_parameter,
-    noise_parameter,
 )
 from scsl_cli.methods.deep.learner import Learner, orthonormal
 from scsl_cli.methods.deep.pairs import Batch, Pairs
@@ -71,7 +70,6 @@ class MRL(SupervisedDeepMethod):
         detail="The authors advise more for many classes.",
     )
     temperature: Positive = parameter(1.0, "divides the cosines before a softmax", (0.3, 1.0))
-    noise: NonNegative = noise_parameter(1.0)
 
     def learner(self, pairs: Pairs) -> Learner:
         return MRLLearner(self, pairs)

@@ -14,7 +14,6 @@ from scsl_cli.methods.deep.base import (
     SupervisedDeepMethod,
     WarmUp,
     batch_parameter,
-    noise_parameter,
 )
 from scsl_cli.methods.deep.learner import Learner, orthonormal, share_a_label
 from scsl_cli.methods.deep.pairs import Batch, Pairs, in_batches
@@ -73,7 +72,6 @@ class NRCH(RankingHashing, SupervisedDeepMethod):
         detail="At 0 every item is.",
     )
     warm_up: WarmUp = parameter(10, "epochs before items are selected", sweep=(0, 5, 10, 19))
-    noise: NonNegative = noise_parameter(1.0)
     batch_size: BatchSize = batch_parameter(128)
 
     def learner(self, pairs: Pairs) -> Learner:
@@ -88,13 +86,13 @@ class NRCHLearner(Learner):
 
         super().__init__(method, pairs)
         assert pairs.labels is not None
-        self.method = method
+        self.method, self.warm_up = method, method.warm_up
         self.encoders = method.new_encoders(self)
         start = orthonormal(pairs.labels.shape[1], method.bits, self.generator)
         self.prototypes = nn.Parameter(start)
 
     def losses(self, batches: list[Batch], epoch: int) -> "Iterator[Tensor]":
-        if epoch >= self.method.warm_up and self.method.credible:
+        if epoch >= self.warm_up and self.method.credible:
             batches = self.credible_batches(batches)
         return map(self.loss, batches)
 

@@ -8,12 +8,9 @@ from pydantic import Field
 
 from scsl_cli.common.settings import NonNegative, Positive
 from scsl_cli.methods.deep.base import (
-    BatchSize,
     DeepHashing,
     SupervisedDeepMethod,
     WarmUp,
-    batch_parameter,
-    noise_parameter,
 )
 from scsl_cli.methods.deep.learner import Learner, orthonormal
 from scsl_cli.methods.deep.mrl import log_agreement, log_share
@@ -40,10 +37,10 @@ class RSHNL(DeepHashing, SupervisedDeepMethod):
     starts near 2 ln c, and γ is `pace` times that. `transform` returns items × `bits` codes.
 
     Departures: the authors have `hidden: [4096, 4096]`, against 512 here, and a third network that
-    gives the centres. They train for 150 epochs at a rate of 1e-4, and choose the epoch on clean
-    labels, where here the held-out labels are as noisy as the others. They set γ for each dataset,
-    to a `pace` of 0.65 to 0.87, with an `alpha` of 0.05 to 0.3. The default `q` and `warm_up` are
-    theirs.
+    gives the centres. They train for 150 epochs at a rate of 1e-4 on batches of 256, and choose the
+    epoch on clean labels, where here the held-out labels are as noisy as the others. They set γ for
+    each dataset, to a `pace` of 0.65 to 0.87, with an `alpha` of 0.05 to 0.3. The default `q` and
+    `warm_up` are theirs.
 
     Cost: the time of an epoch grows linearly with n.
 
@@ -70,14 +67,12 @@ class RSHNL(DeepHashing, SupervisedDeepMethod):
         0.1, "weight of the loss on partners", (0.1, 0.3, 1.0), start=0.3
     )
     pace: Positive = parameter(
-        0.85, "the loss at which an item's weight is 0, over the starting loss", (0.85, 1.0, 1.5)
+        1.0, "the loss at which an item's weight is 0, over the starting loss", (0.85, 1.0, 1.5)
     )
     q: Annotated[float, Field(gt=0, le=1)] = parameter(
         0.01, "moves g from the cross-entropy towards 1 − p", (0.01, 0.5)
     )
     warm_up: WarmUp = parameter(5, "epochs before items are weighted", sweep=(0, 5, 10))
-    noise: NonNegative = noise_parameter(1.0)
-    batch_size: BatchSize = batch_parameter(256)
 
     def learner(self, pairs: Pairs) -> Learner:
         return RSHNLLearner(self, pairs)
@@ -94,7 +89,7 @@ class RSHNLLearner(Learner):
         self.method, classes = method, pairs.labels.shape[1]
         self.encoders = self.new_encoders((*method.hidden, method.bits), "relu")
         self.centres = nn.Parameter(orthonormal(classes, method.bits, self.generator))
-        self.gamma = method.pace * 2 * log(classes)
+        self.warm_up, self.gamma = method.warm_up, method.pace * 2 * log(classes)
 
     def losses(self, batches: list[Batch], epoch: int) -> "Iterator[Tensor]":
         for batch in batches:
@@ -102,7 +97,7 @@ class RSHNLLearner(Learner):
             is_own, centres = self.labels(batch.rows) > 0, unit_tanh(self.centres)
             first, second = (self.robust_loss(log_share(z @ centres.T, is_own)) for z in views)
             by_item = first + second
-            if epoch >= self.method.warm_up:
+            if epoch >= self.warm_up:
                 by_item = by_item * (1 - by_item.detach() / self.gamma).relu()
             contrast = self.robust_loss(log_agreement(views, temperature=1))
             yield by_item.mean() + 2 * self.method.alpha * contrast.mean()

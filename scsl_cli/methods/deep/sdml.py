@@ -9,8 +9,16 @@ from scipy.linalg import polar
 from scsl_cli.common.arrays import Array, Indices, Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.labels import Relevance
-from scsl_cli.common.settings import NonNegative
-from scsl_cli.methods.deep.base import DeepMethod, Share, Width, dim_parameter, noise_parameter
+from scsl_cli.common.settings import NonNegative, Positive
+from scsl_cli.methods.deep.base import (
+    DeepMethod,
+    Share,
+    Width,
+    Widths,
+    dim_parameter,
+    hidden_parameter,
+    rate_parameter,
+)
 from scsl_cli.methods.deep.learner import Learner, TrainedNetworks, new_networks
 from scsl_cli.methods.deep.network import Network
 from scsl_cli.methods.deep.pairs import Batch, Pairs
@@ -42,10 +50,10 @@ class SDML(DeepMethod):
     `unlabelled_weight` times that of the others, and ‖zW − y‖ is divided by the number of labels.
 
     Departures: the authors have `hidden: [1024, 1024]` and `dim: 512`, or `[4096, 4096]` and 1,024
-    for ISVN, against 512 and 64 here. They train for 200 epochs at a rate of 1e-4 or 2e-4. SDML's
-    code compares x′ with features of any length, and this takes ISVN's unit length for both. ISVN
-    adds a batch of unlabelled items to each step, and here a batch is drawn from all the items.
-    Their `alpha` is 0.5, and ISVN's `unlabelled_weight` is 0.01 to 0.08.
+    for ISVN, against 256 and 64 here. They train for 200 epochs at a rate of 1e-4 or 2e-4, and the
+    rate here is 3e-3. SDML's code compares x′ with features of any length, and this takes ISVN's
+    unit length for both. ISVN adds a batch of unlabelled items to each step, and here a batch is
+    drawn from all the items. Their `alpha` is 0.5, and ISVN's `unlabelled_weight` is 0.01 to 0.08.
 
     Cost: the time of an epoch grows linearly with n.
 
@@ -82,7 +90,8 @@ class SDML(DeepMethod):
     threshold: Share = parameter(
         0.7, "the fraction of the largest score that gives a guessed label", sweep=(0.5, 0.7, 0.9)
     )
-    noise: NonNegative = noise_parameter(1.0)
+    hidden: Widths = hidden_parameter(256)
+    learning_rate: Positive = rate_parameter(3e-3)
 
     def learner(self, pairs: Pairs) -> Learner:
         return SDMLLearner(self, pairs)

@@ -13,7 +13,6 @@ from scsl_cli.methods.deep.base import (
     Share,
     Widths,
     batch_parameter,
-    noise_parameter,
 )
 from scsl_cli.methods.deep.learner import Learner, new_networks
 from scsl_cli.methods.deep.pairs import Batch, Pairs
@@ -92,7 +91,6 @@ class UCCH(RankingHashing):
     )
     shift: NonNegative = parameter(0.1, "lowers the easy negatives", (0.1, 1.0))
     momentum: Share = parameter(0.4, "weight of the past in the memory", sweep=(0.0, 0.4, 0.9))
-    noise: NonNegative = noise_parameter(1.0)
     batch_size: BatchSize = batch_parameter(256)
 
     def learner(self, pairs: Pairs) -> Learner:

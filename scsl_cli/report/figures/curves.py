@@ -27,6 +27,7 @@ from scsl_cli.report.reading import (
     variant_with,
     variant_without,
 )
+from scsl_cli.report.tables.notes import own_gallery_sentences
 from scsl_cli.report.text import Phrase, Words, joined, listed, merge_notes, phrase, slug
 from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import CURVE, RADIUS_CURVE, RECALL_LEVELS, Metric
@@ -142,7 +143,8 @@ class RunCharts:
         panels: list[Panel],
         remarks: Sequence[Words] = (),
     ) -> Chart:
-        remarks = [*self._capped_remarks(rivals.rows), *remarks]
+        galleries = [phrase(text, ".") for text in own_gallery_sentences(rivals.rows, self.names)]
+        remarks = [*self._capped_remarks(rivals.rows), *galleries, *remarks]
         return Chart(rivals.file_name(stem), rivals.caption(caption, self.names), panels, remarks)
 
     def _precision_recall_panel(self, rivals: Rivals, direction: str) -> Panel:

@@ -3,7 +3,7 @@
 A note that advises or warns whoever runs the job is a `Diagnostic`, which a paper leaves out.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from textwrap import shorten
 
@@ -79,6 +79,7 @@ def table_notes(pivot: Pivot, grid: Table) -> list[Words]:
         if not pivot.settings.std and run.repeats > 1:
             yield f"Means of {run.repeats} repeats, each with another {run.vary}."
         yield from (phrase(text, ".") for text in training_item_sentences(run, names))
+        yield from (phrase(text, ".") for text in own_gallery_sentences(run.finished, names))
         yield from _capped_notes(run, names)
         yield from row_notes(run, names, about_tuning=False)
         for row in (row for row in run.results if row.error):
@@ -295,14 +296,38 @@ def training_item_sentences(run: Results, names: Names) -> Iterator[Words]:
     """Say how many training items each row got, wherever some lack a label or a view."""
     by_study: dict[Words, dict[int, dict[Words, None]]] = {}
     for row in (row for row in run.finished if row.training_items is not None):
-        values = (row.variant or {}) | (row.point or {})
-        study = names.settings({key: value for key, value in values.items() if key in STUDIES})
-        rows = by_study.setdefault(study, {}).setdefault(row.training_items or 0, {})
+        rows = by_study.setdefault(_study_of(row, names), {}).setdefault(
+            row.training_items or 0, {}
+        )
         rows[names.row(row.name)] = None
     for setting, by_count in by_study.items():
         parts = [
             phrase(f"{count:,} for ", listed(rows) if len(by_count) > 1 else "every row")
             for count, rows in sorted(by_count.items(), reverse=True)
         ]
-        at = phrase(" at ", setting) if str(setting) else ""
-        yield phrase("Training items used", at, ": ", joined("; ", parts))
+        yield phrase("Training items used", setting, ": ", joined("; ", parts))
+
+
+def own_gallery_sentences(rows: Iterable[Row], names: Names) -> Iterator[Words]:
+    """Say that learnt codes under `row_share` are searched alone, and what chance then is."""
+    galleries = dict.fromkeys(
+        phrase(
+            f"{row.gallery_items:,} items",
+            _study_of(row, names, ["row_share"]),
+            f" (chance MAP {row.chance:.4f})",
+        )
+        for row in rows
+        if row.gallery_items is not None
+    )
+    if galleries:
+        yield phrase(
+            "With learnt codes, the gallery is the rows trained on: ", joined("; ", galleries)
+        )
+        yield "Any other chance level is that of the whole gallery"
+
+
+def _study_of(row: Row, names: Names, keys: Collection[str] = STUDIES) -> Words:
+    """Return " at" and those keys of `training` that a row varies, or nothing."""
+    values = (row.variant or {}) | (row.point or {})
+    study = names.settings({key: value for key, value in values.items() if key in keys})
+    return phrase(" at ", study) if str(study) else ""

@@ -410,12 +410,13 @@ class Pivot:
     def _has_extra(self, extra: str, metric: str) -> bool:
         if extra == "interval":
             return any(metric in row.intervals for row in self._rows)
-        return metric == "map" and any(getattr(row, extra) for row in self._rows)
+        runs = [run for run in self.runs if run.compared_metric == metric]
+        return any(getattr(row, extra) for run in runs for row in run.results)
 
     def _shown_rows(self, run: Results) -> list[Row]:
         """Return the rows that have one of the metrics or have failed, and then the quoted ones."""
         rows = [r for r in run.results if r.status != "ok" or any(map(r.values, self.metrics))]
-        return rows + quoted_rows(run) if "map" in self.metrics else rows
+        return rows + quoted_rows(run) if run.compared_metric in self.metrics else rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -453,7 +454,7 @@ class RunCells:
             bounds = row.intervals.get(metric, {}).get(direction, ())
             return "-".join(str(number_cell(bound, unit)) for bound in bounds)
         values = row.published if extra == "published" else row.difference
-        if metric != "map" or values is None:
+        if metric != self.run.compared_metric or values is None:
             return ""
         return number_cell(values.get(direction), unit, signed=extra == "difference")
 

@@ -26,4 +26,4 @@ def quoted_csv_rows(runs: Sequence[Results]) -> Iterator[CsvRow]:
     for run in runs:
         for row in quoted_rows(run):
             figures = {f"{name} published": value for name, value in (row.published or {}).items()}
-            yield method_columns(row) | figures | protocol_columns(run, "map")
+            yield method_columns(row) | figures | protocol_columns(run, run.compared_metric)

@@ -154,8 +154,9 @@ def _note_empty_columns(settings: TableSettings, runs: Sequence[Results]) -> Non
 def _metrics_by_table(runs: Sequence[Results], settings: TableSettings) -> list[list[str]]:
     """Group the metrics by table: `table.metrics`, or the scalars of pairs, share the first."""
     metrics = list(dict.fromkeys(metric for run in runs for metric in shown_metrics(run)))
-    if "map" not in metrics and any(run.published_source for run in runs):
-        metrics.append("map")  # the published figures need its table, under pair too
+    for run in (run for run in runs if run.published_source):
+        if run.compared_metric in run.measured and run.compared_metric not in metrics:
+            metrics.append(run.compared_metric)  # the published figures need its table
     together = [m for m in settings.metrics if any(m in run.measured for run in runs)]
     if not together and matches_pairs(runs[0]):
         together = scalar_metrics(metrics)
