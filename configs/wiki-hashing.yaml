@@ -32,6 +32,9 @@ methods:
   lcmfh: {bits: *lengths, database: learnt, gamma: 1e-3}
   scratch: {bits: *lengths, database: learnt, gamma: 5}
   batch: {bits: *lengths, database: learnt, penalty: 0.01}
+  alech: {bits: *lengths, database: learnt, penalty: 0}
+  lemon: {bits: *lengths, database: learnt, penalty: 1, chunk: 500}
+  ocmfh: {bits: *lengths, database: learnt, gamma: 1e-3, chunk: 500}
   ppr-hash: {bits: *lengths, database: learnt}
 evaluation:
   gallery: train

@@ -177,7 +177,7 @@ class Trial:
     def tuning_text(self) -> str:
         """How it is tuned, in words."""
         size, trials = grid_size(self.grids), self.tuning.trials
-        drawn = f" of {trials:,} random points of the grid" if trials and trials < size else ""
+        drawn = f", over {trials:,} random points of the grid" if trials and trials < size else ""
         return self.tuning.description + drawn
 
 

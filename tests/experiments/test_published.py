@@ -24,6 +24,25 @@ def test_under_its_own_protocol_a_figure_has_a_difference_and_is_checked(scsl):
     assert "check failed: cca map image->text" in scsl(TRAIN, "--check 0.01", status=3).err
 
 
+def test_figures_of_the_top_k_go_with_that_metric_alone(scsl):
+    figures = {"cca": FIGURES, "theirs": {"image->text": 0.77, "text->image": 0.66}}
+    publish(figures=figures, published={"metric": "map@5"}, evaluation={"metrics": ["map@5"]})
+    row = scsl.rows(TRAIN)["cca"]
+    assert row["difference"]["average"] == pytest.approx(row["metrics"]["map@5"]["average"] - 0.85)
+    outcome = scsl(TRAIN, "--check 0.001", status=3)
+    of_all, of_top = outcome.out.split("MAP@5 on run")
+    assert all(text in of_top and text not in of_all for text in ("0.9000", "0.7700"))
+    assert "cca map@5 image->text" in outcome.err and "cca map " not in outcome.err
+    lines = csv.DictReader(io.StringIO(scsl(TRAIN, "--format csv").out))
+    assert {line["metric"] for line in lines if line["image->text published"]} == {"map@5"}
+    for option, cause in {
+        "evaluation.divisor=min": "own evaluation.divisor",
+        "evaluation.metrics=map": "they are of map@5, which evaluation.metrics lacks",
+    }.items():
+        assert cause in scsl(TRAIN, f"--check 1 --set {option}", status=2).err
+    assert "map or map@K" in scsl.error(TRAIN, "--set published.metric=hit@5")
+
+
 @pytest.mark.parametrize(
     ("option", "cause"),
     [

@@ -162,7 +162,7 @@ def test_every_method_runs_on_the_rows_that_it_can_use(scsl, study):
         count = found[method.name]["training_items"]
         assert (
             count == 100
-            if method.name.startswith("ppr")
+            if method.name in ("ppr", "ppr-hash", "sdml")
             else 60 <= count < 80
             if method.supervised
             else count == 80

@@ -2,6 +2,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
@@ -10,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from scsl_cli import CCA, load_model, mean_average_precision
 from scsl_cli.experiments.tuning import Scoreboard
 from scsl_cli.methods.model_files import read_model
+from scsl_cli.methods.parameters import combinations, drawn_combinations
 from scsl_cli.methods.registry import METHOD_NAMES, method_class
 from scsl_cli.methods.subspace.base import ClassicalMethod
 from tests.support.projects import write_project
@@ -128,3 +131,53 @@ def test_a_rank_is_tuned_downwards(scsl):
     )
     tuned = scsl.rows("train -c run.yaml")["cca"]["tuned"]["dim"]
     assert tuned == [1, 4][np.argmin(candidates("mean-rank"))]
+
+
+# Trials
+
+FIFTEEN = {"dim": {"grid": [2, 3, 4]}, "ridge": {"grid": [0.01, 0.1, 1, 10, 100]}}
+
+
+def tried(name="cca"):
+    return read_model(Path(f"runs/run/models/{name}.h5"))[1]["candidates"]
+
+
+def test_trials_are_seeded_draws_that_score_as_in_the_whole_grid(scsl):
+    write_project(methods={"cca": FIFTEEN}, tuning={"holdout": 0.3})
+    scsl("train -c run.yaml")
+    whole = tried()
+    row = scsl.rows("train -c run.yaml --set methods.cca.tune.trials=4")["cca"]
+    drawn = tried()
+    assert len(drawn) == 4 and drawn == [candidate for candidate in whole if candidate in drawn]
+    assert row["tuned"] == max(drawn, key=lambda candidate: candidate["map"])["params"]
+    assert row["tuning"] == "a held-out 30% of the training items, over 4 random points of the grid"
+    assert scsl.rows("eval -c runs/run/config.yaml")["cca"]["map"] == row["map"]
+    scsl("train -c run.yaml --set tuning.trials=4 --fresh")
+    assert tried() == drawn
+    scsl("train -c run.yaml --set tuning.trials=4 --set seed=1")
+    assert [c["params"] for c in tried()] != [c["params"] for c in drawn]
+    assert "random" not in scsl.rows("train -c run.yaml --set tuning.trials=15")["cca"]["tuning"]
+
+
+def test_trials_never_go_past_the_edge_of_a_built_in_grid(scsl):
+    write_project(methods={"cca": {"tune": {"trials": 3, "folds": 2}}})
+    scsl("train -c run.yaml")
+    assert len(tried()) == 3
+
+
+def test_trials_draw_from_a_grid_that_is_too_large_to_try(scsl):
+    grids = {name: {"grid": list(range(1, 31))} for name in ("dim", "ridge", "power")}
+    write_project(methods={"cca": grids})
+    assert "27,000 candidates" in scsl.error("train -c run.yaml")
+    scsl("train -c run.yaml --set tuning.trials=2")
+    assert len(tried()) == 2
+    assert "trials" in scsl.error("train -c run.yaml --set methods.cca.tune.trials=0")
+
+
+@given(st.lists(st.integers(1, 5), min_size=1, max_size=4), st.integers(1, 40), st.integers(0, 99))
+def test_draws_are_distinct_points_in_order_and_more_trials_keep_them(sizes, count, seed):
+    grids = {f"p{index}": range(size) for index, size in enumerate(sizes)}
+    every, drawn = combinations(grids), drawn_combinations(grids, count, seed)
+    assert drawn == [point for point in every if point in drawn]
+    assert len(drawn) == min(count, len(every))
+    assert all(point in drawn_combinations(grids, count + 1, seed) for point in drawn)

@@ -8,11 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scsl_cli import CCA, SCSL, load_model, mean_average_precision
+from scsl_cli.config.choosing import with_methods
 from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.studies import apply_study, usable_rows
 from scsl_cli.experiments.trials import Study
 from scsl_cli.methods.binarised import itq_rotation
-from tests.support.projects import OPEN, write_config, write_project
+from scsl_cli.methods.deep.base import DeepMethod
+from scsl_cli.methods.registry import method_class
+from tests.support.projects import GIVEN, OPEN, load_config, write_config, write_project
 
 pytestmark = pytest.mark.usefixtures("project")
 TRAIN = "train -c run.yaml"
@@ -59,6 +62,45 @@ def test_all_adds_the_methods_that_can_run(scsl, monkeypatch):
     outcome = scsl(TRAIN, "-m all")
     assert "identity is left out" in outcome.err
     assert list(scsl.rows(TRAIN, "-m all")) == ["cca", "scsl", "pls"]
+
+
+def test_the_families_divide_the_methods_among_them():
+    config = load_config("demo", ["methods=[scsl]"])
+    every = with_methods(config, ["all"]).methods
+    subspace, hashing, deep = (
+        {name: method_class(name) for name in with_methods(config, [family]).methods}
+        for family in ("subspace", "Hashing", "deep")
+    )
+    assert sorted([*subspace, *hashing, *deep]) == sorted(every)
+    assert set(deep) == {name for name in every if issubclass(method_class(name), DeepMethod)}
+    assert {method.similarity for method in hashing.values()} == {"hamming"}
+    assert "hamming" not in {method.similarity for method in subspace.values()}
+
+
+def test_a_family_keeps_the_configs_own_rows_and_says_how_many_it_runs(scsl, monkeypatch):
+    names = dict.fromkeys(["pls", "cvh", "scm-seq"])
+    monkeypatch.setattr("scsl_cli.config.choosing.METHOD_NAMES", names)
+    write_project(methods={"cca": GIVEN, "short": {"method": "cvh", "bits": 2}})
+    notes = scsl(TRAIN, "-m all --format json").err.splitlines()
+    assert notes.count(
+        "note: --method all runs 5 methods on run. "
+        "--method subspace runs 2, hashing runs 3, deep runs 0"
+    )
+    Path("all.json").write_text(Path("runs/run/results.json").read_text())
+    assert list(scsl.rows("eval -c run -m subspace")) == ["cca", "pls"]
+    assert "no saved model" in scsl.error("eval -c run -m deep")
+    rows = scsl.rows(TRAIN, "-m hashing,cca")
+    assert list(rows) == ["short", "cvh", "scm-seq", "cca"] and rows["short"]["params"]["bits"] == 2
+    assert "runs 3 methods" in scsl(TRAIN, "-m hashing --check 0 --against all.json").err
+    del names["scm-seq"]
+    failed = scsl(TRAIN, "-m hashing --check 0 --against all.json", status=3)
+    assert "scm-seq was recorded, and is missing" in failed.err
+    assert "Did you mean hashing" in scsl.error(TRAIN, "-m hashng")
+
+
+def test_a_row_with_a_familys_name_is_that_row(scsl):
+    write_project(methods={"deep": {"method": "cca", **GIVEN}, "scsl": GIVEN})
+    assert list(scsl.rows(TRAIN, "-m deep")) == ["deep"]
 
 
 def test_label_noise_changes_only_what_supervised_methods_learn(scsl, project):
@@ -111,7 +153,7 @@ def test_learnt_codes_need_the_training_rows_as_gallery(scsl, project):
     )
     assert (row["database"], row["map"]["text->image"]) == ("learnt", expected)
     assert "learnt" in scsl.error(
-        TRAIN, "--set evaluation.gallery=train --set training.row_share=0.5"
+        TRAIN, "--set evaluation.gallery=train --set training.label_share=0.5"
     )
 
 

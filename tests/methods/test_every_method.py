@@ -12,7 +12,7 @@ from scsl_cli import SCSL, load_model, mean_average_precision
 from scsl_cli.methods.model_files import save_model
 from scsl_cli.methods.parameters import parameters_of
 from scsl_cli.methods.registry import method_class
-from tests.support.quick_methods import LEARNING_METHODS, each_of, quick
+from tests.support.quick_methods import LEARNING_METHODS, each_of, quick, sample_for
 from tests.support.samples import sample
 
 every_method = each_of(LEARNING_METHODS)
@@ -25,7 +25,7 @@ def embeddings(model, views=VIEWS):
 
 @every_method
 def test_it_retrieves_better_than_chance_on_new_items(method):
-    views, labels = sample(size=300, widths=(40, 30))
+    views, labels = sample_for(method, size=300, widths=(40, 30))
     model = quick(method, epochs=15, max_iter=10, hidden=(64,))
     model.fit([view[:200] for view in views], labels[:200])
     a, b = model.transform([view[200:] for view in views])
@@ -35,12 +35,13 @@ def test_it_retrieves_better_than_chance_on_new_items(method):
 
 @every_method
 def test_a_saved_model_and_a_clone_give_the_same_embeddings(method, tmp_path):
-    model = quick(method).fit({"image": VIEWS[0], "text": VIEWS[1]}, LABELS)
+    views, labels = sample_for(method)
+    model = quick(method).fit({"image": views[0], "text": views[1]}, labels)
     save_model(model, tmp_path / "model.h5")
     loaded = load_model(tmp_path / "model.h5")
     assert type(loaded) is method and loaded.get_params() == model.get_params()
     assert np.array_equal(embeddings(loaded), embeddings(model))
-    assert np.array_equal(embeddings(clone(model).fit(VIEWS, LABELS)), embeddings(model))
+    assert np.array_equal(embeddings(clone(model).fit(views, labels)), embeddings(model))
     alone = loaded.transform_view("text", VIEWS[1][7:8], "gallery")
     assert alone[0] == pytest.approx(model.transform(VIEWS)[1][7], abs=1e-5)
 
@@ -48,7 +49,7 @@ def test_a_saved_model_and_a_clone_give_the_same_embeddings(method, tmp_path):
 @every_method
 def test_an_empty_subclass_fits_as_its_base_does(method):
     base, subclass = (
-        quick(cls).fit(VIEWS, LABELS) for cls in (method, type("Mine", (method,), {}))
+        quick(cls).fit(*sample_for(method)) for cls in (method, type("Mine", (method,), {}))
     )
     assert np.array_equal(embeddings(subclass), embeddings(base))
     assert (subclass.notes_, subclass.effective_params_) == (base.notes_, base.effective_params_)
@@ -66,7 +67,7 @@ def test_unsupervised_methods_ignore_the_labels(method):
 @every_method
 @pytest.mark.parametrize("width", [9, 70])
 def test_awkward_data_gives_finite_results(method, width):
-    (image, text), labels = sample(size=40, widths=(width, 6))
+    (image, text), labels = sample_for(method, size=40, widths=(width, 6))
     image[:, 0], image[:, 1], image[3] = 5, image[:, 2], image[4]
     text = np.abs(text) / np.abs(text).sum(axis=1, keepdims=True)
     text[:2] *= width > 9  # items with no tags
@@ -77,7 +78,7 @@ def test_awkward_data_gives_finite_results(method, width):
 
 @every_method
 def test_three_views_fit_or_are_refused_by_name(method):
-    views, labels = sample(widths=(7, 6, 5))
+    views, labels = sample_for(method, widths=(7, 6, 5))
     if method.two_views_only:
         with pytest.raises(ValueError, match=f"{method.name} is made for two views"):
             quick(method).fit(views, labels)

@@ -8,18 +8,22 @@ from scipy import sparse
 
 from scsl_cli import (
     ACMR,
+    ALECH,
     BATCH,
     BLM,
     CDFE,
     CMFH,
     DCH,
     DCMH,
+    DGCPN,
     DLFH,
     GMMFA,
     KCCA,
     KDLFH,
     LCMFH,
+    LEMON,
     MLCCA,
+    OCMFH,
     PPR,
     SCRATCH,
     SCSL,
@@ -102,7 +106,7 @@ def test_a_count_that_cannot_fit_is_refused_by_name(model, remedy):
         *[(method(bits=1024, landmarks=9), 50_000, "fewer bits") for method in (KDLFH, SCRATCH)],
         *[
             (method(landmarks=10**6), 12_000, "fewer landmarks")
-            for method in (KDLFH, SCRATCH, BATCH)
+            for method in (KDLFH, SCRATCH, BATCH, ALECH)
         ],
         (SePH(landmarks=10**6, sample=20_000), 12_000, "fewer landmarks"),
         (PPR(landmarks=10**6), 12_000, "fewer landmarks"),
@@ -122,6 +126,7 @@ def test_codes_and_kernels_that_cannot_fit_are_refused(model, size, remedy):
     [
         (ACMR(hidden=(2048,) * 8), "Lower hidden"),  # though each layer alone would fit
         (ACMR(batch_size=10**6), "Lower batch_size"),
+        (DGCPN(landmarks=10**6, batch_size=4000, noise=1), "fewer landmarks"),
         (Contrastive(batch_size=10**6), "Lower batch_size"),
         (DCMH(batch_size=5000), "Lower batch_size"),  # it compares a batch with every item
     ],
@@ -139,6 +144,14 @@ def test_rows_that_cannot_be_held_are_refused_before_they_are_read(method):
         fixed(method).fit_shared(
             TrainingSet.from_arrays([Huge(), image], labels), ["text", "image"]
         )
+
+
+@each_of([LEMON, OCMFH])
+@pytest.mark.usefixtures("a_gigabyte")
+def test_sums_that_cannot_be_held_are_refused_before_the_stream_starts(method):
+    (image,), labels = sample(size=20_000, widths=(4,))
+    with pytest.raises(InputError, match="products of 50,000 features needs about"):
+        method().fit_shared(TrainingSet.from_arrays([Huge(), image], labels), ["text", "image"])
 
 
 @each_of([BLM, GMMFA, CDFE])

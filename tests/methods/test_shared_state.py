@@ -6,16 +6,16 @@ from sklearn.base import clone
 from scsl_cli import CCA
 from scsl_cli.methods.parameters import parameters_of
 from scsl_cli.numerics.training import TrainingSet
-from tests.support.quick_methods import LEARNING_METHODS, SMALL, each_of, quick
+from tests.support.quick_methods import LEARNING_METHODS, SMALL, each_of, quick, sample_for
 from tests.support.samples import sample
 
-SIGNED, LABELS = sample()
+SIGNED, _ = sample()
 VIEWS = [np.abs(view) for view in SIGNED]  # as the chi2 kernel needs
 WITHOUT_ANOTHER_VALUE = {"device", "database"}
 
 
-def new_training_set():
-    return TrainingSet.from_arrays(VIEWS, LABELS)
+def new_training_set(method=CCA):
+    return TrainingSet.from_arrays(VIEWS, sample_for(method)[1])
 
 
 def outcome(model, data):
@@ -31,7 +31,7 @@ def outcome(model, data):
 
 
 def assert_as_if_fresh(model, shared, tolerance=1e-6):
-    found, expected = outcome(model, shared), outcome(model, new_training_set())
+    found, expected = outcome(model, shared), outcome(model, new_training_set(model))
     assert found.shape == expected.shape and np.allclose(found, expected, atol=tolerance), model
 
 
@@ -70,14 +70,15 @@ def test_after_a_fit_that_differs_in_any_one_parameter(method):
         values = other_values(before, name)
         assert values or name in WITHOUT_ANOTHER_VALUE
         for value in values:
-            shared = new_training_set()
+            shared = new_training_set(method)
             clone(before).fit_shared(shared, ["image", "text"])
             assert_as_if_fresh(changed(before, name, value), shared)
 
 
 def test_after_the_fits_of_other_methods():
-    shared = new_training_set()
+    sets = {}
     for method in LEARNING_METHODS:
+        shared = sets.setdefault(sample_for(method)[1].tobytes(), new_training_set(method))
         # Moments summed in another pass differ in rounding, which an optimiser can magnify.
         assert_as_if_fresh(quick(method), shared, tolerance=1e-3)
 

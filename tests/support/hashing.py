@@ -39,3 +39,9 @@ def gallery_codes(model, views, database, view=0):
     rows = np.arange(len(views[0]))
     items = Items(dict(zip(model.view_names_, views, strict=True)), rows, "train", rows)
     return model.set_params(database=database).embed(items, model.view_names_[view], "gallery")
+
+
+def balanced(wanted):
+    """The V that maximises tr(VᵀZ) under VᵀV = nI and Vᵀ1 = 0, for a Z of full rank."""
+    values, vectors = np.linalg.eigh(centred(wanted).T @ centred(wanted))
+    return np.sqrt(len(wanted)) * centred(wanted) @ vectors / np.sqrt(values) @ vectors.T

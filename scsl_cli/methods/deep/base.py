@@ -20,6 +20,7 @@ from scsl_cli.methods.deep.learner import Learner, TrainedNetworks
 from scsl_cli.methods.deep.network import Network
 from scsl_cli.methods.deep.pairs import Pairs
 from scsl_cli.methods.hashing.base import Bits
+from scsl_cli.methods.hashing.fitting import require_varied_labels
 from scsl_cli.methods.held_out import FRUGAL, mean_map
 from scsl_cli.methods.parameters import (
     RelevanceRule,
@@ -50,6 +51,7 @@ Epochs = Annotated[int, Field(ge=1, le=100_000)]
 BatchSize = Annotated[int, Field(ge=2)]
 WarmUp = Annotated[int, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
+HeldOutShare = Annotated[float, Field(ge=0, le=0.5)]
 
 
 def hidden_parameter(*widths: int) -> Any:
@@ -66,23 +68,32 @@ def noise_parameter(default: float, grid: tuple[float, ...] = (0.3, 1.0, 2.0)) -
     return chosen_parameter(default, meaning, grid, is_main=True)
 
 
-def rate_parameter(default: float, grid: tuple[float, ...] = ()) -> Any:
-    return parameter(default, "Adam's learning rate", grid, sweep=(1e-4, 3e-4, 1e-3, 3e-3, 1e-2))
+def rate_parameter(default: float) -> Any:
+    return parameter(default, "Adam's learning rate", sweep=(1e-4, 3e-4, 1e-3, 3e-3, 1e-2))
 
 
 def batch_parameter(default: int) -> Any:
     return parameter(default, "most items in a batch", sweep=(32, 128, 512))
 
 
-def image_share_parameter(default: float) -> Any:
-    meaning = "the first view's weight in the features' similarity"
-    grid = (0.1, 0.3, 0.6, 0.9, 0.99)
-    detail = "The second view has the rest."
+def epochs_parameter(default: int) -> Any:
+    return parameter(default, "most passes over the items", sweep=(5, 20, 50, 200))
+
+
+def held_out_parameter(default: float) -> Any:
+    meaning = "share of the items that choose the epoch; 0 runs every epoch"
+    return parameter(default, meaning, sweep=(0, 0.1, 0.2))
+
+
+def share_parameter(default: float, meaning: str, grid: tuple[float, ...], detail: str = "") -> Any:
+    """Declare a weight from 0 to 1 that is chosen among the values of its grid."""
     return chosen_parameter(default, meaning, grid, detail=detail, is_bounded=True)
 
 
-def epochs_parameter(default: int) -> Any:
-    return parameter(default, "most passes over the items", sweep=(5, 20, 50, 200))
+def balance_parameter(default: float) -> Any:
+    meaning = "the first view's weight in the features' similarity"
+    grid = (0.1, 0.3, 0.6, 0.9, 0.99)
+    return share_parameter(default, meaning, grid, "The second view has the rest.")
 
 
 @estimator
@@ -111,9 +122,7 @@ class DeepMethod(AdaptiveMethod):
     learning_rate: Positive = rate_parameter(1e-3)
     batch_size: BatchSize = batch_parameter(100)
     epochs: Epochs = epochs_parameter(60)
-    held_out: Annotated[float, Field(ge=0, le=0.5)] = parameter(
-        0.1, "share of the items that choose the epoch; 0 runs every epoch", sweep=(0, 0.1, 0.2)
-    )
+    held_out: HeldOutShare = held_out_parameter(0.1)
     patience: Count = parameter(
         15, "epochs without a better held-out score that end the search", sweep=(5, 15, 40)
     )
@@ -196,7 +205,10 @@ class DeepMethod(AdaptiveMethod):
         with needs_extra("deep", self.name):
             import torch  # noqa: F401 - before any work is done
         super()._check_training_set(data)
-        if self.needs_one_label and (others := np.count_nonzero(data.labels.sum(axis=1) != 1)):
+        if not self.needs_one_label:
+            return
+        require_varied_labels(data)
+        if others := np.count_nonzero(data.labels.sum(axis=1) != 1):
             raise InputError(
                 f"{self.name} puts each item in one class, and {others:,} of the {data.size:,} "
                 "training rows do not have exactly one label. Set dataset.subset: single-label, "

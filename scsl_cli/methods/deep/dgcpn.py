@@ -11,9 +11,14 @@ from scsl_cli.common.settings import NonNegative
 from scsl_cli.methods.deep.base import (
     BatchSize,
     DeepHashing,
+    Epochs,
+    HeldOutShare,
     Share,
+    balance_parameter,
     batch_parameter,
-    image_share_parameter,
+    epochs_parameter,
+    held_out_parameter,
+    share_parameter,
 )
 from scsl_cli.methods.deep.learner import Learner, cosines
 from scsl_cli.methods.deep.pairs import Batch, Pairs
@@ -44,9 +49,10 @@ class DGCPN(DeepHashing):
 
     Departures: the authors' graph joins all n items. Here the neighbours are sought among at most
     `landmarks` random ones. They have `hidden: [4096]` with dropout, against 512 units with input
-    noise here, and train by stochastic gradient descent on batches of 32. The graph's defaults are
-    theirs for 5,000 items, where their `balance` is 0.99. Their D assumes features that are never
-    negative, so for a view with negative values it is the mean of 1 and the centred cosine.
+    noise here, and train by stochastic gradient descent on batches of 32. They stop by a validation
+    set's MAP. The graph's values are theirs for 5,000 items, except that their `balance` is 0.99.
+    Their D assumes features that are never negative, so for a view with negative values it is the
+    mean of 1 and the centred cosine.
 
     Cost: the time of an epoch grows linearly with n.
 
@@ -69,18 +75,20 @@ class DGCPN(DeepHashing):
     supervised = False
     compares_batch_with = "itself"
 
-    balance: Share = image_share_parameter(0.6)
+    balance: Share = balance_parameter(0.3)
     graph_weight: Share = parameter(
-        0.3, "weight of the shared neighbours in the target", (0.1, 0.3, 0.6)
+        0.3, "weight of the shared neighbours in the target", sweep=(0.1, 0.3, 0.6)
     )
-    neighbor_share: Annotated[float, Field(gt=0, le=1)] = parameter(
-        0.4, "the fraction of the landmarks that are an item's neighbours", (0.1, 0.2, 0.4)
+    neighbor_share: Annotated[float, Field(gt=0, le=1)] = share_parameter(
+        0.4, "the fraction of the landmarks that are an item's neighbours", (0.1, 0.4)
     )
     graph_scale: NonNegative = parameter(2.0, "scales the shared neighbours", sweep=(1.0, 2.0, 3.0))
     landmarks: Annotated[int, Field(ge=2)] = parameter(
         500, "most items among which neighbours are sought", sweep=(250, 500, 2000, 5000)
     )
     batch_size: BatchSize = batch_parameter(128)
+    epochs: Epochs = epochs_parameter(20)
+    held_out: HeldOutShare = held_out_parameter(0.0)
 
     def learner(self, pairs: Pairs) -> Learner:
         return DGCPNLearner(self, pairs)

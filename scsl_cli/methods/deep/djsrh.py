@@ -8,9 +8,14 @@ from scsl_cli.common.settings import NonNegative, Positive
 from scsl_cli.methods.deep.base import (
     BatchSize,
     DeepHashing,
+    Epochs,
+    HeldOutShare,
     Share,
+    balance_parameter,
     batch_parameter,
-    image_share_parameter,
+    epochs_parameter,
+    held_out_parameter,
+    share_parameter,
 )
 from scsl_cli.methods.deep.learner import Learner, cosines
 from scsl_cli.methods.deep.pairs import Batch, Pairs
@@ -34,9 +39,10 @@ class DJSRH(DeepHashing):
 
     Departures: the authors fine-tune AlexNet on the images, and give the texts `hidden: [4096]`.
     Here both views are fixed features, with a hidden layer of 512. They train by stochastic
-    gradient descent on batches of 32, for 200 epochs on Wiki. The default `mu`, `eta` and `within`
-    are theirs for Wiki, where their `balance` is 0.3. Their Sᵥ assumes features that are never
-    negative, so for a view with negative values it is the cosine of the centred features.
+    gradient descent on batches of 32, for 200 epochs on Wiki. The default `mu` and `within` are
+    theirs for Wiki, and so are the `balance` of 0.3 and the `eta` of 0.4 from which the search
+    starts. Their Sᵥ assumes features that are never negative, so for a view with negative values it
+    is the cosine of the centred features.
 
     Cost: the time of an epoch grows linearly with n.
 
@@ -59,13 +65,17 @@ class DJSRH(DeepHashing):
     supervised = False
     compares_batch_with = "itself"
 
-    balance: Share = image_share_parameter(0.3)
-    eta: Share = parameter(0.4, "weight of the shared neighbours in the target", (0.0, 0.4, 0.8))
-    mu: Positive = parameter(1.5, "scales the target", (1.0, 1.5, 2.0))
+    balance: Share = balance_parameter(0.3)
+    eta: Share = share_parameter(
+        0.4, "weight of the shared neighbours in the target", (0.1, 0.4, 0.7)
+    )
+    mu: Positive = parameter(1.5, "scales the target", sweep=(1.0, 1.5, 2.0))
     within: NonNegative = parameter(
         0.3, "weight of the errors within each view", sweep=(0.0, 0.1, 0.3, 1.0)
     )
     batch_size: BatchSize = batch_parameter(128)
+    epochs: Epochs = epochs_parameter(40)
+    held_out: HeldOutShare = held_out_parameter(0.0)
 
     def learner(self, pairs: Pairs) -> Learner:
         return DJSRHLearner(self, pairs)

@@ -10,10 +10,11 @@ from scsl_cli.methods.deep.base import (
     SupervisedDeepMethod,
     Width,
     dim_parameter,
+    share_parameter,
 )
 from scsl_cli.methods.deep.learner import Learner, orthonormal
 from scsl_cli.methods.deep.pairs import Batch, Pairs
-from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter
+from scsl_cli.methods.parameters import estimator, parameter
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -37,8 +38,8 @@ class MRL(SupervisedDeepMethod):
 
     Departures: the authors have `hidden: [4096, 4096]` and `dim: 512`, against 512 and 64 here.
     They train for 30 epochs at a rate that falls from 1e-4, and choose the epoch on clean labels.
-    Here the rate stays at 1e-3, and the held-out labels are as noisy as the others. Their `beta` is
-    0.7, and the default `temperature` is theirs.
+    Here the rate stays at 1e-3, and the held-out labels are as noisy as the others. The search
+    starts from their `beta` of 0.7, and the default `temperature` is theirs.
 
     Cost: the time of an epoch grows linearly with n.
 
@@ -62,14 +63,15 @@ class MRL(SupervisedDeepMethod):
     compares_batch_with = "itself"
 
     dim: Width = dim_parameter(64)
-    beta: Share = chosen_parameter(
+    beta: Share = share_parameter(
         0.7,
         "weight of the loss on the labels",
         (0.3, 0.5, 0.7, 0.9),
-        is_bounded=True,
         detail="The authors advise more for many classes.",
     )
-    temperature: Positive = parameter(1.0, "divides the cosines before a softmax", (0.3, 1.0))
+    temperature: Positive = parameter(
+        1.0, "divides the cosines before a softmax", sweep=(0.1, 0.3, 1.0)
+    )
 
     def learner(self, pairs: Pairs) -> Learner:
         return MRLLearner(self, pairs)

@@ -14,6 +14,7 @@ from scsl_cli.methods.deep.base import (
     SupervisedDeepMethod,
     WarmUp,
     batch_parameter,
+    share_parameter,
 )
 from scsl_cli.methods.deep.learner import Learner, orthonormal, share_a_label
 from scsl_cli.methods.deep.pairs import Batch, Pairs, in_batches
@@ -42,8 +43,8 @@ class NRCH(RankingHashing, SupervisedDeepMethod):
     Departures: the authors have `hidden: [8192, 8192]` and `second_hidden: [8192]`, against one
     layer of 512 here. They train by RMSprop at a rate of 1e-5 for 100 epochs, select items from the
     20th, and keep the epoch that is best on the test set. Their code takes the soft maximum along
-    the rows in both directions, and here the second is along the columns. Their `alpha` is 0.6, and
-    the default `margin`, `shift` and `credible` are theirs.
+    the rows in both directions, and here the second is along the columns. The search starts from
+    their `alpha` of 0.6 and `shift` of 1, and the default `margin` and `credible` are theirs.
 
     Cost: the time of an epoch grows linearly with n.
 
@@ -63,12 +64,12 @@ class NRCH(RankingHashing, SupervisedDeepMethod):
     reference = "Wang et al., ACM MM 2024"
     cites = ("wang2024nrch",)
 
-    alpha: Share = parameter(0.6, "weight of the ranking loss", (0.2, 0.6, 0.9))
+    alpha: Share = share_parameter(0.6, "weight of the ranking loss", (0.2, 0.6, 0.9))
     shift: NonNegative = chosen_parameter(1.0, "lowers the easy negatives", (0.1, 1.0, 3.0))
     credible: Share = parameter(
         0.3,
         "the least probability of being clean with which an item is trained on",
-        (0.0, 0.3, 0.6),
+        sweep=(0.0, 0.3, 0.6),
         detail="At 0 every item is.",
     )
     warm_up: WarmUp = parameter(10, "epochs before items are selected", sweep=(0, 5, 10, 19))

@@ -5,6 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field
 
 from scsl_cli.common.settings import Positive
+from scsl_cli.methods.deep.base import (
+    BatchSize,
+    Width,
+    Widths,
+    batch_parameter,
+    dim_parameter,
+    hidden_parameter,
+    rate_parameter,
+)
 from scsl_cli.methods.deep.contrastive import Contrastive, ContrastiveLearner
 from scsl_cli.methods.deep.learner import Learner, cosines
 from scsl_cli.methods.deep.pairs import Batch, Pairs
@@ -32,9 +41,9 @@ class RCL(Contrastive):
     `transform` returns an items × `dim` array for each view, and items are compared by the cosine.
 
     Departures: this is an adaptation. The authors learn a similarity between an image's regions and
-    a caption's words, and here it is the cosine of the two networks of `contrastive`, on pooled
-    features. They train for 40 epochs at a rate of 5e-4 on batches of 128, at a `temperature` of
-    0.05.
+    a caption's words, and here it is the cosine of two networks like those of `contrastive`, on
+    pooled features. They train for 40 epochs at a rate of 5e-4, and the rate here is 1e-3, with
+    their batches of 128. Their `temperature` is 0.05, and the search here starts from 0.1.
 
     Cost: the time of an epoch grows linearly with n.
 
@@ -54,13 +63,17 @@ class RCL(Contrastive):
     reference = "the loss of Hu et al., IEEE TPAMI 2023"
     cites = ("hu2023rcl",)
 
+    dim: Width = dim_parameter(128)
     temperature: Positive = chosen_parameter(
         0.05, "divides the cosines before the softmax", (0.05, 0.1, 0.3), start=0.1
     )
-    penalty: Penalty = parameter("log", "the function f", ("log", "tan", "gce"))
+    penalty: Penalty = parameter("log", "the function f")
     q: Annotated[float, Field(gt=0, le=1)] = parameter(
         0.5, "the exponent of gce", sweep=(0.1, 0.5, 0.9)
     )
+    hidden: Widths = hidden_parameter(512)
+    learning_rate: Positive = rate_parameter(1e-3)
+    batch_size: BatchSize = batch_parameter(128)
 
     def learner(self, pairs: Pairs) -> Learner:
         return RCLLearner(self, pairs)

@@ -66,11 +66,14 @@ class RSHNL(DeepHashing, SupervisedDeepMethod):
     alpha: NonNegative = chosen_parameter(
         0.1, "weight of the loss on partners", (0.1, 0.3, 1.0), start=0.3
     )
-    pace: Positive = parameter(
-        1.0, "the loss at which an item's weight is 0, over the starting loss", (0.85, 1.0, 1.5)
+    pace: Positive = chosen_parameter(
+        1.0,
+        "the loss at which an item's weight is 0, over the starting loss",
+        (0.85, 1.0, 1.5),
+        is_bounded=True,
     )
     q: Annotated[float, Field(gt=0, le=1)] = parameter(
-        0.01, "moves g from the cross-entropy towards 1 − p", (0.01, 0.5)
+        0.01, "moves g from the cross-entropy towards 1 − p", sweep=(0.01, 0.5, 1.0)
     )
     warm_up: WarmUp = parameter(5, "epochs before items are weighted", sweep=(0, 5, 10))
 

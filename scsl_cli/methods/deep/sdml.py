@@ -18,11 +18,12 @@ from scsl_cli.methods.deep.base import (
     dim_parameter,
     hidden_parameter,
     rate_parameter,
+    share_parameter,
 )
 from scsl_cli.methods.deep.learner import Learner, TrainedNetworks, new_networks
 from scsl_cli.methods.deep.network import Network
 from scsl_cli.methods.deep.pairs import Batch, Pairs
-from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter
+from scsl_cli.methods.parameters import estimator, parameter
 from scsl_cli.numerics.steps import UnitLength
 from scsl_cli.numerics.training import TrainingSet
 
@@ -73,14 +74,14 @@ class SDML(DeepMethod):
     title = "SDML"
     reference = "Hu et al., SIGIR 2019"
     cites = ("hu2019sdml",)
+    nature = f"{DeepMethod.nature}, with items that lack a label used as in SDML or ISVN"
+    builds_on = ("hu2022isvn",)
     two_views_only = False
     takes_unlabelled = True
     takes_missing_views = True
 
     dim: Width = dim_parameter(64)
-    alpha: Share = chosen_parameter(
-        0.5, "weight of the reconstruction", (0.1, 0.5, 0.8), is_bounded=True
-    )
+    alpha: Share = share_parameter(0.5, "weight of the reconstruction", (0.1, 0.5, 0.8))
     unlabelled_weight: NonNegative = parameter(
         0.0,
         "weight of the items without a label, under guessed ones",

@@ -10,9 +10,12 @@ from scsl_cli.common.settings import NonNegative, Positive
 from scsl_cli.methods.deep.base import (
     BatchSize,
     DeepHashing,
+    HeldOutShare,
     Share,
     Widths,
     batch_parameter,
+    held_out_parameter,
+    share_parameter,
 )
 from scsl_cli.methods.deep.learner import Learner, new_networks
 from scsl_cli.methods.deep.pairs import Batch, Pairs
@@ -60,8 +63,9 @@ class UCCH(RankingHashing):
 
     Departures: the authors have `hidden: [8192, 8192]` and `second_hidden: [8192]`, against one
     layer of 512 here. They train for 20 epochs at a rate of 1e-4, with clipped gradients. They draw
-    4,096 negatives for each row, and here a batch's rows share one draw. Their `temperature` is
-    0.9. The default `alpha`, `margin`, `shift` and `momentum` are those of their README.
+    4,096 negatives for each row, and here a batch's rows share one draw. The search starts from
+    their `temperature` of 0.9 and their README's `alpha` of 0.7. The default `margin`, `shift` and
+    `momentum` are theirs too.
 
     Cost: the time of an epoch grows linearly with n.
 
@@ -82,16 +86,17 @@ class UCCH(RankingHashing):
     cites = ("hu2023ucch",)
     supervised = False
 
-    alpha: Share = parameter(0.7, "weight of the loss on the keys", (0.3, 0.7, 0.9))
+    alpha: Share = share_parameter(0.7, "weight of the loss on the keys", (0.3, 0.7, 0.9))
     temperature: Positive = chosen_parameter(
         0.9, "divides the cosines with the keys", (0.1, 0.3, 0.9)
     )
     negatives: Annotated[int, Field(ge=1, le=65_536)] = parameter(
         1024, "keys drawn for each batch", sweep=(256, 1024, 4096)
     )
-    shift: NonNegative = parameter(0.1, "lowers the easy negatives", (0.1, 1.0))
+    shift: NonNegative = parameter(0.1, "lowers the easy negatives", sweep=(0.1, 1.0))
     momentum: Share = parameter(0.4, "weight of the past in the memory", sweep=(0.0, 0.4, 0.9))
     batch_size: BatchSize = batch_parameter(256)
+    held_out: HeldOutShare = held_out_parameter(0.0)
 
     def learner(self, pairs: Pairs) -> Learner:
         return UCCHLearner(self, pairs)

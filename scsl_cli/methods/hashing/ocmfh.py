@@ -144,8 +144,13 @@ class ViewFactors:
     def start_chunk(self, features: Matrix) -> None:
         self.count += len(features)
         self.mean += (features - self.mean).sum(axis=0) / self.count
-        self.sums.present = {"X": features - self.mean}
-        self._inverse = ridge_from_moments(self.sums["XX"], np.eye(len(self.mean)), self.ridge)
+        rows, bits = features - self.mean, len(self.basis)
+        self.sums.present = {"X": rows, "V": np.zeros((len(rows), bits))}
+        # P is affine in the chunk's V, so one solve serves all its rounds.
+        solved = ridge_from_moments(
+            self.sums["XX"], np.hstack([self.sums["XV"], rows.T]), self.ridge
+        )
+        self._from_earlier, self._from_latent = solved[:, :bits], solved[:, bits:]
 
     def update_basis(self, latent: Matrix) -> None:
         self.sums.present["V"] = latent
@@ -153,7 +158,7 @@ class ViewFactors:
 
     def update_projection(self, latent: Matrix) -> None:
         self.sums.present["V"] = latent
-        self.projection = self._inverse @ self.sums["XV"]
+        self.projection = self._from_earlier + self._from_latent @ latent
 
 
 def moved_factors(factors: Sequence[Matrix], moves: Sequence[Matrix]) -> Matrix:

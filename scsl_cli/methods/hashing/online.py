@@ -1,15 +1,17 @@
 """What online hashing methods share: the stream of chunks, and the sums that stand for its past."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from scsl_cli.common.arrays import Indices, Matrix, take
+from scsl_cli.common.errors import InputError
 from scsl_cli.common.settings import Seed
 from scsl_cli.methods.hashing.base import HashingMethod, database_parameter
-from scsl_cli.methods.held_out import NARROW, Effort
+from scsl_cli.methods.held_out import FRUGAL, NARROW
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
 from scsl_cli.numerics.linalg import require_matrix
 from scsl_cli.numerics.training import TrainingSet
@@ -29,7 +31,7 @@ class Chunk(NamedTuple):
 class OnlineHashing(HashingMethod):
     """A hashing method that sees its training rows a chunk at a time, and each chunk once."""
 
-    effort = Effort(items=3000, thorough_up_to=NARROW)
+    effort = replace(FRUGAL, patience=1, thorough_up_to=NARROW)
 
     database: Literal["view", "learnt"] = database_parameter(authors="learnt")
     chunk: Annotated[int, Field(ge=2)] = parameter(
@@ -48,6 +50,18 @@ class OnlineHashing(HashingMethod):
 
     def stream(self, data: TrainingSet, random: np.random.Generator) -> Iterator[Chunk]:
         """Yield the training rows in chunks. No row is read again once its chunk has passed."""
+        first_rows: list[Matrix] = []
+        varies = np.zeros(len(data.views), bool)
+        for chunk in self._chunks(data, random):
+            first_rows = first_rows or [view[0].copy() for view in chunk.views]
+            varies |= [
+                (view != row).any() for view, row in zip(chunk.views, first_rows, strict=True)
+            ]
+            yield chunk
+        if not varies.all():
+            raise InputError("nothing can be learnt: a view is the same for all items.")
+
+    def _chunks(self, data: TrainingSet, random: np.random.Generator) -> Iterator[Chunk]:
         order = random.permutation(data.size) if self.shuffle else np.arange(data.size)
         chunks = np.split(order, range(self.chunk, data.size - self.chunk + 1, self.chunk))
         step = -(-len(chunks) // MOST_READS)

@@ -10,11 +10,31 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scsl_cli import ACMR, DCCA, DCCAE, DCMH, DSCMR, Contrastive, load_model, mean_average_precision
+from scsl_cli import (
+    ACMR,
+    DCCA,
+    DCCAE,
+    DCMH,
+    DGCPN,
+    DJSRH,
+    DSCMR,
+    MRL,
+    NRCH,
+    RCL,
+    RSHNL,
+    SDML,
+    UCCH,
+    Contrastive,
+    load_model,
+    mean_average_precision,
+)
 from scsl_cli.common import feedback
 from scsl_cli.methods.deep.pairs import Pairs
 from scsl_cli.methods.model_files import save_model
-from tests.support.samples import sample
+from scsl_cli.numerics.training import TrainingSet
+from scsl_cli.numerics.view import View
+from tests.support.quick_methods import sample_for
+from tests.support.samples import sample, unit
 
 torch = pytest.importorskip("torch", reason="needs the [deep] extra")
 
@@ -28,10 +48,10 @@ def embeddings(model):
 
 
 def fitted(method, **parameters):
-    return method(**QUICK | parameters).fit(VIEWS, LABELS)
+    return method(**QUICK | parameters).fit(*sample_for(method, size=120))
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [*METHODS, RCL, DJSRH, DGCPN, UCCH, MRL, RSHNL, NRCH, SDML])
 def test_the_seed_alone_decides_a_fit_even_among_threads(method):
     before = torch.get_rng_state()
     expected = embeddings(fitted(method))
@@ -63,6 +83,59 @@ def test_the_best_held_out_epoch_is_kept_or_trained_again_on_all_items():
     assert np.array_equal(embeddings(stopped), embeddings(cut_short))
     assert not np.array_equal(embeddings(stopped), embeddings(model))
     assert "more may help" in cut_short.notes_[0] and not stopped.notes_
+
+
+@pytest.mark.parametrize("method", [NRCH, RSHNL])
+def test_training_never_stops_before_the_loss_has_its_full_form(method):
+    idle = {"learning_rate": 1e-30, "patience": 1, "epochs": 9}  # so that every epoch ties
+    assert [fitted(method, **idle, warm_up=count).epochs_ for count in (0, 4)] == [1, 5]
+
+
+@pytest.mark.parametrize("method", [MRL, RSHNL])
+def test_a_method_of_one_label_an_item_says_why_it_refuses_others(method):
+    several = (LABELS.sum(axis=1) > 1).sum()
+    with pytest.raises(ValueError, match=f"{several} of the 120 .* dataset.subset: single-label"):
+        method(**QUICK).fit(VIEWS, LABELS)
+    with pytest.raises(ValueError, match="the labels are the same for all items"):
+        method(**QUICK).fit(VIEWS, np.ones(120))
+
+
+@pytest.mark.parametrize("method", [UCCH, NRCH])
+def test_each_view_can_have_the_authors_own_layers(method, tmp_path):
+    save_model(fitted(method, hidden=(9, 9), second_hidden=7, bits=4), tmp_path / "model.h5")
+    networks = load_model(tmp_path / "model.h5").networks_
+    assert [[len(bias) for bias in network.biases] for network in networks] == [[9, 9, 4], [7, 4]]
+
+
+def test_sdml_trains_each_view_alone_on_the_rows_that_have_it():
+    settings = QUICK | {"epochs": 12, "patience": 2, "learning_rate": 0.1, "held_out": 0.2}
+    present = np.column_stack([np.arange(120) < 70, np.arange(120) >= 70])  # so there is no pair
+    apart = TrainingSet([View(VIEWS[0][:70]), View(VIEWS[1][70:])], View(LABELS), present=present)
+    model = SDML(**settings).fit_shared(apart, ["image", "text"])
+    epochs = []
+    for view, rows in enumerate(present.T):
+        alone = SDML(**settings).fit([VIEWS[view][rows]] * 2, LABELS[rows])
+        expected = alone.transform_view(0, VIEWS[view])
+        assert np.array_equal(model.transform_view(view, VIEWS[view]), expected)
+        epochs.append(alone.epochs_)
+    assert model.epochs_ == max(epochs) > min(epochs)
+
+
+def test_sdml_chooses_its_epoch_by_the_error_on_labelled_items():
+    labels = LABELS * (np.arange(120) % 3 == 0)[:, None]
+    model = SDML(**QUICK, held_out=0.5, refit=False).fit([VIEWS[0]] * 2, labels)
+    held = [row for row in np.random.default_rng(0).permutation(120) if row % 3 == 0][:20]
+    scores = unit(model.transform_view(0, VIEWS[0][held])) @ model.label_directions(5)
+    expected = np.linalg.norm(scores - labels[held], axis=1).mean()
+    assert model.held_out_scores_.max() == pytest.approx(-expected, abs=1e-5)
+
+
+def test_sdml_refuses_a_view_without_a_labelled_item():
+    present = np.column_stack([np.ones(120, bool), np.arange(120) >= 70])
+    labels = LABELS * ~present[:, 1:]
+    data = TrainingSet([View(VIEWS[0]), View(VIEWS[1][70:])], View(labels), present=present)
+    with pytest.raises(ValueError, match="no training item has both a label and text"):
+        SDML(**QUICK).fit_shared(data, ["image", "text"])
 
 
 def test_too_few_items_to_hold_out_run_every_epoch_with_a_note():

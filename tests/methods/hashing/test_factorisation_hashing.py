@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from scsl_cli import BATCH, CMFH, LCMFH, SCRATCH
+from scsl_cli import ALECH, BATCH, CMFH, LCMFH, SCRATCH
 from scsl_cli.methods.hashing.fitting import nearest_balanced
-from tests.support.hashing import anchor_features, gallery_codes, ridge, sgn, squared
+from tests.support.hashing import anchor_features, balanced, gallery_codes, ridge, sgn, squared
 from tests.support.samples import centred, never_rises, sample, unit
 
 VIEWS, LABELS = sample()
@@ -114,3 +114,29 @@ def test_batch_meets_both_constraints_at_any_rank(rank):
     assert np.vdot(latent, pull) == pytest.approx(
         3 * np.linalg.norm(centred(pull), "nuc"), abs=1e-9
     )
+
+
+@pytest.mark.parametrize("penalty", [0, 0.3])
+def test_alech_follows_its_updates_on_the_whole_similarity_matrix(penalty):
+    bits, alpha, beta, eta, weight = 4, 0.003, 0.5, 2.0, 30.0
+    views, given = sample(size=80, labels=7)
+    labels, random = given.astype(float), np.random.default_rng(0)
+    kernels = [anchor_features(views[0], random, 15), anchor_features(views[1], random, 20)]
+    similar = bits * (2 * unit(labels) @ unit(labels).T - 1)
+    latent = kernels[1] @ np.linalg.svd(kernels[1])[2][:bits].T
+    basis = ridge(latent, labels, weight)
+    for _ in range(10):
+        codes = sgn(alpha * similar @ latent + beta * latent)
+        inverse = np.linalg.inv(2 * labels.T @ labels + eta * np.eye(7))
+        correlation = inverse @ labels.T @ (latent @ basis + labels)
+        basis = ridge(latent, labels @ correlation, eta)
+        latent = balanced(labels @ correlation @ basis.T + beta * codes + alpha * similar @ codes)
+
+    settings = {"alpha": alpha, "beta": beta, "eta": eta, "code_weight": weight, "penalty": penalty}
+    model = ALECH(bits=bits, landmarks=15, second_landmarks=20, **settings).fit(views, given)
+    flips = model.training_codes_[0][0] * codes[0]  # a principal component's sign is arbitrary
+    assert np.array_equal(model.training_codes_[0] * flips, codes)
+    targets = (similar + weight * np.eye(80)) @ codes
+    targets = targets @ np.linalg.inv(codes.T @ codes + weight * np.eye(bits))
+    for projection, kernel in zip(model.projections_, kernels, strict=True):
+        assert projection * flips == pytest.approx(ridge(kernel, targets, penalty), rel=1e-4)

@@ -28,6 +28,7 @@ MODES = {
     "lssh": ("view", "fused"),
     **dict.fromkeys(["cmfh", "seph"], ("view", "fused", "learnt")),
     **dict.fromkeys(["dch", "dlfh", "kdlfh", "scratch", "batch", "lcmfh"], ("view", "learnt")),
+    **dict.fromkeys(["alech", "lemon", "ocmfh"], ("view", "learnt")),
 }
 METHODS = [method_class(name) for name in MODES]
 every_method = pytest.mark.parametrize("method", METHODS, ids=list(MODES))

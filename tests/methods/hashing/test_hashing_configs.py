@@ -14,6 +14,8 @@ AUTHORS_CODE = {
     "batch": (0.356, 0.730),
     "lcmfh": (0.310, 0.682),
 }
+# Likewise, with LEMON's features centred. OCMFH's is from a NumPy version with the same repairs.
+RECENT = {"alech": (0.352, 0.737), "lemon": (0.347, 0.697), "ocmfh": (0.207, 0.480)}
 
 
 @pytest.fixture
@@ -21,8 +23,21 @@ def wiki(real_data):
     return f"--config wiki-hashing --set dataset.source.root={real_data / 'wiki'}"
 
 
-def test_both_wiki_configs_prepare_the_same_dataset(folder):
-    assert load_config("wiki-hashing").dataset == load_config("wiki").dataset
+@pytest.mark.parametrize("config", ["wiki-hashing", "wiki-hashing-50"])
+def test_the_wiki_configs_prepare_the_same_dataset(folder, config):
+    assert load_config(config).dataset == load_config("wiki").dataset
+
+
+def test_cmfh_is_near_its_published_map_at_50(scsl, wiki):
+    command = "train", wiki.replace("wiki-hashing", "wiki-hashing-50"), "-m cmfh@bits=16"
+    assert "check passed" in scsl(*command, "--check 0.03").err
+
+
+@pytest.mark.parametrize("method", RECENT)
+def test_the_recent_methods_have_their_reference_figures(scsl, wiki, method):
+    row = scsl.rows("train", wiki, f"-m {method}@bits=16")[method]
+    measured = row["map"]["image->text"], row["map"]["text->image"]
+    assert measured == pytest.approx(RECENT[method], abs=0.025)
 
 
 def test_scm_seq_gives_the_published_figures(scsl, wiki):
