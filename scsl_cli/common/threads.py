@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import TypeVar
 
@@ -31,13 +32,23 @@ def thread_count() -> int:
     return min(MOST_THREADS, cpu_count(), *limits)
 
 
+def one_blas_thread() -> AbstractContextManager:
+    """Return a context in which BLAS starts no threads.
+
+    NumPy and SciPy each have a pool, whose idle threads spin. A loop that turns from one to the
+    other on small matrices can be 30 times slower with them.
+    """
+    thread_count()  # which is cached, and must not see this limit
+    return _blas().limit(limits=1)
+
+
 def map_blocks(work: Callable[[Block], Result], blocks: Sequence[Block]) -> Iterator[Result]:
     """Run blocks on threads. Results come in order, so that sums do not depend on the count."""
     if len(blocks) == 1 or thread_count() == 1:
         yield from map(work, blocks)
         return
     pool = ThreadPoolExecutor(thread_count())
-    with _blas().limit(limits=1):
+    with one_blas_thread():
         try:
             yield from pool.map(work, blocks)
         finally:

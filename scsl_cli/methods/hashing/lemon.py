@@ -1,12 +1,14 @@
 """Label embedding online hashing."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
 
 from scsl_cli.common.arrays import Labels, Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.settings import Iterations, NonNegative, Positive
-from scsl_cli.methods.hashing.base import as_codes, shared_between_modes
+from scsl_cli.methods.hashing.base import as_codes
 from scsl_cli.methods.hashing.fitting import (
     nearest_balanced,
     random_signs,
@@ -14,11 +16,9 @@ from scsl_cli.methods.hashing.fitting import (
     ridge_from_moments,
     similarity_factors,
 )
-from scsl_cli.methods.hashing.online import OnlineHashing, Sums
+from scsl_cli.methods.hashing.online import Chunk, OnlineHashing, Sums
 from scsl_cli.methods.parameters import estimator, parameter, penalty_parameter
-from scsl_cli.numerics.steps import Affine
 from scsl_cli.numerics.training import TrainingSet, float_labels
-from scsl_cli.numerics.view import View
 from scsl_cli.retrieval.codes import signs
 
 
@@ -71,8 +71,9 @@ class LEMON(OnlineHashing):
     )
     max_iter: Iterations = parameter(5, "rounds for each chunk", sweep=(1, 2, 5, 10))
 
-    @shared_between_modes
-    def learn(self, data: TrainingSet) -> list[View]:
+    def learn_from(
+        self, chunks: Iterator[Chunk], data: TrainingSet, random: np.random.Generator
+    ) -> list[Matrix]:
         require_varied_labels(data)
         bits = self._capped("bits", self.bits, data.size - 1)
         if self.chunk <= bits:
@@ -80,20 +81,16 @@ class LEMON(OnlineHashing):
                 f"{bits} bits need chunks of more rows than that, and chunk is {self.chunk}. "
                 "Raise chunk, or lower bits."
             )
-        random = np.random.default_rng(self.seed)
         codes = np.empty((data.size, bits), np.int8)
         sums = Sums("VV", "VY", "VB", "LV", "LB")
         regressions = [OnlineRidge() for _ in data.views]
-        for chunk in self.stream(data, random):
+        for chunk in chunks:
             codes[chunk.rows] = new = self.chunk_codes(data.labels[chunk.rows], bits, sums, random)
             for regression, features in zip(regressions, chunk.views, strict=True):
                 regression.add(features, new)
         self.projections_ = [regression.weights(self.penalty) for regression in regressions]
         self.training_codes_ = as_codes([codes, codes])
-        return [
-            view.then(Affine(regression.mean, np.ones(view.width)))
-            for view, regression in zip(data.views, regressions, strict=True)
-        ]
+        return [regression.mean for regression in regressions]
 
     def chunk_codes(
         self, labels: Labels, bits: int, sums: Sums, random: np.random.Generator

@@ -1,25 +1,23 @@
 """Online collective matrix factorisation hashing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from scsl_cli.common.arrays import Indices, Matrix
 from scsl_cli.common.settings import Iterations, Positive
 from scsl_cli.methods.base import Role
-from scsl_cli.methods.hashing.base import as_codes, shared_between_modes
+from scsl_cli.methods.hashing.base import as_codes
 from scsl_cli.methods.hashing.cmfh import Balance, balance_parameter
 from scsl_cli.methods.hashing.fitting import ridge_from_moments
-from scsl_cli.methods.hashing.online import OnlineHashing, Sums
+from scsl_cli.methods.hashing.online import Chunk, OnlineHashing, Sums
 from scsl_cli.methods.parameters import (
     chosen_parameter,
     estimator,
     parameter,
     penalty_parameter,
 )
-from scsl_cli.numerics.steps import Affine
 from scsl_cli.numerics.training import TrainingSet
-from scsl_cli.numerics.view import View
 
 
 @estimator
@@ -75,13 +73,13 @@ class OCMFH(OnlineHashing):
     def view_values(self, view: int, features: Matrix, role: Role) -> Matrix:
         return super().view_values(view, features, role) - self.latent_mean_
 
-    @shared_between_modes
-    def learn(self, data: TrainingSet) -> list[View]:
-        random = np.random.default_rng(self.seed)
+    def learn_from(
+        self, chunks: Iterator[Chunk], data: TrainingSet, random: np.random.Generator
+    ) -> list[Matrix]:
         views = [ViewFactors(view.width, self.bits, self.gamma, random) for view in data.views]
         arrivals: list[Indices] = []
         factors, moves = [], []
-        for chunk in self.stream(data, random):
+        for chunk in chunks:
             for view, features in zip(views, chunk.views, strict=True):
                 view.start_chunk(features)
             if arrivals:
@@ -98,10 +96,7 @@ class OCMFH(OnlineHashing):
         self.latent_mean_ = latent.mean(axis=0)
         self.projections_ = [view.projection for view in views]
         self.training_codes_ = as_codes([latent - self.latent_mean_] * 2)
-        return [
-            given.then(Affine(view.mean, np.ones(given.width)))
-            for given, view in zip(data.views, views, strict=True)
-        ]
+        return [view.mean for view in views]
 
     @property
     def _weights(self) -> tuple[float, float]:

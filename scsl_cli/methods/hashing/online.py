@@ -1,5 +1,6 @@
 """What online hashing methods share: the stream of chunks, and the sums that stand for its past."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, Literal, NamedTuple
@@ -10,12 +11,14 @@ from pydantic import Field
 from scsl_cli.common.arrays import Indices, Matrix, take
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.settings import Seed
-from scsl_cli.methods.hashing.base import HashingMethod, database_parameter
+from scsl_cli.common.threads import one_blas_thread
+from scsl_cli.methods.hashing.base import HashingMethod, database_parameter, shared_between_modes
 from scsl_cli.methods.held_out import FRUGAL, NARROW
 from scsl_cli.methods.parameters import estimator, parameter, seed_parameter
 from scsl_cli.numerics.linalg import require_matrix
+from scsl_cli.numerics.steps import Affine
 from scsl_cli.numerics.training import TrainingSet
-from scsl_cli.numerics.view import require_rows
+from scsl_cli.numerics.view import View, require_rows
 
 MOST_READS = 8  # shuffled rows lie all over a file, so each read of them is a pass through it
 
@@ -48,15 +51,29 @@ class OnlineHashing(HashingMethod):
     )
     seed: Seed = seed_parameter("the order of the rows and the starting point")
 
+    @shared_between_modes
+    def learn(self, data: TrainingSet) -> list[View]:
+        random = np.random.default_rng(self.seed)
+        with one_blas_thread():  # a chunk's matrices are small
+            means = self.learn_from(self.stream(data, random), data, random)
+        return [
+            view.then(Affine(mean, np.ones(view.width)))
+            for view, mean in zip(data.views, means, strict=True)
+        ]
+
+    @abstractmethod
+    def learn_from(
+        self, chunks: Iterator[Chunk], data: TrainingSet, random: np.random.Generator
+    ) -> list[Matrix]:
+        """Fit on a stream, and return each view's mean. `data` gives only labels and sizes."""
+
     def stream(self, data: TrainingSet, random: np.random.Generator) -> Iterator[Chunk]:
         """Yield the training rows in chunks. No row is read again once its chunk has passed."""
         first_rows: list[Matrix] = []
         varies = np.zeros(len(data.views), bool)
         for chunk in self._chunks(data, random):
             first_rows = first_rows or [view[0].copy() for view in chunk.views]
-            varies |= [
-                (view != row).any() for view, row in zip(chunk.views, first_rows, strict=True)
-            ]
+            varies |= list(map(np.any, map(np.not_equal, chunk.views, first_rows)))
             yield chunk
         if not varies.all():
             raise InputError("nothing can be learnt: a view is the same for all items.")
