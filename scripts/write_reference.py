@@ -181,8 +181,9 @@ def methods_page() -> Iterator[str]:
     yield "# Methods"
     yield (
         "These are this project's implementations: say so when you report a result. "
-        "[Validation](../background/validation.md) says what each was checked against. All take "
-        "multi-label data, and compare items by the cosine unless stated."
+        "[Validation](../background/validation.md) says what each was checked against. They take "
+        "multi-label data, and compare items by the cosine, unless stated. `--method` can "
+        "[name a family](../how-to/experiments.md#run-a-family-of-methods)."
     )
     yield (
         "A default of *chosen* is [set by a search](../background/defaults.md) on the training "

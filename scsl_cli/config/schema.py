@@ -101,7 +101,8 @@ class Training(Settings):
 
     Queries, galleries and relevance keep every item, its views and its true labels. Each key but
     `separately` takes one value or `{each: [...]}`, and can be swept. The repeat's seed draws the
-    items, and the subsets for different fractions are nested.
+    items, and the subsets for different fractions are nested. One gallery does change: under
+    `row_share`, a row with `database: learnt` searches only the training items that are used.
 
     Attributes:
         label_noise: The fraction of the labelled training items whose labels are replaced.
