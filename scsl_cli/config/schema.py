@@ -317,8 +317,8 @@ class Published(Settings):
         relevance: The paper's rule. By default it is taken to be `any`, or `pair` on data without
             labels. If a score lies below that rule's chance level, the rule counts as unknown.
         ap: The paper's average precision: `full`, the default, or `11-point`.
-        metric: `map`, or `map@K` if the paper's MAP is of the top K. That is taken to have the
-            config's own `evaluation.divisor`.
+        metric: `map@K`, if the paper's MAP is of the top K. That is taken to have the config's own
+            `evaluation.divisor`. By default, `map`.
         map: MAP by row and direction, as in `{cca: {image->text: 0.31, text->image: 0.32}}`. A name
             may spell a variant or a study, as `cmfh@bits=16` and `cca@label_noise=0.4` do.
     """
@@ -326,7 +326,7 @@ class Published(Settings):
     source: str = "the config"
     relevance: Rule | None = None
     ap: Annotated[ApVariant, AnyCase] | None = None
-    metric: Annotated[NamedMetric, AfterValidator(_only_map)] = Metric("map")
+    metric: Annotated[NamedMetric, AfterValidator(_only_map)] | None = None
     map: dict[str, dict[Direction, Score]]
 
 

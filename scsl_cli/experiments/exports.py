@@ -48,6 +48,8 @@ def export_trec(run: Run, folder: Path, depth: int, in_subfolder: bool = False) 
                 qrels = _qrels(embedder.dataset, plan, direction)
                 _write_lines(folder / f"{row}.{stem}.qrels", qrels)
     note(f"wrote TREC runs and qrels to {folder}")
+    if any(embedder.has_own_gallery for embedder in embedders):
+        note("learnt codes under row_share have a gallery of their own: use the row's own qrels")
 
 
 def export_embeddings(

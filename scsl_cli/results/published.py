@@ -52,9 +52,8 @@ class Comparison:
     def add_to(self, results: Results) -> None:
         """Give the rows their published figures and differences, and quote those with no row."""
         notes, unmatched = [], dict(self.published.map)
-        results.published_metric = (
-            str(self.published.metric) if self.published.metric.depth else None
-        )
+        metric = self.published.metric
+        results.published_metric = str(metric) if metric and metric.depth else None
         if causes := "; ".join(self._unlike_protocol(results)):
             notes.append(f"The published scores are not comparable with these: {causes}.")
         for row in results.results:

@@ -5,7 +5,7 @@ of about unit length, so a penalty that is left unset is chosen on the data. Wit
 a fit is the same under every `database` mode. In Python, `transform` always uses the view's own
 hash function.
 
-`lemon` and `ocmfh` are online: they see the training items a `chunk` at a time, and each chunk once.
+`lemon` and `ocmfh` are online: they see the training items once, a `chunk` at a time.
 
 No baseline builds an n × n matrix. Time and memory grow linearly with the training items, except
 that the time of `seph` grows with the square of its `sample`.
