@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -101,12 +101,11 @@ def row_of(trial: Trial, model: Method, provenance: Mapping[str, Any], means: Me
 
 
 def _describe_gallery(row: Row, searched: Dataset, plan: EvaluationPlan) -> None:
-    """Give a row the size and the chance level of a gallery that is its own."""
+    """Give a row the size and the chance levels of a gallery that is its own."""
     sides = Sides.from_dataset(searched, plan)
-    of_map = replace(plan, measurement=replace(plan.measurement, metrics=()))
-    scores = chance_scores(sides, of_map)
+    scores = chance_scores(sides, plan)
     row.gallery_items = sides.gallery.item_count
-    row.chance = means_of(scores, of_map, sides.queries, ())["map"][AVERAGE]
+    row.chance_metrics = means_of(scores, plan, sides.queries, searched.label_names)
     if skipped := np.isnan(scores[plan.averaged[0]]["map"]).sum():
         text = f"{skipped:,} queries have no relevant item among its rows, and are left out"
         row.notes.append(Note(text, "protocol"))
@@ -173,9 +172,14 @@ def empty_results(job: Job) -> Results:
 
 def summarise(job: Job, empty: Results, outcomes: Sequence[Outcome]) -> Results:
     """Return a job's table: its rows over the repeats, with their statistics."""
-    rows = [row for row in rows_of(job, outcomes) if not _is_left_out(row, job)]
+    rows = shown_rows(job, outcomes)
     note_rows_without_codes(job, rows)
     return with_statistics(job, empty, rows, scores_by_label(outcomes))
+
+
+def shown_rows(job: Job, outcomes: Sequence[Outcome]) -> list[Row]:
+    """Return `rows_of` a job, without those that cannot run on its data and may be left out."""
+    return [row for row in rows_of(job, outcomes) if not _is_left_out(row, job)]
 
 
 def note_rows_without_codes(job: Job, rows: Sequence[Row]) -> None:
@@ -282,8 +286,8 @@ def _over_repeats(rows: Sequence[Row], redrawn: bool) -> Row:
     for name in ("training_items", "gallery_items"):
         if counts := [getattr(row, name) for row in rows if getattr(row, name) is not None]:
             merged[name] = round(np.mean(counts))
-    if first.chance is not None:
-        merged["chance"] = mean_of_runs([row.chance for row in rows])
+    if first.chance_metrics:
+        merged["chance_metrics"] = mean_of_runs([row.chance_metrics for row in rows])
     if first.seconds:
         merged["seconds"] = mean_of_runs([row.seconds for row in rows])
     if first.chosen:

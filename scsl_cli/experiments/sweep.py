@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from scsl_cli.common.errors import InputError, about, suggestion
-from scsl_cli.common.feedback import Note, kind_of
+from scsl_cli.common.feedback import Note, kind_of, note
 from scsl_cli.common.files import write_text
 from scsl_cli.config.rows import MethodRow
 from scsl_cli.config.schema import DEFAULT_METHOD, STUDIES, Config
@@ -20,7 +20,7 @@ from scsl_cli.experiments.summary import (
     empty_results,
     note_rows_without_codes,
     row_of,
-    rows_of,
+    shown_rows,
 )
 from scsl_cli.experiments.trials import (
     Trial,
@@ -45,6 +45,12 @@ Values = Mapping[str, Sequence[Any] | None]
 
 def sweep(job: Job, wanted: Values, on: ScoredOn, store: Store, workers: Workers) -> Run:
     """Run every row of a job at every point. On folds, find the best point of each."""
+    if on == "folds" and (shares := _shares_of_items(job.config, wanted)):
+        raise InputError(
+            f"{shares[0]} changes the items that a fold holds out, so its values cannot be "
+            "compared --on folds. Remove that option, to score them on the test items."
+        )
+    job = replace(job, config=_without_unable_rows(job.config, wanted))
     values = {name: _values(job.config, name, given) for name, given in wanted.items()}
     job = replace(job, config=_without_variants(job.config, values))
     trials = _trials(job, values)
@@ -58,7 +64,7 @@ def sweep(job: Job, wanted: Values, on: ScoredOn, store: Store, workers: Workers
         results.notes = [text for text in results.notes if kind_of(text) != "skipped"]
     run = _score_on_folds if on == "folds" else fit_and_score
     outcomes = run_trials(trials, job.plan, store, workers, run, f"sweeping {' and '.join(values)}")
-    results.results = rows_of(job, outcomes)
+    results.results = shown_rows(job, outcomes)
     note_rows_without_codes(job, results.results)
     best = _best_points(results, job.plan)
     # The test split must choose nothing, and database modes do not compete.
@@ -132,6 +138,25 @@ def _values(config: Config, name: str, given: Sequence[Any] | None) -> list[Any]
         with about(f"--values for {name}"):
             given = [declared.coerce(value) for value in given]
     return list({repr(value): value for value in given or ()}.values())
+
+
+def _shares_of_items(config: Config, swept: Values) -> list[str]:
+    """Return the swept keys of `training` that decide which items a method gets."""
+    keys = [key for key in swept if key in ("row_share", "label_share", "paired_share")]
+    return [k for k in keys if any(is_study(k, config, row) for row in config.methods.values())]
+
+
+def _without_unable_rows(config: Config, swept: Values) -> Config:
+    """Return the config without the rows that a family has added, and that lack a parameter."""
+    unable = [
+        name
+        for name, row in config.methods.items()
+        if row.optional and not all(_parameter(row, key) for key in swept)
+    ]
+    if len(unable) in (0, len(config.methods)):
+        return config
+    note(f"left out, as they lack {' or '.join(swept)}: {', '.join(unable)}")
+    return config.with_rows({n: row for n, row in config.methods.items() if n not in unable})
 
 
 def _without_variants(config: Config, swept: Mapping[str, Any]) -> Config:

@@ -176,8 +176,11 @@ class Trial:
     @property
     def tuning_text(self) -> str:
         """How it is tuned, in words."""
-        size, trials = grid_size(self.grids), self.tuning.trials
-        drawn = f", over {trials:,} random points of the grid" if trials and trials < size else ""
+        size = grid_size(self.grids)
+        trials = self.tuning.trials or size
+        drawn = (
+            f", over {trials:,} of the grid's {size:,} points at random" if trials < size else ""
+        )
         return self.tuning.description + drawn
 
 

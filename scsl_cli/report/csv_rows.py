@@ -38,12 +38,16 @@ def _inert(value: str | float) -> str | float:
 
 
 def scalar_rows(runs: Sequence[Results], metrics: Sequence[str]) -> Iterator[CsvRow]:
-    """Yield a CSV row for each dataset, metric and row of results, and one for chance."""
+    """Yield a CSV row for each dataset, metric and row of results, and those of chance."""
     for run in runs:
         for metric in metrics:
             for row in run.results:
                 if row.values(metric) or row.status != "ok":
                     yield _scalar_row(run, row, metric) | protocol_columns(run, metric)
+            for row in {row.gallery_items: row for row in run.finished}.values():
+                if chance := (row.chance_metrics or {}).get(metric):
+                    which = {"method": "chance (learnt)", "gallery items": row.gallery_items or ""}
+                    yield {**which, **chance, **protocol_columns(run, metric)}
             if chance := run.chance_metrics.get(metric):
                 yield {"method": "chance", **chance, **protocol_columns(run, metric)}
 

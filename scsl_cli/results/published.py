@@ -65,6 +65,8 @@ class Comparison:
                 if row.status == "ok" and not causes:
                     notes += self._add_differences(results, row, label)
         quoted = [label for label in unmatched if not self._is_left_out(label, results)]
+        if results.compared_metric not in results.measured:  # no table would show them
+            quoted = []
         results.quoted = {label: self._with_average(unmatched[label]) for label in quoted} or None
         if quoted:
             source = self.published.source

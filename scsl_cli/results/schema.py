@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -34,7 +34,7 @@ class Row(BaseModel):
     `title` is how papers spell the method, if the row has its name.
     `training_items` is how many it learnt from, where some training items lack a label or a view.
     `gallery_items` is how many it searched, if those are only the rows that it was trained on, and
-    `chance` is then the average MAP of a random order of them.
+    `chance_metrics` then has what a random order of them scores.
     `reuse` is the tag under which the fits of a user's class are reused, whatever its code now is.
     """
 
@@ -52,7 +52,7 @@ class Row(BaseModel):
     trains: bool = True
     training_items: int | None = None
     gallery_items: int | None = None
-    chance: float | None = None
+    chance_metrics: dict[str, dict[str, Any]] | None = None
     reuse: str | None = None
     params: dict[str, Any] = Field(default_factory=dict)
     chosen: dict[str, Any] | None = None
@@ -215,6 +215,11 @@ class Results(BaseModel):
         varied = dict.fromkeys((row.name, key) for row in self.results for key in row.variant or {})
         counts = Counter(key for _, key in varied)
         return [key for key, count in counts.items() if count > 1]
+
+    def chance_for(self, rows: Iterable[Row]) -> dict[str, dict[str, Any]]:
+        """Return the chance levels that some rows share, or none if their galleries differ."""
+        first, *others = [row.chance_metrics or self.chance_metrics for row in rows] or [{}]
+        return first if all(other is first or other == first for other in others) else {}
 
     def by_study(self) -> dict[tuple[str, ...], "Results"]:
         """Return the results apart, by the keys under `training` that their rows vary."""

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from scsl_cli import load_model, mean_average_precision, run
-from tests.support.projects import block, write_config, write_project
+from tests.support.projects import GIVEN, block, write_config, write_project
 
 TRAIN = "train -c run.yaml"
 LEMON = {"bits": 8, "chunk": 20, "penalty": 1, "database": "learnt"}
@@ -34,18 +34,51 @@ def test_each_share_searches_its_own_rows_and_the_table_says_so(scsl):
     assert [row.get("gallery_items") for row in results["results"]] == [40, 70, None]
     for share, row in zip((0.4, 0.7), results["results"], strict=False):
         expected, chance = literal_map(arrays, share, used_rows(scsl, share))
-        assert (row["map"]["text->image"], row["chance"]) == pytest.approx((expected, chance))
-        assert (
-            f"{row['gallery_items']} items at row_share = {share} (chance MAP {chance:.4f})" in text
-        )
+        assert row["map"]["text->image"] == pytest.approx(expected)
+        assert row["chance_metrics"]["map"]["average"] == pytest.approx(chance)
+        assert f"{row['gallery_items']} items at row_share = {share}" in text
         assert not row["p_values"]  # no two have the same gallery
     assert "the gallery is the rows trained on" in text
     assert [r["map"] for r in scsl.json("eval -c run")["results"]] == [
         r["map"] for r in results["results"]
     ]
     lines = csv.DictReader(io.StringIO(scsl(TRAIN, "--format csv").out))
-    assert [line["gallery items"] for line in lines] == ["40", "70", "", ""]
+    assert [line["gallery items"] for line in lines] == ["40", "70", "", "40", "70", ""]
     assert "40 items at row_share = 0.4" in scsl("sweep row_share -c run --values 0.4,1").out
+
+
+def chance_lines(text):
+    table = text.split("Recall@20 on run")[1].split("\n\n")[1]
+    return [line.split() for line in table.splitlines() if line.startswith("chance")]
+
+
+def test_each_gallery_has_its_own_chance_level(scsl):
+    rows = {"lemon": LEMON, "alech": {"bits": 8, "penalty": 1, "database": "learnt"}}
+    evaluation = {"gallery": "train", "metrics": ["recall@20"]}
+    write_project(methods=rows | {"cca": GIVEN}, **STREAM | {"evaluation": evaluation})
+    own, whole = ["chance", "(learnt)", "0.5000", "0.2857", "0.2000"], ["chance", *["0.2000"] * 3]
+    assert chance_lines(scsl(TRAIN).out) == [own, whole]
+    assert chance_lines(scsl(TRAIN, "-m lemon,alech").out) == [own]
+    swept = scsl("sweep row_share -c run -m lemon --values 0.4,1").out
+    assert chance_lines(swept) == [["chance", "(learnt)", "0.4", *["0.5000"] * 3], whole]
+
+
+def test_curves_end_within_the_gallery_and_have_its_chance_level(scsl):
+    write_project(
+        methods={"lemon": LEMON}, training={"row_share": 0.3}, evaluation={"gallery": "train"}
+    )
+    scsl("report -c run --set figures.draw=precision-scope")
+    path = Path("runs/run/report/precision-scope.csv")
+    lines = list(csv.reader(io.StringIO(path.read_text())))[1:]
+    (row,) = scsl.json("eval -c run --set evaluation.metrics=precision@5")["results"]
+    assert max(float(line[2]) for line in lines) <= 30
+    levels = [float(line[3]) for line in lines if line[1] == "chance"]
+    assert levels[0] == pytest.approx(row["chance_metrics"]["precision@5"]["average"])
+
+
+@pytest.mark.parametrize("key", ["row_share", "label_share", "paired_share"])
+def test_shares_are_not_compared_on_folds_of_other_sizes(scsl, project, key):
+    assert f"{key} changes the items" in scsl.error(f"sweep {key} -c run --on folds")
 
 
 def test_rows_that_encode_the_gallery_still_search_all_of_it(scsl):

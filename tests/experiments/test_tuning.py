@@ -150,7 +150,10 @@ def test_trials_are_seeded_draws_that_score_as_in_the_whole_grid(scsl):
     drawn = tried()
     assert len(drawn) == 4 and drawn == [candidate for candidate in whole if candidate in drawn]
     assert row["tuned"] == max(drawn, key=lambda candidate: candidate["map"])["params"]
-    assert row["tuning"] == "a held-out 30% of the training items, over 4 random points of the grid"
+    assert (
+        row["tuning"]
+        == "a held-out 30% of the training items, over 4 of the grid's 15 points at random"
+    )
     assert scsl.rows("eval -c runs/run/config.yaml")["cca"]["map"] == row["map"]
     scsl("train -c run.yaml --set tuning.trials=4 --fresh")
     assert tried() == drawn

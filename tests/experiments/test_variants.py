@@ -1,5 +1,6 @@
 """Variants, studies, codes and the gallery."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -96,6 +97,15 @@ def test_a_family_keeps_the_configs_own_rows_and_says_how_many_it_runs(scsl, mon
     failed = scsl(TRAIN, "-m hashing --check 0 --against all.json", status=3)
     assert "scm-seq was recorded, and is missing" in failed.err
     assert "Did you mean hashing" in scsl.error(TRAIN, "-m hashng")
+
+
+def test_a_sweep_leaves_out_what_a_family_adds_and_cannot_sweep(scsl, monkeypatch):
+    names = dict.fromkeys(["cvh", "lemon", "ocmfh"])
+    monkeypatch.setattr("scsl_cli.config.choosing.METHOD_NAMES", names)
+    outcome = scsl("sweep chunk -c run -m hashing --values 20 --format json")
+    assert "they lack chunk: cvh" in outcome.err and "lemon is left out: 32 bits" in outcome.err
+    assert [row["name"] for row in json.loads(outcome.out)["results"]] == ["ocmfh"]
+    assert "chunks is not a parameter" in scsl.error("sweep chunks -c run -m hashing")
 
 
 def test_a_row_with_a_familys_name_is_that_row(scsl):

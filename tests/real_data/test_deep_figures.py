@@ -23,6 +23,18 @@ def test_it_learns_the_voc_stand_in(method, configs, scsl):
     assert found[method]["average"] > VOC_FLOORS[method]
 
 
+@pytest.mark.parametrize("method", ["rcl", "djsrh", "dgcpn", "ucch", "nrch", "sdml"])
+def test_it_is_well_above_chance_on_the_nuswide_sample(method, configs, scsl):
+    found = scsl.json(f"train -c sample.yaml -m {method}")
+    assert found["results"][0]["map"]["average"] > found["chance"] + 0.12
+
+
+@pytest.mark.parametrize(("method", "floor"), [("mrl", 0.225), ("rshnl", 0.17)])
+def test_it_withstands_wrong_labels_on_wiki(method, floor, configs, scsl):
+    found = scsl.maps(f"train -c wiki -m {method} --set training.label_noise=0.72")
+    assert found[method]["average"] > floor
+
+
 def test_contrastive_beats_weighted_cca_on_flickr8k(real_data, scsl):
     file, source = real_data / "flickr8k/features.npz", {"kind": "arrays"}
     for split in ("train", "test"):

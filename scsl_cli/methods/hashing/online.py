@@ -47,7 +47,7 @@ class OnlineHashing(HashingMethod):
         True,
         "stream the rows in a random order",
         sweep=(False, True),
-        detail="Otherwise they come in the data's order.",
+        detail="Otherwise they come in the data's order, which does harm if that is by class.",
     )
     seed: Seed = seed_parameter("the order of the rows and the starting point")
 

@@ -151,7 +151,8 @@ class RunCharts:
         levels = np.linspace(0, 1, RECALL_LEVELS).round(6).tolist()
         hidden = list(rivals.conditions)
         series = [self.series(r, hidden, levels, r.values(CURVE)[direction]) for r in rivals.rows]
-        series += self.chance(levels, self.material.curves.chance_metrics[CURVE][direction])
+        if chance := self.material.curves.chance_for(rivals.rows):
+            series += self.chance(levels, chance[CURVE][direction])
         return self._panel(direction, "recall", "interpolated precision", series)
 
     def _depth_panel(self, rivals: Rivals, kind: str, depths: list[int], direction: str) -> Panel:
@@ -162,9 +163,8 @@ class RunCharts:
         for row in rivals.rows:
             y = _values_and_spreads([(row, metric) for metric in metrics], direction, unit)
             series.append(self.series(row, list(rivals.conditions), depths, *y))
-        series += self.chance(
-            depths, [unit.factor * curves.chance_metrics[m][direction] for m in metrics]
-        )
+        if chance := curves.chance_for(rivals.rows):
+            series += self.chance(depths, [unit.factor * chance[m][direction] for m in metrics])
         if kind == "hit":
             return self._panel(direction, "K", f"R@K{unit.suffix}", series, "log")
         depth = Phrase("N", ("items retrieved, N",))
@@ -209,7 +209,7 @@ class RunCharts:
                 points = [(rows.get(value_text(value)), metric) for value in values]
                 y = _values_and_spreads(points, direction, unit)
                 series.append(self.series(next(iter(rows.values())), hidden, x, *y))
-            if (chance := run.chance_metrics.get(metric, {}).get(direction)) is not None:
+            if (chance := run.chance_for(rivals.rows).get(metric, {}).get(direction)) is not None:
                 series += self.chance(x, [chance * unit.factor] * len(x))
             spacing: Spacing = "linear" if key in STUDIES and key != "noise_kind" else "even"
             heading = "" if metric == "rsum" else self.names.direction(direction)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import nan
 
 from scsl_cli.common.errors import suggestion
 from scsl_cli.common.settings import row_label
@@ -97,15 +98,18 @@ def _per_label(
     charts: RunCharts, rivals: Rivals, canvas: Canvas, captioner: Captioner
 ) -> Illustration:
     """Draw MAP by label, with the labels ordered by their chance level."""
-    chance = charts.material.curves.chance_metrics[PER_LABEL][AVERAGE]
+    curves = charts.material.curves
+    chance = curves.chance_metrics[PER_LABEL][AVERAGE]
     labels, hidden = sorted(chance, key=chance.get), list(rivals.conditions)
+
+    def in_order(metric: dict[str, dict[str, float]]) -> list[float]:
+        return [metric[AVERAGE].get(name, nan) for name in labels]  # a small gallery may lack one
+
     series = [
-        charts.series(
-            row, hidden, labels, [row.values(PER_LABEL)[AVERAGE][name] for name in labels]
-        )
-        for row in rivals.rows
+        charts.series(row, hidden, labels, in_order(row.values(PER_LABEL))) for row in rivals.rows
     ]
-    series += charts.chance(labels, [chance[name] for name in labels])
+    if shared := curves.chance_for(rivals.rows):
+        series += charts.chance(labels, in_order(shared[PER_LABEL]))
     most = plots.MOST_LABELS_SHOWN
     figure = plots.draw_per_label(
         canvas, [replace(s, x=s.x[-most:], y=s.y[-most:]) for s in series]

@@ -309,21 +309,15 @@ def training_item_sentences(run: Results, names: Names) -> Iterator[Words]:
 
 
 def own_gallery_sentences(rows: Iterable[Row], names: Names) -> Iterator[Words]:
-    """Say that learnt codes under `row_share` are searched alone, and what chance then is."""
+    """Say how many items are searched by the rows whose gallery is the rows trained on."""
     galleries = dict.fromkeys(
-        phrase(
-            f"{row.gallery_items:,} items",
-            _study_of(row, names, ["row_share"]),
-            f" (chance MAP {row.chance:.4f})",
-        )
+        phrase(f"{row.gallery_items:,} items", _study_of(row, names, ["row_share"]))
         for row in rows
         if row.gallery_items is not None
     )
     if galleries:
-        yield phrase(
-            "With learnt codes, the gallery is the rows trained on: ", joined("; ", galleries)
-        )
-        yield "Any other chance level is that of the whole gallery"
+        sizes = joined("; ", galleries)
+        yield phrase("With learnt codes, the gallery is the rows trained on: ", sizes)
 
 
 def _study_of(row: Row, names: Names, keys: Collection[str] = STUDIES) -> Words:

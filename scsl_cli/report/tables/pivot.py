@@ -277,6 +277,8 @@ class Pivot:
                 for line in lines:
                     yield self._measured_line(line, section, ranks)
                     yield from self._extra_lines(line, section, stubs)
+            if self.settings.chance:
+                yield from self._own_chance_lines(section)
             if self.across or section is self._sections[-1]:
                 yield from self._chance_line(section, stubs)
 
@@ -314,12 +316,31 @@ class Pivot:
             if any(cells):
                 yield [phrase(f"  ({EXTRAS[extra]})"), *[""] * (stubs - 1), *cells]
 
+    def _own_chance_lines(self, section: Section) -> Iterator[list[Cell]]:
+        """Yield the distinct chance levels of the lines whose gallery is the rows trained on."""
+        found: dict[str, list[Cell]] = {}
+        for line in filter(_has_own_gallery, section.lines):
+            shares = self.names.settings(
+                {k: v for k, v in line.own_variant.items() if k == "row_share"}
+            )
+            name = joined(", ", filter(str, ["learnt", shares]))
+            cells: list[Cell] = [phrase(self.names.word("chance"), " (", name, ")")]
+            cells += [value_text((line.first.point or {})[key]) for key in self._swept]
+            cells += [""] * self._shows_database
+            for column in self._columns:
+                row = None if column.extra else line.rows.get((column.run, column.value))
+                measure = section.measure_in(column)
+                cells.append(self._cells[column.run].chance(*measure, row) if row else "")
+            found[repr(list(map(str, cells)))] = cells
+        yield from found.values()
+
     def _chance_line(self, section: Section, stubs: int) -> Iterator[Heading | list[Cell]]:
         cells = [
             "" if column.extra else self._cells[column.run].chance(*section.measure_in(column))
             for column in self._columns
         ]
-        if not self.settings.chance or not any(cells):
+        lines = [line for each in self._sections for line in each.lines]
+        if not self.settings.chance or not any(cells) or all(map(_has_own_gallery, lines)):
             return
         if self.settings.groups or (len(self._sections) > 1 and not self.across):
             yield Heading(minor=bool(self.across))
@@ -458,8 +479,9 @@ class RunCells:
             return ""
         return number_cell(values.get(direction), unit, signed=extra == "difference")
 
-    def chance(self, metric: str, direction: str) -> Cell:
-        value = self.run.chance_metrics.get(metric, {}).get(direction)
+    def chance(self, metric: str, direction: str, row: Row | None = None) -> Cell:
+        levels = self.run.chance_for([row]) if row else self.run.chance_metrics
+        value = levels.get(metric, {}).get(direction)
         return number_cell(value, self._unit(metric))
 
     def _unit(self, metric: str) -> Unit:
@@ -482,6 +504,10 @@ class RunCells:
             return None
         ordered = sorted(set(values), reverse=not Metric.parse(metric).lower_is_better)
         return ordered.index(row.values(metric)[direction]) + 1
+
+
+def _has_own_gallery(line: Line) -> bool:
+    return any(row.chance_metrics for row in line.rows.values())
 
 
 def mean_ranks(by_line: Sequence[Sequence[float]], lower_is_better: bool) -> list[float]:

@@ -35,11 +35,12 @@ def breakdown_tables(
             filled = ["" if value is None else value for value in line]
             yield dict(zip(typed, filled, strict=True)) | where
 
+    shared = run.chance_for(run.finished).get(metric, {})
     for direction, chance in run.chance_metrics[metric].items():
         series = [_by_level(row.values(metric)[direction]) for row in run.finished]
-        series.append(_by_level(chance))
+        series.append(_by_level(shared.get(direction, {})))
         lines: list[list[Any]] = [
-            [level, *(values.get(level) for values in series)] for level in series[-1]
+            [level, *(values.get(level) for values in series)] for level in _by_level(chance)
         ]
         subject = phrase(names.direction(direction), ", on ", names.datasets([run]))
         yield Table(
