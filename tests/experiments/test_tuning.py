@@ -163,9 +163,9 @@ def test_trials_are_seeded_draws_that_score_as_in_the_whole_grid(scsl):
 
 
 def test_trials_never_go_past_the_edge_of_a_built_in_grid(scsl):
-    write_project(methods={"cca": {"tune": {"trials": 3, "folds": 2}}})
-    scsl("train -c run.yaml")
-    assert len(tried()) == 3
+    write_project(methods={"cca": {"dim": 3, "tune": {"trials": 1, "folds": 2}}}, seed=7)
+    assert "edge of the grid: ridge" in scsl("train -c run.yaml").out
+    assert len(tried()) == 1
 
 
 def test_trials_draw_from_a_grid_that_is_too_large_to_try(scsl):

@@ -50,9 +50,9 @@ class DGCPN(DeepHashing):
     Departures: the authors' graph joins all n items. Here the neighbours are sought among at most
     `landmarks` random ones. They have `hidden: [4096]` with dropout, against 512 units with input
     noise here, and train by stochastic gradient descent on batches of 32. They stop by a validation
-    set's MAP. The graph's values are theirs for 5,000 items, except that their `balance` is 0.99.
-    Their D assumes features that are never negative, so for a view with negative values it is the
-    mean of 1 and the centred cosine.
+    set's MAP. For 5,000 items their `balance` is 0.99 and their `neighbor_share` 0.4, and the
+    default `graph_weight` and `graph_scale` are theirs too. Their D assumes features that are never
+    negative, so for a view with negative values it is the mean of 1 and the centred cosine.
 
     Cost: the time of an epoch grows linearly with n.
 

@@ -213,7 +213,7 @@ def orthonormal(rows: int, columns: int, generator: Generator) -> Tensor:
     """Return a random matrix with orthonormal rows or, if those outnumber them, columns."""
     import torch
 
-    start = torch.empty(rows, columns, device=generator.device)
+    start = torch.empty(rows, columns, device=generator.device, dtype=torch.float32)
     return torch.nn.init.orthogonal_(start, generator=generator)
 
 

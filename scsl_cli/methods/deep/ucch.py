@@ -111,7 +111,7 @@ class UCCHLearner(Learner):
         super().__init__(method, pairs)
         self.method = method
         self.encoders = method.new_encoders(self)
-        self.memory = torch.zeros(pairs.item_count, method.bits, device=self.device)
+        self.memory = torch.zeros(pairs.item_count, method.bits, device=self.device).float()
 
     def losses(self, batches: list[Batch], epoch: int) -> "Iterator[Tensor]":
         import torch

@@ -63,6 +63,16 @@ def test_the_seed_alone_decides_a_fit_even_among_threads(method):
     assert not np.array_equal(embeddings(other), expected)
 
 
+@pytest.mark.parametrize("method", [DJSRH, DGCPN, UCCH, MRL, RSHNL, NRCH, SDML])
+def test_the_callers_default_precision_changes_nothing(method):
+    expected = embeddings(fitted(method))
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert np.array_equal(embeddings(fitted(method)), expected)
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
 def test_it_trains_where_the_caller_has_turned_gradients_off():
     with torch.no_grad():
         model = fitted(DSCMR)

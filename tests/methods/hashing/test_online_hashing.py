@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scsl_cli import LEMON, OCMFH
 from scsl_cli.common.arrays import LazyRows
 from scsl_cli.methods.hashing import online
+from scsl_cli.methods.hashing.ocmfh import moved_factors
 from scsl_cli.numerics.training import TrainingSet
 from tests.support.hashing import balanced, gallery_codes, quick, ridge, sgn
 from tests.support.quick_methods import each_of
@@ -86,6 +87,12 @@ def test_ocmfh():
         assert model.projections_[index] == pytest.approx(projection)
         expected = sgn(centred(view) @ projection - moved.mean(axis=0))
         assert np.array_equal(model.transform_view(index, view), expected)
+
+
+def test_each_chunks_factors_take_the_later_moves_in_their_order():
+    first, second, third, *moves = np.random.default_rng(0).normal(size=(5, 3, 3))
+    expected = np.vstack([first @ moves[0] @ moves[1], second @ moves[1], third])
+    assert moved_factors([first, second, third], moves) == pytest.approx(expected)
 
 
 class Vanishing(LazyRows):
