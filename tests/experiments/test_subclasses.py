@@ -35,6 +35,8 @@ def test_an_empty_subclass_equals_its_base_and_is_saved_as_it_is(method, project
     if "database" in parameters_of(method):
         params["database"] = parameters_of(method)["database"].sweep[-1]
     keys = {"preprocess": "standardize", "evaluation.gallery": "train"}
+    if getattr(method, "needs_one_label", False):
+        keys["dataset.subset"] = "single-label"
     of_base, of_own = beside_base(method, own, params, **keys)
     assert of_own == of_base | {"map": pytest.approx(of_base["map"], abs=1e-9)}
     views = [project["x_test"], project["t_test"]]
