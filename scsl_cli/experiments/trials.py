@@ -176,12 +176,10 @@ class Trial:
     @property
     def tuning_text(self) -> str:
         """How it is tuned, in words."""
-        size = grid_size(self.grids)
-        trials = self.tuning.trials or size
-        drawn = (
-            f", over {trials:,} of the grid's {size:,} points at random" if trials < size else ""
-        )
-        return self.tuning.description + drawn
+        folds, trials, size = self.tuning.description, self.tuning.trials, grid_size(self.grids)
+        if trials is None or trials >= size:
+            return folds
+        return f"{folds}, over {trials:,} of the grid's {size:,} points at random"
 
 
 def trials_of(job: Job) -> list[Trial]:

@@ -296,10 +296,8 @@ def training_item_sentences(run: Results, names: Names) -> Iterator[Words]:
     """Say how many training items each row got, wherever some lack a label or a view."""
     by_study: dict[Words, dict[int, dict[Words, None]]] = {}
     for row in (row for row in run.finished if row.training_items is not None):
-        rows = by_study.setdefault(_study_of(row, names), {}).setdefault(
-            row.training_items or 0, {}
-        )
-        rows[names.row(row.name)] = None
+        by_count = by_study.setdefault(_study_of(row, names), {})
+        by_count.setdefault(row.training_items or 0, {})[names.row(row.name)] = None
     for setting, by_count in by_study.items():
         parts = [
             phrase(f"{count:,} for ", listed(rows) if len(by_count) > 1 else "every row")

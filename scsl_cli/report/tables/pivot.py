@@ -320,17 +320,15 @@ class Pivot:
         """Yield the distinct chance levels of the lines whose gallery is the rows trained on."""
         found: dict[str, list[Cell]] = {}
         for line in filter(_has_own_gallery, section.lines):
-            shares = self.names.settings(
-                {k: v for k, v in line.own_variant.items() if k == "row_share"}
-            )
-            name = joined(", ", filter(str, ["learnt", shares]))
+            share = {key: value for key, value in line.own_variant.items() if key == "row_share"}
+            name = joined(", ", filter(str, ["learnt", self.names.settings(share)]))
             cells: list[Cell] = [phrase(self.names.word("chance"), " (", name, ")")]
             cells += [value_text((line.first.point or {})[key]) for key in self._swept]
             cells += [""] * self._shows_database
             for column in self._columns:
                 row = None if column.extra else line.rows.get((column.run, column.value))
-                measure = section.measure_in(column)
-                cells.append(self._cells[column.run].chance(*measure, row) if row else "")
+                chance = self._cells[column.run].chance
+                cells.append(chance(*section.measure_in(column), row) if row and row.map else "")
             found[repr(list(map(str, cells)))] = cells
         yield from found.values()
 
