@@ -21,6 +21,7 @@ Count = Annotated[int, Field(ge=1)]
 Iterations = Annotated[Count, Field(le=100_000)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, le=1)]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)

@@ -24,6 +24,7 @@ from scsl_cli.common.settings import (
     KeyedError,
     Seed,
     Settings,
+    Share,
     UserPath,
     as_list,
     under_key,
@@ -51,7 +52,7 @@ MOST_ROWS = 1000
 MOST_REPEATS = 1000
 MOST_METRICS = 100
 
-_FRACTION: TypeAdapter[float] = TypeAdapter(Annotated[float, Field(ge=0, le=1)])
+_FRACTION: TypeAdapter[float] = TypeAdapter(Share)
 _SHARE: TypeAdapter[float] = TypeAdapter(Annotated[float, Field(gt=0, le=1)])
 _KIND: TypeAdapter[NoiseKind] = TypeAdapter(Annotated[NoiseKind, AnyCase])
 _NOISE_LEVELS = (0.0, 0.2, 0.4, 0.6, 0.8)

@@ -170,7 +170,7 @@ class Dataset:
         return narrowed
 
     def with_training_rows(self, rows: Indices) -> "Dataset":
-        """Return the dataset with only these training rows, in a gallery that holds them too."""
+        """Return the dataset with only these training rows. The others also leave the gallery."""
         splits = self.splits | {"train": select_rows(self.train, rows)}
         if "gallery" not in splits or (in_training := self.training_rows_of("gallery")) is None:
             return replace(self, splits=splits)

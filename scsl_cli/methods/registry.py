@@ -75,7 +75,8 @@ FAMILIES = ("subspace", "hashing", "deep")
 def family_of(name: str) -> str | None:
     """Return the family of a method, or None for a user's class or embeddings.
 
-    `deep` has every network, also those that give codes. The others give codes, or a `subspace`.
+    Every network is `deep`, even if it gives codes. Of the other methods, those that give codes are
+    `hashing`, and the rest are `subspace`.
     """
     if name not in METHOD_NAMES or name == "precomputed":
         return None

@@ -11,8 +11,8 @@ caption of each, so an image's other captions are never its negatives. Weights s
 The number of epochs is chosen by MAP on at most 1,000 held-out training items. A method that has
 `relevance` scores those under that rule, and the others by whether an item finds its own partner. A
 strict rule can choose the epoch badly: give the row `relevance: any` to avoid that. `sdml` goes by
-its error on the labels. `djsrh`, `dgcpn` and `ucch` run all their epochs, as partners are too weak
-a guide among tied codes. A seed decides the fit on one machine with one number of threads.
+its error on the labels. `djsrh`, `dgcpn` and `ucch` run all their epochs, as they score worse when
+stopped by partners. A seed decides the fit on one machine with one number of threads.
 
 The networks are narrower than their authors', whose widths `hidden` can restore. The starting
 values were chosen on held-out training items: those of `contrastive` on Flickr8k, and the others on

@@ -50,7 +50,6 @@ Widths = Annotated[
 Epochs = Annotated[int, Field(ge=1, le=100_000)]
 BatchSize = Annotated[int, Field(ge=2)]
 WarmUp = Annotated[int, Field(ge=0)]
-Share = Annotated[float, Field(ge=0, le=1)]
 HeldOutShare = Annotated[float, Field(ge=0, le=0.5)]
 
 

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 from pydantic import Field
 
-from scsl_cli.common.settings import NonNegative
+from scsl_cli.common.settings import NonNegative, Share
 from scsl_cli.methods.deep.base import (
     BatchSize,
     DeepHashing,
     Epochs,
     HeldOutShare,
-    Share,
     balance_parameter,
     batch_parameter,
     epochs_parameter,

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from math import sqrt
 from typing import TYPE_CHECKING
 
-from scsl_cli.common.settings import NonNegative, Positive
+from scsl_cli.common.settings import NonNegative, Positive, Share
 from scsl_cli.methods.deep.base import (
     BatchSize,
     DeepHashing,
     Epochs,
     HeldOutShare,
-    Share,
     balance_parameter,
     batch_parameter,
     epochs_parameter,

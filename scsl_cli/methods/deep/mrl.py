@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from math import inf
 from typing import TYPE_CHECKING
 
-from scsl_cli.common.settings import Positive
+from scsl_cli.common.settings import Positive, Share
 from scsl_cli.methods.deep.base import (
-    Share,
     SupervisedDeepMethod,
     Width,
     dim_parameter,

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from scsl_cli.common.arrays import Array, Indices
-from scsl_cli.common.settings import NonNegative
+from scsl_cli.common.settings import NonNegative, Share
 from scsl_cli.methods.deep.base import (
     BatchSize,
-    Share,
     SupervisedDeepMethod,
     WarmUp,
     batch_parameter,

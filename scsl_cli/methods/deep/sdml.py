@@ -9,10 +9,9 @@ from scipy.linalg import polar
 from scsl_cli.common.arrays import Array, Indices, Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.labels import Relevance
-from scsl_cli.common.settings import NonNegative, Positive
+from scsl_cli.common.settings import NonNegative, Positive, Share
 from scsl_cli.methods.deep.base import (
     DeepMethod,
-    Share,
     Width,
     Widths,
     dim_parameter,

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from scsl_cli.common.settings import NonNegative, Positive
+from scsl_cli.common.settings import NonNegative, Positive, Share
 from scsl_cli.methods.deep.base import (
     BatchSize,
     DeepHashing,
     HeldOutShare,
-    Share,
     Widths,
     batch_parameter,
     held_out_parameter,
@@ -155,10 +154,10 @@ def key_loss(
 
 
 def shifted_negatives(scores: "Tensor", margin: float, shift: float) -> "Tensor":
-    """Return the scores, less `shift` for those over `margin` below their row's partner's."""
+    """Lower the easy negatives by `shift`: those that score over `margin` below the partner."""
     return scores - shift * (scores < scores.diag()[:, None] - margin)
 
 
 def ranking_loss(logits: "Tensor", scores: "Tensor", margin: float) -> "Tensor":
-    """Return the mean of each row's soft maximum of logits, less its partner's score and margin."""
+    """Return the mean over the rows of logsumexp(logits) − the partner's score + `margin`."""
     return (logits.logsumexp(dim=1) - (scores.diag() - margin)).mean()

@@ -21,6 +21,7 @@ from scsl_cli.methods.hashing.fitting import (
 )
 from scsl_cli.methods.hashing.kernels import (
     AnchorFeatures,
+    anchor_features,
     landmarks_parameter,
     require_kernel_rows,
 )
@@ -32,7 +33,6 @@ from scsl_cli.methods.parameters import (
     parameter,
     seed_parameter,
 )
-from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.regression import principal_axes
 from scsl_cli.numerics.training import TrainingSet, float_labels
 from scsl_cli.numerics.view import View
@@ -138,10 +138,7 @@ class ALECH(HashingMethod):
         self, data: TrainingSet, bits: int
     ) -> tuple[list[AnchorFeatures], Matrix]:
         random = np.random.default_rng(self.seed)
-        kernels = [
-            AnchorFeatures(view, draw_rows(data.size, count, random))
-            for view, count in zip(data.views, (self.landmarks, self.second_landmarks), strict=True)
-        ]
+        kernels = anchor_features(data.views, (self.landmarks, self.second_landmarks), random)
         components = kernels[1].rows @ principal_axes(kernels[1].in_memory)[1][:, :bits]
         start = np.pad(components, [(0, 0), (0, bits - components.shape[1])])
         return kernels, self.codes_from(start, data.labels, random)

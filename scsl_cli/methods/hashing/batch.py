@@ -22,13 +22,12 @@ from scsl_cli.methods.hashing.fitting import (
     unit_labels,
 )
 from scsl_cli.methods.hashing.kernels import (
-    AnchorFeatures,
+    anchor_features,
     landmarks_parameter,
     require_kernel_rows,
 )
 from scsl_cli.methods.held_out import ON_A_SAMPLE
 from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter, seed_parameter
-from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.training import TrainingSet, float_labels
 from scsl_cli.numerics.view import View
 from scsl_cli.retrieval.codes import signs
@@ -98,10 +97,7 @@ class BATCH(HashingMethod):
         bits = self._capped("bits", self.bits, data.size - 1)
         counts = self.landmarks, self.second_landmarks
         random = np.random.default_rng(self.seed)
-        kernels = [
-            AnchorFeatures(view, draw_rows(data.size, count, random))
-            for view, count in zip(data.views, counts, strict=True)
-        ]
+        kernels = anchor_features(data.views, counts, random)
         labels = unit_labels(data.labels)
         targets = [float_labels(data.labels), kernels[0].rows, kernels[1].rows]
         weights = [1 - 2 * self.eta, self.eta, self.eta]

@@ -1,7 +1,7 @@
 """Gaussian kernels on sampled training rows, or *anchors*, and hash functions learnt on them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy.optimize import minimize
@@ -10,6 +10,7 @@ from scsl_cli.common.arrays import Indices, Matrix, Vector
 from scsl_cli.common.errors import InputError
 from scsl_cli.methods.hashing.fitting import centred, squared_norm
 from scsl_cli.methods.parameters import chosen_parameter, parameter
+from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.linalg import positive_spectrum, require_matrix, whitener
 from scsl_cli.numerics.steps import Kernel
 from scsl_cli.numerics.view import View
@@ -23,10 +24,11 @@ USUAL_CURVATURE = 0.1  # of the log loss, whose largest is 0.25; it affects only
 _STOPPING = {"maxiter": 500, "ftol": 1e-6, "gtol": 0.0}
 
 
-def landmarks_parameter(view: str, default: int) -> Any:
+def landmarks_parameter(view: Literal["first", "second"], default: int) -> Any:
     """Declare the number of landmarks of the `first` or the `second` view."""
     meaning = f"number of landmarks of the {view} view"
-    return parameter(default, meaning, sweep=(100, 250, 500, 1000), detail=ANCHORS)
+    sweep = (100, 250, 500, 1000) if view == "first" else (250, 500, 1000)
+    return parameter(default, meaning, sweep=sweep, detail=ANCHORS)
 
 
 def logistic_penalty_parameter() -> Any:
@@ -66,6 +68,16 @@ class AnchorFeatures:
         self.rows -= kernel.known_mean
         self.mapped = centred(kernel)
         self.in_memory = View(self.rows)
+
+
+def anchor_features(
+    views: Sequence[View], counts: Sequence[int], random: np.random.Generator
+) -> list[AnchorFeatures]:
+    """Return each view's kernel values against its own number of random anchors."""
+    return [
+        AnchorFeatures(view, draw_rows(view.size, count, random))
+        for view, count in zip(views, counts, strict=True)
+    ]
 
 
 def require_kernel_rows(size: int, landmarks: int) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg import orthogonal_procrustes
+from scipy.linalg import polar
 
 from scsl_cli.common.arrays import Labels, Matrix
 from scsl_cli.common.errors import InputError
@@ -95,8 +95,8 @@ class LEMON(OnlineHashing):
     def chunk_codes(
         self, labels: Labels, bits: int, sums: Sums, random: np.random.Generator
     ) -> Matrix:
-        """Return a new chunk's codes, and add it to the sums. There, S is `left` times Lᵀ."""
-        left, right = similarity_factors(labels)
+        """Return a new chunk's codes, and add the chunk to the sums."""
+        left, right = similarity_factors(labels)  # so SB is `left` times Σ[LᵀB], with L = `right`
         sums.present = now = {"Y": float_labels(labels), "L": right}
         now["B"] = random_signs(random, len(labels), bits)
         now["V"] = random.standard_normal((len(labels), bits))
@@ -105,7 +105,7 @@ class LEMON(OnlineHashing):
             basis = ridge_from_moments(sums["VV"], sums["VY"], self.gamma)
             wanted = now["B"] @ rotation.T + self.beta * now["Y"] @ basis.T
             now["V"] = nearest_balanced(wanted + self.alpha * bits * left @ sums["LB"], random)
-            rotation = orthogonal_procrustes(np.eye(bits), sums["VB"])[0]
+            rotation = polar(sums["VB"])[0]  # the rotation nearest to Σ[VᵀB]
             now["B"] = signs(now["V"] @ rotation + self.alpha * bits * left @ sums["LV"])
         sums.end_chunk()
         return now["B"]

@@ -37,8 +37,8 @@ class OCMFH(OnlineHashing):
 
     Departures: the authors' code adds a chunk to the sums in each of its rounds, so that it counts
     ten times as much as the first. It leaves the queries uncentred, and the later bases without a
-    ridge. On Wiki it then collapses at 64 bits. Here each chunk counts
-    once, queries are centred, and every basis has the ridge. The first chunk runs all its rounds.
+    ridge. On Wiki it then collapses at 64 bits. Here each chunk counts once, queries are centred,
+    and every basis has the ridge. The first chunk runs all its rounds.
 
     Cost: time and memory grow linearly with n, and memory also with d².
 

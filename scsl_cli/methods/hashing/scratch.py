@@ -22,10 +22,9 @@ from scsl_cli.methods.hashing.fitting import (
     squared_norm,
     view_ridge,
 )
-from scsl_cli.methods.hashing.kernels import ANCHORS, AnchorFeatures, require_kernel_rows
+from scsl_cli.methods.hashing.kernels import ANCHORS, anchor_features, require_kernel_rows
 from scsl_cli.methods.held_out import ON_A_SAMPLE
 from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter, seed_parameter
-from scsl_cli.numerics.kernels import draw_rows
 from scsl_cli.numerics.training import TrainingSet, float_labels
 from scsl_cli.numerics.view import View
 from scsl_cli.retrieval.codes import signs
@@ -90,10 +89,7 @@ class SCRATCH(HashingMethod):
     def learn(self, data: TrainingSet) -> list[View]:
         require_varied_labels(data)
         random = np.random.default_rng(self.seed)
-        kernels = [
-            AnchorFeatures(view, draw_rows(data.size, self.landmarks, random))
-            for view in data.views
-        ]
+        kernels = anchor_features(data.views, (self.landmarks, self.landmarks), random)
         # V rebuilds three matrices, each with its own weight and basis: Φ₁, Φ₂ and Y.
         targets = [kernels[0].rows, kernels[1].rows, float_labels(data.labels)]
         latent: Matrix = random.standard_normal((data.size, self.bits))

@@ -1,16 +1,15 @@
 """The PPR estimator. It embeds by the views' `posteriors`, or for pairs by their `partners`."""
 
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 from scipy import linalg
 from scipy.linalg import block_diag
 
 from scsl_cli.common.arrays import Array, Matrix
 from scsl_cli.common.labels import Relevance
-from scsl_cli.common.settings import Count, Seed
+from scsl_cli.common.settings import Count, Seed, Share
 from scsl_cli.methods.adaptive import AdaptiveMethod
 from scsl_cli.methods.base import Role
 from scsl_cli.methods.held_out import FRUGAL
@@ -34,7 +33,6 @@ from scsl_cli.numerics.view import View
 
 CLOSENESS_PART = 8  # where `dim` is short, closeness gets one dimension in this many
 
-Share = Annotated[float, Field(ge=0, le=1)]
 
 FACTOR_RIDGE = 1e-2
 
