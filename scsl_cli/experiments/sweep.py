@@ -13,7 +13,7 @@ from scsl_cli.config.schema import DEFAULT_METHOD, STUDIES, Config
 from scsl_cli.experiments.job import Job
 from scsl_cli.experiments.plan import EvaluationPlan
 from scsl_cli.experiments.runner import Run, fit_and_score, record, run_trials
-from scsl_cli.experiments.scoring import mean_of_runs
+from scsl_cli.experiments.scoring import Means, mean_of_runs
 from scsl_cli.experiments.store import Store, store_key
 from scsl_cli.experiments.summary import (
     Outcome,
@@ -32,7 +32,7 @@ from scsl_cli.experiments.trials import (
     steps_by_view,
     variants_of,
 )
-from scsl_cli.experiments.tuning import chance_on_folds, cross_validate
+from scsl_cli.experiments.tuning import chance_on_folds, cross_validate, may_be_fused
 from scsl_cli.experiments.workers import Workers
 from scsl_cli.methods.parameters import Parameter, combinations, grid_size, plain
 from scsl_cli.methods.spec import MethodSpec
@@ -56,15 +56,11 @@ def sweep(job: Job, wanted: Values, on: ScoredOn, store: Store, workers: Workers
     trials = _trials(job, values)
     require_codes(job, trials)
     results = empty_results(job)
-    if on == "folds":
-        repeats = trials[: job.config.repeats.count]
-        chance = mean_of_runs([chance_on_folds(trial, job.plan) for trial in repeats])
-        results.chance, results.chance_metrics = chance["map"][AVERAGE], chance
-        results.skipped_queries = 0  # those were of the test split
-        results.notes = [text for text in results.notes if kind_of(text) != "skipped"]
     run = _score_on_folds if on == "folds" else fit_and_score
     outcomes = run_trials(trials, job.plan, store, workers, run, f"sweeping {' and '.join(values)}")
     results.results = shown_rows(job, outcomes)
+    if on == "folds":
+        _set_chance_on_folds(results, trials, job.plan)
     note_rows_without_codes(job, results.results)
     best = _best_points(results, job.plan)
     # The test split must choose nothing, and database modes do not compete.
@@ -202,6 +198,34 @@ def _score_on_folds(trial: Trial, plan: EvaluationPlan, store: Store, workers: W
     row = row_of(trial, trial.with_params(found["chosen"]).model(), tuning, found["means"])
     row.notes = [Note(*pair) for pair in found["notes"]]
     return Outcome(trial, row)
+
+
+def _set_chance_on_folds(results: Results, trials: Sequence[Trial], plan: EvaluationPlan) -> None:
+    """Replace the test split's chance levels by the folds'.
+
+    A study changes the items and labels of a fold, so where those differ each row gets its own.
+    """
+    by_folds: dict[str, Means] = {}
+
+    def chance_of(trial: Trial) -> Means:
+        key = repr((trial.data, trial.study, trial.tuning, trial.seed, may_be_fused(trial)))
+        if key not in by_folds:
+            by_folds[key] = chance_on_folds(trial, plan)
+        return by_folds[key]
+
+    repeats: dict[str, list[Trial]] = {}
+    for trial in trials:
+        repeats.setdefault(repr((trial.label, plain(trial.point))), []).append(trial)
+    for row in results.finished:
+        own = repeats[repr((row.label, row.point))]
+        row.chance_metrics = mean_of_runs(list(map(chance_of, own)))
+    if results.finished and (first := results.finished[0].chance_metrics):
+        results.chance, results.chance_metrics = first["map"][AVERAGE], first
+    if results.chance_for(results.finished):
+        for row in results.finished:
+            row.chance_metrics = None
+    results.skipped_queries = 0  # those were of the test split
+    results.notes = [text for text in results.notes if kind_of(text) != "skipped"]
 
 
 def _best_points(results: Results, plan: EvaluationPlan) -> dict[str, dict[str, Any]]:

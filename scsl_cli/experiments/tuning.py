@@ -199,7 +199,7 @@ def _sides(trial: Trial, data: TrainingData, fold: Fold, plan: EvaluationPlan) -
     gallery_rows = None
     if trial.goal.searches_training:
         gallery_rows = np.setdiff1d(range(len(data.train)), held_out)
-    elif _may_be_fused(trial):  # a query must not search a code that was made from it
+    elif may_be_fused(trial):  # a query must not search a code that was made from it
         is_query = numbered(data.train.groups[held_out]) % 2 == 0
         query_rows, gallery_rows = held_out[is_query], held_out[~is_query]
     is_scored = _is_scored(data, plan)
@@ -216,7 +216,7 @@ def _is_scored(data: TrainingData, plan: EvaluationPlan) -> Array:
     return data.train.labelled | (not plan.measurement.relevance.needs_labels)
 
 
-def _may_be_fused(trial: Trial) -> bool:
+def may_be_fused(trial: Trial) -> bool:
     return "fused" in (trial.params.get("database"), *trial.grids.get("database", ()))
 
 

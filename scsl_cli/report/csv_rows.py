@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import value_text
@@ -44,12 +45,21 @@ def scalar_rows(runs: Sequence[Results], metrics: Sequence[str]) -> Iterator[Csv
             for row in run.results:
                 if row.values(metric) or row.status != "ok":
                     yield _scalar_row(run, row, metric) | protocol_columns(run, metric)
-            for row in {row.gallery_items: row for row in run.finished}.values():
-                if chance := (row.chance_metrics or {}).get(metric):
-                    which = {"method": "chance (learnt)", "gallery items": row.gallery_items or ""}
+            for which, levels in _chance_levels(run):
+                if chance := levels.get(metric):
                     yield {**which, **chance, **protocol_columns(run, metric)}
-            if chance := run.chance_metrics.get(metric):
-                yield {"method": "chance", **chance, **protocol_columns(run, metric)}
+
+
+def _chance_levels(run: Results) -> Iterator[tuple[CsvRow, dict[str, Any]]]:
+    """Yield each set of chance levels, after the columns that say whose they are."""
+    own = [(row, row.chance_metrics) for row in run.finished if row.chance_metrics]
+    if own and run.sweep and run.sweep.on == "folds":
+        for row, levels in own:
+            yield method_columns(row) | {"method": f"chance ({row.label})"}, levels
+        return
+    for items, levels in {row.gallery_items: levels for row, levels in own}.items():
+        yield {"method": "chance (learnt)", "gallery items": items or ""}, levels
+    yield {"method": "chance"}, run.chance_metrics
 
 
 def method_columns(row: Row) -> CsvRow:

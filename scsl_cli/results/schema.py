@@ -34,7 +34,8 @@ class Row(BaseModel):
     `title` is how papers spell the method, if the row has its name.
     `training_items` is how many it learnt from, where some training items lack a label or a view.
     `gallery_items` is how many it searched, if those are only the rows that it was trained on, and
-    `chance_metrics` then has what a random order of them scores.
+    `chance_metrics` then has what a random order of them scores. In a sweep on folds that differ
+    from row to row, it has that of the row's own.
     `reuse` is the tag under which the fits of a user's class are reused, whatever its code now is.
     """
 

@@ -78,3 +78,18 @@ def test_an_idle_parameter_gets_a_note(scsl):
 )
 def test_bad_arguments(scsl, arguments, message):
     assert message in scsl.error("sweep -c run.yaml", arguments)
+
+
+def test_folds_that_differ_each_have_their_own_chance_level(scsl):
+    command = "sweep dim -c run.yaml -m cca --values 2,3 --on folds"
+    alone = [scsl.json(command, f"--set training.row_share={share}") for share in (0.3, 1)]
+    assert not any("chance_metrics" in row for found in alone for row in found["results"])
+    levels = [found["chance"] for found in alone]
+    assert levels[0] > levels[1] + 0.05
+
+    command += " --set training.row_share.each=0.3,1"
+    rows = scsl.json(command)["results"]
+    assert [row["chance_metrics"]["map"]["average"] for row in rows[::2]] == levels
+    lines = [line for line in scsl(command).out.splitlines() if line.startswith("chance")]
+    assert [line.split()[-1] for line in lines] == [f"{level:.4f}" for level in levels]
+    assert all(str(level) in scsl(command, "-f csv").out for level in levels)

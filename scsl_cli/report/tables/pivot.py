@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from scsl_cli.common.settings import row_label, settings_text, value_text
 from scsl_cli.config.presentation import TableSettings
+from scsl_cli.config.schema import STUDIES
 from scsl_cli.report.naming import Names, metric_title
 from scsl_cli.report.reading import (
     BITS,
@@ -317,13 +318,19 @@ class Pivot:
                 yield [phrase(f"  ({EXTRAS[extra]})"), *[""] * (stubs - 1), *cells]
 
     def _own_chance_lines(self, section: Section) -> Iterator[list[Cell]]:
-        """Yield the distinct chance levels of the lines whose gallery is the rows trained on."""
+        """Yield the distinct chance levels of the lines that have a gallery of their own.
+
+        That is the rows trained on, under learnt codes, or else the line's own folds.
+        """
         found: dict[str, list[Cell]] = {}
         for line in filter(_has_own_gallery, section.lines):
-            share = {key: value for key, value in line.own_variant.items() if key == "row_share"}
-            name = joined(", ", filter(str, ["learnt", self.names.settings(share)]))
+            name: Words = self.names.row(line.first.name, line.own_variant)
+            if any(row.gallery_items for row in line.rows.values()):
+                share = {k: value for k, value in line.own_variant.items() if k == "row_share"}
+                name = joined(", ", filter(str, ["learnt", self.names.settings(share)]))
             cells: list[Cell] = [phrase(self.names.word("chance"), " (", name, ")")]
-            cells += [value_text((line.first.point or {})[key]) for key in self._swept]
+            point = line.first.point or {}
+            cells += [value_text(point[key]) if key in STUDIES else "" for key in self._swept]
             cells += [""] * self._shows_database
             for column in self._columns:
                 row = None if column.extra else line.rows.get((column.run, column.value))
