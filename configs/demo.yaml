@@ -1,5 +1,4 @@
 # Generated collages of handwritten digits, with careless tags. It needs no download.
-name: demo
 dataset:
   source: {kind: demo}
   shape: {train: 1500, test: 1000, labels: 10, views: {image: 192, text: 42}}

@@ -1,6 +1,5 @@
 # Your own images with tags or captions, listed in a CSV file. Needs the [extract] extra.
 #   scsl train --config images.yaml --set dataset.source.csv=photos/items.csv
-name: images
 dataset:
   source: {kind: files, csv: data/items.csv, image: microsoft/resnet-50, text: counts}
 preprocess: [l2]

@@ -1,6 +1,6 @@
 # Liang et al.'s protocol for the method SCSM, on LabelMe: GIST and tags.
 # No public copy is known, so point the views and labels at your own arrays.
-name: labelme
+extends: parts/scsm-rows
 dataset:
   source:
     kind: arrays
@@ -10,16 +10,3 @@ dataset:
     split: {train_per_class: 200, seed: 0}
   shape: {train: 1600, test: 1086, labels: 8, views: {image: 512, text: 470}}
 preprocess: [standardize]
-methods:
-  cca: &tuned {tune: true}
-  pls: *tuned
-  gmblm: *tuned
-  ucdfe: *tuned
-  ugmlda: *tuned
-  ugmmfa: *tuned
-  scsm: *tuned
-  cdfe: *tuned
-  gmlda: *tuned
-  gmmfa: *tuned
-  lcfs: *tuned
-  jfssl: *tuned

@@ -1,7 +1,6 @@
 # Table 1 of the SCSL paper: NUS-WIDE's multi-label images, half for training.
 # Every row chooses its parameters on held-out training items. Add --tune to cross-validate
 # them in full, as the paper does.
-name: nuswide
 dataset:
   path: data/nuswide.h5
   source: {kind: nuswide, root: data/nuswide, concepts: 21, split: {test: 0.5, seed: 0}}

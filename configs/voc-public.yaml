@@ -1,7 +1,7 @@
 # The SCSL paper's VOC2007 subset, from public downloads alone. The tags are model-labelled,
 # by a detector, so these are not the paper's features. Needs the [detect] extra.
 #   scsl train --config voc-public.yaml --download
-name: voc-public
+extends: voc
 dataset:
   path: data/voc-public.h5
   download:
@@ -12,29 +12,9 @@ dataset:
       checksum: md5:b6e924de25625d8de591ea690078ad9f
       into: data/voc2007
   source:
-    kind: voc2007
-    root: data/voc2007
-    image: {model: microsoft/resnet-50}
-    text: {detector: facebook/detr-resnet-50}
-  subset: multi-label
-  shape: {train: 2203, test: 2111, labels: 20, views: {image: 2048, text: 90}}
-preprocess: {image: [l2], text: [l2]}
-methods:
-  # As in the paper: PCA before every baseline, and five-fold cross-validation.
-  cca: &baseline {tune: true, preprocess: [l2, {pca: 0.95}]}
-  kcca: *baseline
-  cca-3v: *baseline
-  blm: *baseline
-  pls: *baseline
-  kpls: *baseline
-  gmlda: *baseline
-  scm: *baseline
-  jfssl: *baseline
-  ml-cca: *baseline
-  # Its alpha is tuned too, as the paper's value is on another scale: see docs/background/scsl.md.
-  scsl: {dim: 20, tune: true}
-evaluation: {relevance: any}  # the paper states no rule: see docs/how-to/tables.md
-table: {style: paper, names: {ml-cca: ML-CCA}}
+    text: {ranks: null, detector: facebook/detr-resnet-50}
+  shape: {views: {image: 2048, text: 90}}
 figures:  # to name sweep is to have a report run it, for the paper's Fig. 5
   draw: [sweep, precision-recall, precision-scope, per-label, examples, objective,
          label-correlation, times]
+published: null

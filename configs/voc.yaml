@@ -1,5 +1,5 @@
 # Table 2 of the SCSL paper: the multi-label images of PASCAL VOC2007.
-name: voc
+extends: parts/voc-downloads
 dataset:
   path: data/voc.h5
   source:
@@ -9,20 +9,6 @@ dataset:
     text: {ranks: both}  # Hwang and Grauman's 798 tag ranks
   subset: multi-label
   shape: {train: 2203, test: 2111, labels: 20, views: {image: 4096, text: 798}}
-  download:
-    - url: https://thor.robots.ox.ac.uk/pascal/VOC/voc2007/VOCtrainval_06-Nov-2007.tar
-      checksum: md5:c52e279531787c972589f7e41ab4ae64
-      into: data/voc2007
-    - url: https://thor.robots.ox.ac.uk/pascal/VOC/voc2007/VOCtest_06-Nov-2007.tar
-      checksum: md5:b6e924de25625d8de591ea690078ad9f
-      into: data/voc2007
-    # A third party's copies of Hwang and Grauman's files.
-    - url: https://raw.githubusercontent.com/TongJiayan/Multimodal-Retrieve/4a30add0eaa84a1c9b12928eec81c136f72917cb/data/pascal/train.mat
-      checksum: git:dc4d25b7da0eaad2da629fa26afa997f01da1353
-      into: data/voc2007
-    - url: https://raw.githubusercontent.com/TongJiayan/Multimodal-Retrieve/4a30add0eaa84a1c9b12928eec81c136f72917cb/data/pascal/test.mat
-      checksum: git:db73ffe66add331319901292772c85dc4a5cf829
-      into: data/voc2007
 preprocess: {image: [l2], text: [l2]}
 methods:
   # As in the paper: PCA before every baseline, and five-fold cross-validation.

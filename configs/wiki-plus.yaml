@@ -1,6 +1,6 @@
 # Liang et al.'s protocol for the method SCSM, on Wiki++: CNN features and word counts.
 # No public copy is known, so point the views and labels at your own arrays.
-name: wiki-plus
+extends: parts/scsm-rows
 dataset:
   source:
     kind: arrays
@@ -10,16 +10,3 @@ dataset:
     split: {train_per_class: 130, seed: 0}
   shape: {train: 1300, test: 1566, labels: 10, views: {image: 4096, text: 5000}}
 preprocess: [l2, {pca: 0.95}]
-methods:
-  cca: &tuned {tune: true}
-  pls: *tuned
-  gmblm: *tuned
-  ucdfe: *tuned
-  ugmlda: *tuned
-  ugmmfa: *tuned
-  scsm: *tuned
-  cdfe: *tuned
-  gmlda: *tuned
-  gmmfa: *tuned
-  lcfs: *tuned
-  jfssl: *tuned

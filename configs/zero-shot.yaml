@@ -1,7 +1,6 @@
 # Zero-shot retrieval: one pretrained model encodes both views, and nothing is trained.
 # Needs the [extract] extra.
 #   scsl train --config zero-shot --set dataset.source.captions=photos/Flickr8k.token.txt
-name: zero-shot
 dataset:
   source:
     kind: files

@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,11 +14,13 @@ from pydantic import ValidationError
 from scsl_cli.common.errors import InputError, about, suggestion
 from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import as_list, explain
+from scsl_cli.config.extending import merged
 from scsl_cli.config.schema import Config
 from scsl_cli.config.yaml_text import MOST_BYTES, parse_yaml
 from scsl_cli.methods.spec import method_name
 
 DEEPEST_KEY = 10
+MOST_EXTENDED = 32
 FOLDER_KEYS = ("root", "into", "model", "detector")
 NEVER_PATHS = ("kind", "url", "checksum", "save_as")
 IN_MEMORY = "<in memory>"
@@ -65,30 +68,53 @@ class ConfigFile:
 
     Attributes:
         name: As the caller gave it; None for a dict.
+        keys: Its own, laid over those of the configs that it extends.
+        publisher: The config that it inherits `published` from, if that has a dataset of its own.
+            The scores were written for that config's data and protocol.
     """
 
     name: str | None
     keys: Keys
+    publisher: "ConfigFile | None" = None
 
     @classmethod
     def read(cls, given: GivenConfig | None) -> Self:
         """Read a config by name or path, take a dict as it is, or by default read the demo."""
         if isinstance(given, Mapping):
-            return cls(None, {"name": "run", **given})
+            file = cls._extended(dict(given), None, (), count())
+            return replace(file, keys={"name": "run"} | file.keys)
         if given is None:
             note("no --config, so this is the demo's config, whose own data is generated")
             given = demo_path()
         path = find_config(str(given))
-        with about(given), path.open("rb") as file:
-            keys = parse_yaml(file.read(MOST_BYTES + 1))
-            if not isinstance(keys, dict):
-                raise InputError("a config is a block of keys, such as name, dataset and methods.")
-        if path.parent not in (Path(), packaged_folder()):
-            blocks = [name for name in ("dataset", "methods") if name in keys]
-            keys |= {name: _relocated(keys[name], name, path.parent) for name in blocks}
+        with about(given):
+            file = cls._extended(_keys_in(path), path, (), count())
+        keys = {"name": path.stem} | file.keys
         if path.name == "config.yaml" and (path.parent / "run.json").is_file():
             keys["output"] = str(path.parent)  # a run folder's own, even if that has been renamed
-        return cls(str(given), {"name": path.stem} | keys)
+        return replace(file, name=str(given), keys=keys)
+
+    @classmethod
+    def _extended(
+        cls, own: Keys, path: Path | None, chain: tuple[Path, ...], files_read: Iterator[int]
+    ) -> Self:
+        """Lay a config's own keys over its bases'. `chain` has the files that led to this one."""
+        chain += (path.resolve(),) if path else ()
+        keys: Keys = {}
+        publisher = None
+        for name in as_list(own.pop("extends", None)):
+            with about(f"extends {name}"):
+                found = _find_base(str(name), path)
+                if found.resolve() in chain:
+                    raise InputError("that is a circle, as it leads back to itself. Remove a step.")
+                if next(files_read) >= MOST_EXTENDED:
+                    raise InputError(f"a config may extend at most {MOST_EXTENDED} files in all.")
+                base = cls._extended(_keys_in(found), found, chain, files_read)
+            keys = merged(keys, base.with_overrides())
+            if "published" in base.keys:
+                publisher = base.publisher or (base if "dataset" in base.keys else None)
+        keys = merged(keys, own)
+        return cls(None, keys, None if keys.get("published") == own.get("published") else publisher)
 
     def with_overrides(self, overrides: Sequence[Override] = ()) -> Keys:
         """Return a copy of the keys with the overrides applied, and the rows as a block by name."""
@@ -121,16 +147,46 @@ def demo_path() -> Path:
 def find_config(name: str) -> Path:
     """Return the file that a name stands for: here, in ./configs, or packaged."""
     folders = (Path(), Path("configs"), packaged_folder())
-    for folder in folders:
-        for ending in ("", ".yaml", ".yml"):
-            if (path := folder / Path(name + ending).expanduser()).is_file():
-                return path
+    if path := next(_files_named(name, folders), None):
+        return path
     if Path(name).expanduser().is_dir():
         raise InputError(
             f"{name} is a folder. Name a config in it, as in {Path(name, 'config.yaml')}."
         )
     known = sorted({path.name for folder in folders for path in folder.glob("*.yaml")})
     raise InputError(f"there is no config {name}. {suggestion(name, known)}")
+
+
+def _find_base(name: str, extending: Path | None) -> Path:
+    """Return the file that `extends` names: beside the config, or packaged.
+
+    A config that is named after a packaged one may extend that one.
+    """
+    folders = (extending.parent if extending else Path(), packaged_folder())
+    found = list(_files_named(name, folders))
+    if not found:
+        raise InputError(f"there is no such config in {folders[0]}/, or packaged.")
+    others = [path for path in found if not (extending and path.samefile(extending))]
+    return (others or found)[0]
+
+
+def _files_named(name: str, folders: Sequence[Path]) -> Iterator[Path]:
+    for folder in folders:
+        for ending in ("", ".yaml", ".yml"):
+            if (path := folder / Path(name + ending).expanduser()).is_file():
+                yield path
+
+
+def _keys_in(path: Path) -> Keys:
+    """Return the keys of one file, with the paths of its inputs as this folder needs them."""
+    with path.open("rb") as file:
+        keys = parse_yaml(file.read(MOST_BYTES + 1))
+    if not isinstance(keys, dict):
+        raise InputError("a config is a block of keys, such as name, dataset and methods.")
+    if path.parent == Path() or path.is_relative_to(packaged_folder()):
+        return keys
+    blocks = [name for name in ("dataset", "methods") if name in keys]
+    return keys | {name: _relocated(keys[name], name, path.parent) for name in blocks}
 
 
 def flattened(block: Any, prefix: str = "") -> Keys:

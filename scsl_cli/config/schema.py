@@ -331,6 +331,10 @@ class Published(Settings):
     map: dict[str, dict[Direction, Score]]
 
 
+def _only_in_a_file(_: Any) -> None:
+    raise InputError("it is read with the config's file, so write it there.")
+
+
 class Config(Settings):
     """A dataset, the methods to run on it, and the protocol that they share.
 
@@ -339,6 +343,10 @@ class Config(Settings):
     have no effect.
 
     Attributes:
+        extends: A config to build on, or a list of them: beside this file, or packaged. Blocks are
+            merged by key, and this file's keys win. Any other value, such as a list, replaces the
+            inherited one. So does a block with another `kind`, `method`, `file` or
+            `published.source`. A key with no value goes back to its default.
         name: Titles the tables, and names the dataset and the run folder. By default, the config
             file's name.
         dataset: Where the features come from.
@@ -359,6 +367,7 @@ class Config(Settings):
         figures: Which figures a report draws, and how they look.
     """
 
+    extends: Annotated[None, BeforeValidator(_only_in_a_file)] = None
     name: Annotated[str, Field(min_length=1)]
     dataset: DatasetSettings
     preprocess: StepsByView = Field(default_factory=dict)

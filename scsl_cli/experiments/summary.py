@@ -225,11 +225,12 @@ def with_statistics(
 
 
 def _comparison(job: Job, published: Published) -> Comparison:
-    """Return a job's comparison. The figures are for the config's file, or for --set if there."""
+    """Return a job's comparison. The figures are for the config, or the --set, that gives them."""
     request = job.request
     is_set = any(o.path in (("published",), ("published", "map")) for o in request.overrides)
     given = flattened(request.keys)
-    written = given if is_set else flattened(request.file.with_overrides())
+    written_for = request.file.publisher or request.file
+    written = given if is_set else flattened(written_for.with_overrides())
     return Comparison(published, job.config, list(request.rows), job.plan.averaged, written, given)
 
 

@@ -17,13 +17,13 @@ from scipy.io import savemat
 
 from scsl_cli import load_dataset
 from scsl_cli.common.errors import InputError
+from scsl_cli.config.loading import ConfigFile
 from scsl_cli.datasets import download
 from scsl_cli.datasets.download import Download
 from scsl_cli.datasets.sources.publisher import PublisherFiles
 from tests.support.models import SMALL_IMAGE_MODEL, save_tiny_detector
 from tests.support.publishers import write_image, write_voc_lists
 
-CONFIGS = Path(__file__).parents[2] / "configs"
 HELLO = b"hello\n"
 HELLO_MD5 = hashlib.md5(HELLO).hexdigest()
 
@@ -101,7 +101,7 @@ def offer(server):
 
 def packaged_downloads(server, config):
     """The config's own entries, pointed at loopback."""
-    entries = yaml.safe_load((CONFIGS / f"{config}.yaml").read_text())["dataset"]["download"]
+    entries = ConfigFile.read(config).keys["dataset"]["download"]
     return [entry | {"url": f"{server.url}/{entry['url'].rpartition('/')[2]}"} for entry in entries]
 
 
