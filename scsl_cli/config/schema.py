@@ -247,6 +247,9 @@ class Evaluation(Settings):
             `image->image`. By default, `cross`.
         gallery: The split that the test items search: `test`, `gallery` or `train`. By default
             `gallery` if the dataset has one, and otherwise `test`.
+        blocks: Divide the test items, in their order, into so many equal blocks. A query searches
+            only its own block, and each score is the mean over the blocks. COCO's 1K protocol is
+            `5`. If they cannot be equal, the first blocks have one item more.
     """
 
     relevance: Rule | None = None
@@ -257,6 +260,7 @@ class Evaluation(Settings):
     divisor: Annotated[Divisor, AnyCase] = "hits"
     directions: Annotated[tuple[Direction, ...], BeforeValidator(as_list)] = ()
     gallery: Annotated[Literal["test", "train", "gallery"] | None, AnyCase] = None
+    blocks: Count = 1
 
     @model_validator(mode="after")
     def _divisor_has_a_metric(self) -> Self:
@@ -310,7 +314,7 @@ class Published(Settings):
     A name with no row is shown as quoted, and is never bold, ranked or tested. A difference is
     shown, and `--check` can compare, only if the run is measured as the paper's was: with this
     `relevance` and `ap`, on data of the sizes in `dataset.shape` (or else on the config's own
-    source), and with the config's own split, gallery, label order, `training`, `bits` and
+    source), and with the config's own split, gallery, blocks, label order, `training`, `bits` and
     `database`. Otherwise the table says what differs.
 
     Attributes:

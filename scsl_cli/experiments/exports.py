@@ -18,7 +18,7 @@ from scsl_cli.datasets.export import save_arrays, split_arrays
 from scsl_cli.experiments.history import row_stem
 from scsl_cli.experiments.plan import Direction, EvaluationPlan
 from scsl_cli.experiments.runner import Run
-from scsl_cli.experiments.scoring import Sides, require_unseen_queries
+from scsl_cli.experiments.scoring import Block, Sides, require_unseen_queries
 from scsl_cli.experiments.search import Embedder
 from scsl_cli.methods.base import Role
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides
@@ -115,36 +115,36 @@ def _require_searchable(embedder: Embedder, split: str) -> None:
 
 
 def _qrels(dataset: Dataset, plan: EvaluationPlan, direction: Direction) -> Iterator[str]:
-    sides = Sides.from_dataset(dataset, plan)
-    truth, (queries, items) = sides.truth(direction), _trec_ids(sides, direction)
-    for block in row_blocks(len(queries), len(items)):
-        grades = truth.grades(plan.measurement.relevance, block)
-        for query, row in zip(queries[block], grades, strict=True):
-            yield "".join(f"{query} 0 {items[i]} {row[i]}\n" for i in np.flatnonzero(row))
+    for block, queries, items in _blocks_with_ids(dataset, plan, direction):
+        for rows in row_blocks(len(queries), len(items)):
+            grades = block.truth.grades(plan.measurement.relevance, rows)
+            for query, row in zip(queries[rows], grades, strict=True):
+                yield "".join(f"{query} 0 {items[i]} {row[i]}\n" for i in np.flatnonzero(row))
 
 
 def _run(embedder: Embedder, direction: Direction, depth: int) -> Iterator[str]:
     """Yield a TREC run's lines. The score counts down by rank, as trec_eval breaks ties by id."""
-    sides, tag = (
-        Sides.from_dataset(embedder.dataset, embedder.plan),
-        _trec_word(embedder.trial.label),
-    )
-    queries, items = _trec_ids(sides, direction)
-    ranked = best_items(
-        embedder.embed_split("test", direction.query, "query"),
-        embedder.embed_split(embedder.plan.gallery, direction.gallery, "gallery"),
-        embedder.model.similarity,
-        depth,
-        np.arange(len(queries)) if sides.truth(direction).leave_self_out else None,
-    )
-    for query, (best, _) in zip(queries, ranked, strict=True):
-        for rank, item in enumerate(best.tolist(), 1):
-            yield f"{query} Q0 {items[item]} {rank} {len(best) + 1 - rank} {tag}\n"
+    plan, tag = embedder.plan, _trec_word(embedder.trial.label)
+    of_queries = embedder.embed_split("test", direction.query, "query")
+    of_gallery = embedder.embed_split(plan.gallery, direction.gallery, "gallery")
+    for block, queries, items in _blocks_with_ids(embedder.dataset, plan, direction):
+        embeddings = of_queries[block.queries], of_gallery[block.gallery]
+        itself = np.arange(len(queries)) if block.truth.leave_self_out else None
+        ranked = best_items(*embeddings, embedder.model.similarity, depth, itself)
+        for query, (best, _) in zip(queries, ranked, strict=True):
+            for rank, item in enumerate(best.tolist(), 1):
+                yield f"{query} Q0 {items[item]} {rank} {len(best) + 1 - rank} {tag}\n"
 
 
-def _trec_ids(sides: Sides, direction: Direction) -> tuple[list[str], list[str]]:
-    queries, gallery = sides.queries.side(direction.query), sides.gallery.side(direction.gallery)
-    return _distinct_words(queries.ids), _distinct_words(gallery.ids)
+def _blocks_with_ids(
+    dataset: Dataset, plan: EvaluationPlan, direction: Direction
+) -> Iterator[tuple[Block, list[str], list[str]]]:
+    """Yield each block that is ranked by itself, with the TREC ids of its queries and items."""
+    sides = Sides.from_dataset(dataset, plan)
+    queries = np.array(_distinct_words(sides.queries.side(direction.query).ids))
+    items = np.array(_distinct_words(sides.gallery.side(direction.gallery).ids))
+    for block in sides.blocks(direction, plan):
+        yield block, queries[block.queries].tolist(), items[block.gallery].tolist()
 
 
 def _distinct_words(ids: Array) -> list[str]:

@@ -5,10 +5,14 @@ from dataclasses import dataclass, replace
 from itertools import permutations
 from typing import Any
 
+import numpy as np
+
+from scsl_cli.common.arrays import Indices
 from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.labels import Relevance
 from scsl_cli.config.schema import Evaluation
 from scsl_cli.datasets.dataset import Dataset
+from scsl_cli.datasets.split import Split
 from scsl_cli.retrieval.metrics import PER_LABEL, RSUM_DEPTHS, Measurement, Metric
 
 RSUM_PARTS = tuple(f"hit@{depth}" for depth in RSUM_DEPTHS)
@@ -28,11 +32,15 @@ class Direction:
 
 @dataclass(frozen=True)
 class EvaluationPlan:
-    """What to measure, in which directions, and which split the test items search."""
+    """What to measure, in which directions, and which split the test items search.
+
+    With several `blocks` of test items, a query searches only its own.
+    """
 
     measurement: Measurement
     directions: tuple[Direction, ...]
     gallery: str = "test"
+    blocks: int = 1
 
     @classmethod
     def from_settings(cls, evaluation: Evaluation, dataset: Dataset) -> "EvaluationPlan":
@@ -41,10 +49,17 @@ class EvaluationPlan:
         metrics = _metrics(evaluation, relevance)
         if Metric(PER_LABEL) in metrics and not dataset.label_names:
             raise InputError(f"evaluation.metrics: {PER_LABEL} needs labels, and there are none.")
+        gallery = _gallery(evaluation, dataset, relevance)
+        if evaluation.blocks > 1 and gallery != "test":
+            raise InputError(
+                f"evaluation.blocks divides the test items, and these search the {gallery} split. "
+                "Remove it, or set evaluation.gallery: test."
+            )
         return cls(
             Measurement(relevance, metrics, evaluation.ap, evaluation.divisor),
             _directions(list(dataset.widths), evaluation.directions),
-            _gallery(evaluation, dataset, relevance),
+            gallery,
+            evaluation.blocks,
         )
 
     @property
@@ -74,7 +89,24 @@ class EvaluationPlan:
             "divisor": measurement.divisor,
             "directions": [[d.query, d.gallery] for d in self.directions],
             "gallery": self.gallery,
+            "blocks": self.blocks,
         }
+
+    def block_rows(self, split: Split, view: str) -> list[Indices]:
+        """Return, for each block of a split's items, their rows in one view's side."""
+        side = split.side(view)
+        if self.blocks == 1:
+            return [np.arange(len(side))]
+        items = split.items[np.sort(np.unique(split.items, return_index=True)[1])]
+        if len(items) >= 2 * self.blocks:
+            blocks = np.array_split(items, self.blocks)
+            rows = [np.flatnonzero(np.isin(side.items, block)) for block in blocks]
+            if min(map(len, rows)) >= 2:
+                return rows
+        raise InputError(
+            f"evaluation.blocks: {side.item_count:,} test items have the view {view}, too few for "
+            f"two in each of {self.blocks:,} blocks. Give fewer."
+        )
 
 
 def _directions(views: Sequence[str], wanted: Sequence[str] = ()) -> tuple[Direction, ...]:

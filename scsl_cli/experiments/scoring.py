@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from scsl_cli.common.arrays import Matrix
+from scsl_cli.common.arrays import Indices, Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets.dataset import Dataset, DatasetHandle
 from scsl_cli.datasets.split import Split, same_pairs
@@ -31,6 +31,14 @@ Means = dict[str, dict[str, Any]]
 Embed = Callable[[str, Role], Matrix]
 
 
+class Block(NamedTuple):
+    """Some queries and the gallery rows that they search, with the truth of just those."""
+
+    queries: Indices | slice
+    gallery: Indices | slice
+    truth: Truth
+
+
 @dataclass(frozen=True, eq=False)
 class Sides:
     """The queries and the gallery that they search. They may be one and the same split."""
@@ -48,6 +56,15 @@ class Sides:
         # A query that stands in the gallery as it is would trivially find itself.
         finds_itself = direction.query == direction.gallery and self.queries is self.gallery
         return Truth(queries.labels, gallery.labels, queries.items, gallery.items, finds_itself)
+
+    def blocks(self, direction: Direction, plan: EvaluationPlan) -> list[Block]:
+        """Return the parts of one direction that are ranked apart. Usually there is one."""
+        whole = self.truth(direction)
+        if plan.blocks == 1:
+            return [Block(slice(None), slice(None), whole)]
+        queries = plan.block_rows(self.queries, direction.query)
+        gallery = plan.block_rows(self.gallery, direction.gallery)
+        return [Block(*rows, whole.select(*rows)) for rows in zip(queries, gallery, strict=True)]
 
 
 def score_model(
@@ -89,40 +106,62 @@ def rank(
     """Rank the gallery for every query in every direction, and return the queries' scores."""
     embed = cache(embed)
     same_embeddings = sides.queries is sides.gallery and not model.has_roles
+
+    def measure(queries: Matrix, gallery: Matrix, truth: Truth) -> QueryScores:
+        ranking = ranking_of(queries, gallery, model.similarity, truth, plan.measurement)
+        parts = ranking.blocks
+        step = -(-len(parts) // workers.count)
+        shares = [(ranking, parts[start : start + step]) for start in range(0, len(parts), step)]
+        return ranking.scores(workers.map(_measure, shares, "ranking"))
+
     scores = {}
     for direction in plan.directions:
         queries = embed(direction.query, "gallery" if same_embeddings else "query")
         gallery = embed(direction.gallery, "gallery")
-        truth = sides.truth(direction)
-        ranking = ranking_of(queries, gallery, model.similarity, truth, plan.measurement)
-        blocks = ranking.blocks
-        step = -(-len(blocks) // workers.count)
-        shares = [(ranking, blocks[start : start + step]) for start in range(0, len(blocks), step)]
-        scores[str(direction)] = ranking.scores(workers.map(_measure, shares, "ranking"))
+        blocks = sides.blocks(direction, plan)
+        found = [measure(queries[b.queries], gallery[b.gallery], b.truth) for b in blocks]
+        scores[str(direction)] = _in_query_order(found, blocks)
     return scores
+
+
+def _in_query_order(found: list[QueryScores], blocks: list[Block]) -> QueryScores:
+    """Join the scores of the blocks, whose queries need not be consecutive rows."""
+    if len(blocks) == 1:
+        return found[0]
+    order = np.argsort(np.concatenate([block.queries for block in blocks]))
+    return {name: np.concatenate([own[name] for own in found])[order] for name in found[0]}
 
 
 def chance_scores(sides: Sides, plan: EvaluationPlan) -> Scores:
     """Return what a random order scores. Directions with the same truth share one calculation."""
     found: dict[tuple[int, int, bool], QueryScores] = {}
-    truths = {str(direction): sides.truth(direction) for direction in plan.directions}
+    truths = {direction: sides.truth(direction) for direction in plan.directions}
     scores = {}
-    for name, truth in truths.items():
+    for direction, truth in truths.items():
         key = id(truth.query_labels), id(truth.gallery_labels), truth.leave_self_out
         if key not in found:
-            found[key] = chance_of(truth, plan.measurement)
-        scores[name] = found[key]
+            blocks = sides.blocks(direction, plan)
+            by_block = [chance_of(block.truth, plan.measurement) for block in blocks]
+            found[key] = _in_query_order(by_block, blocks)
+        scores[str(direction)] = found[key]
     return scores
 
 
 def means_of(
     scores: Scores, plan: EvaluationPlan, queries: Split, label_names: Sequence[str]
 ) -> Means:
-    """Return each metric over the queries that have a relevant item, and over the directions."""
+    """Return each metric over the queries that have a relevant item, and over the directions.
+
+    With several blocks, a direction's figure is the mean of theirs.
+    """
+    blocks = {str(d): plan.block_rows(queries, d.query) for d in plan.directions}
     means: Means = {}
     for name in next(iter(scores.values())):
         metric = Metric.parse(name)
-        values = {direction: metric.over_queries(own[name]) for direction, own in scores.items()}
+        values = {
+            direction: mean_of_runs([metric.over_queries(own[name][b]) for b in blocks[direction]])
+            for direction, own in scores.items()
+        }
         means[name] = values | {AVERAGE: metric.over_directions([values[d] for d in plan.averaged])}
     if Metric(PER_LABEL) in plan.measurement.metrics:
         means[PER_LABEL] = _map_by_label(scores, plan, queries, label_names)
@@ -153,10 +192,12 @@ def _measure(ranking: Any, blocks: list[slice]) -> Any:
 def _map_by_label(
     scores: Scores, plan: EvaluationPlan, queries: Split, label_names: Sequence[str]
 ) -> dict[str, dict[str, float]]:
-    values = {
-        str(d): map_by_label(scores[str(d)]["map"], queries.side(d.query).labels, label_names)
-        for d in plan.directions
-    }
+    values = {}
+    for direction in plan.directions:
+        ap, labels = scores[str(direction)]["map"], queries.side(direction.query).labels
+        blocks = plan.block_rows(queries, direction.query)
+        by_block = [map_by_label(ap[rows], labels[rows], label_names) for rows in blocks]
+        values[str(direction)] = mean_of_runs(by_block)
     averaged = [values[direction] for direction in plan.averaged]
     in_all = [name for name in label_names if all(name in found for found in averaged)]
     average = {name: float(np.mean([found[name] for found in averaged])) for name in in_all}

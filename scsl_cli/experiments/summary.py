@@ -156,6 +156,7 @@ def empty_results(job: Job) -> Results:
         divisor=measurement.divisor if any(name.startswith("map@") for name in chance) else None,
         metrics=[str(metric) for metric in measurement.metrics],
         gallery=plan.gallery,
+        blocks=plan.blocks if plan.blocks > 1 else None,
         seed=config.seed,
         repeats=repeats.count,
         vary=repeats.vary if repeats.count > 1 else None,
@@ -213,12 +214,13 @@ def with_statistics(
     results = heading.model_copy(update={"results": list(rows)}).model_copy(deep=True)
     if not results.finished:
         return results
-    config, test = job.config, job.dataset.test
+    config, plan, test = job.config, job.plan, job.dataset.test
     items = np.unique(test.items)
     item_of_query = {
-        str(d): np.searchsorted(items, test.side(d.query).items) for d in job.plan.directions
+        str(d): np.searchsorted(items, test.side(d.query).items) for d in plan.directions
     }
-    add_uncertainty(results, scores, Sample(item_of_query, len(items), job.plan.averaged))
+    blocks = {str(d): plan.block_rows(test, d.query) for d in plan.directions}
+    add_uncertainty(results, scores, Sample(item_of_query, len(items), plan.averaged, blocks))
     if config.published and not job.dataset.generated:
         _comparison(job, config.published).add_to(results)
     return results

@@ -50,6 +50,8 @@ def sweep(job: Job, wanted: Values, on: ScoredOn, store: Store, workers: Workers
             f"{shares[0]} changes the items that a fold holds out, so its values cannot be "
             "compared --on folds. Remove that option, to score them on the test items."
         )
+    if on == "folds":  # blocks are of the test items
+        job = job.with_config(evaluation=job.config.evaluation.model_copy(update={"blocks": 1}))
     job = replace(job, config=_without_unable_rows(job.config, wanted))
     values = {name: _values(job.config, name, given) for name, given in wanted.items()}
     job = replace(job, config=_without_variants(job.config, values))

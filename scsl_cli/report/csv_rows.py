@@ -88,6 +88,8 @@ def protocol_columns(run: Results, metric: str) -> dict[str, str]:
         columns[LEAKS] = " ".join(run.dataset.leaks)
     if run.gallery != ("gallery" if run.dataset.gallery else "test"):
         columns["gallery"] = str(run.gallery)
+    if run.blocks:
+        columns["blocks"] = str(run.blocks)
     if run.dataset.unseen_classes:
         columns["unseen classes"] = "; ".join(run.dataset.unseen_classes)
     return columns | {key: value_text(share) for key, share in (run.training or {}).items()}

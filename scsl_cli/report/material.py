@@ -267,7 +267,7 @@ def _curves(
 def _curve_metrics(run: Run, request: FigureRequest) -> list[Metric]:
     look, plan = request.settings, run.job.plan
     gallery = run.job.dataset.splits[plan.gallery]
-    size = min(len(gallery.side(direction.gallery)) for direction in plan.directions)
+    size = min(len(rows) for d in plan.directions for rows in plan.block_rows(gallery, d.gallery))
     size = min([size, *(row.gallery_items for row in run.results.finished if row.gallery_items)])
 
     def at_depths(figure: str, kind: str, usual: Sequence[int]) -> list[Metric]:

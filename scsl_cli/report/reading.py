@@ -67,7 +67,8 @@ class Unit:
     @classmethod
     def from_metric(cls, metric: str, run: Results, settings: TableSettings) -> "Unit":
         if metric in RANK_METRICS:
-            return cls(1, 0 if metric == "median-rank" and run.repeats == 1 else 1)
+            is_whole = metric == "median-rank" and run.repeats == 1 and not run.blocks
+            return cls(1, 0 if is_whole else 1)
         if metric == "rsum":  # a sum of percentages already
             return cls(1, 1 if settings.digits is None else settings.digits)
         in_percent = matches_pairs(run) if settings.percent is None else settings.percent

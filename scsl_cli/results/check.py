@@ -61,7 +61,7 @@ class Check:
         """Return the recorded rows that a run has to match."""
         if recorded is None:
             return []
-        ours, theirs = (f"{run.relevance} with {run.ap} AP" for run in (results, recorded))
+        ours, theirs = map(_scoring_text, (results, recorded))
         if ours != theirs:
             raise InputError(
                 f"--against was recorded under {theirs}, and this run is under {ours}."
@@ -100,6 +100,11 @@ class Check:
         if not isinstance(measured, float) or not isinstance(expected, int | float):
             return False
         return abs(measured - expected) <= self.tolerance  # false for NaN
+
+
+def _scoring_text(run: Results) -> str:
+    blocks = f" in {run.blocks} blocks" if run.blocks else ""
+    return f"{run.relevance} with {run.ap} AP{blocks}"
 
 
 def _published(results: Results) -> list[Row]:

@@ -141,6 +141,8 @@ class Comparison:
         usual_gallery = "gallery" if results.dataset.gallery else "test"
         if results.gallery != self._own("evaluation.gallery", usual_gallery):
             yield "they are for the config's own evaluation.gallery"
+        if str(results.blocks or 1) != self._own("evaluation.blocks", "1"):
+            yield "they are for the config's own evaluation.blocks"
         redraws = results.vary == "split" and self._changed("repeats.vary")
         if redraws or self._changed("dataset.source.split"):
             yield "they are for the config's own split of the items, which this run replaces"

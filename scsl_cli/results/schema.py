@@ -155,6 +155,7 @@ class Results(BaseModel):
         label_order: The labels from the first to the last, if the rule of relevance depends on it.
         metrics: Those that the config lists, in its order. MAP is measured in any case.
         gallery: The split that the test items search.
+        blocks: The number of blocks of test items that are ranked apart, if there are several.
         training: The values under `training` that hold for every row, if any is set.
         significance: The name of the test behind `p_values`.
         published_metric: What the published scores are of, unless that is `map`.
@@ -171,6 +172,7 @@ class Results(BaseModel):
     divisor: str | None = None
     metrics: list[str] = Field(default_factory=lambda: ["map"])
     gallery: str | None = None
+    blocks: int | None = None
     seed: int | None = None
     repeats: int = 1
     vary: Literal["seed", "split"] | None = None
@@ -208,7 +210,7 @@ class Results(BaseModel):
         """All that must be equal, besides the data, for rows of two runs to stand in one table."""
         layout = {metric: list(directions) for metric, directions in self.chance_metrics.items()}
         scoring = [self.relevance, self.ap, self.divisor, self.gallery, set(self.metrics), layout]
-        return [*scoring, self.seed, self.repeats, self.vary, self.training]
+        return [*scoring, self.blocks, self.seed, self.repeats, self.vary, self.training]
 
     @property
     def conditions(self) -> list[str]:

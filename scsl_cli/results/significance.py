@@ -35,11 +35,13 @@ class Sample:
     Attributes:
         item_of_query: For each direction, the index of each query's item.
         averaged: The directions that the average is over.
+        blocks: For each direction, the queries of each block. A figure is the mean of the blocks'.
     """
 
     item_of_query: Mapping[str, Indices]
     item_count: int
     averaged: Sequence[str]
+    blocks: Mapping[str, Sequence[Indices]]
 
     def by_item(self, repeats: Repeats, metric: Metric) -> dict[str, Vector]:
         """Return, for each direction and the average, a value per item whose mean is the figure."""
@@ -48,7 +50,10 @@ class Sample:
             # Where each repeat draws its own gallery, a query may be scored in only some.
             by_repeat = np.ma.masked_invalid([run[direction][str(metric)] for run in repeats])
             scores = by_repeat.mean(axis=0).filled(np.nan)
-            values[direction] = linearised_means(scores, items, self.item_count)
+            weights = np.ones(len(scores))
+            for rows in self.blocks[direction]:  # so that each block counts alike
+                weights[rows] /= np.count_nonzero(~np.isnan(scores[rows]))
+            values[direction] = linearised_means(scores, items, self.item_count, weights)
         # An item that lacks a view is a query in some directions only, and still counts.
         is_scored = np.isfinite([values[direction] for direction in self.averaged]).sum(axis=0) > 0
         widened = {name: _over_more_items(values[name], is_scored) for name in self.averaged}
@@ -58,8 +63,13 @@ class Sample:
         """Return each direction's figure and the average, had each item been drawn so often."""
         values = {}
         for direction, items in self.item_of_query.items():
-            drawn = [np.repeat(run[direction][str(metric)], counts[items]) for run in repeats]
-            values[direction] = np.mean([metric.over_queries(scores) for scores in drawn])
+            drawn = [
+                np.repeat(run[direction][str(metric)][rows], counts[items[rows]])
+                for run in repeats
+                for rows in self.blocks[direction]
+            ]
+            figures = [metric.over_queries(own) for own in drawn if not np.isnan(own).all()]
+            values[direction] = np.mean(figures)
         return np.array([*values.values(), self._average(values, metric)])
 
     def _average(self, values: Mapping[str, Any], metric: Metric) -> Any:
@@ -92,16 +102,18 @@ def add_uncertainty(results: Results, scores: Mapping[str, Repeats], sample: Sam
         results.significance = f"{test}, {CORRECTION}"
 
 
-def linearised_means(scores: Vector, item_of_query: Indices, item_count: int) -> Vector:
-    """Return a value for each item, such that their mean is the mean score of the queries.
+def linearised_means(
+    scores: Vector, item_of_query: Indices, item_count: int, weights: Vector
+) -> Vector:
+    """Return a value for each item, such that their mean is the queries' weighted mean score.
 
     That mean is a ratio of two sums over the items, scores over counts of queries, and the values
     are its linearisation (the delta method). They are NaN for items without a scored query.
     """
     counted = ~np.isnan(scores)
-    queries = np.bincount(item_of_query[counted], minlength=item_count)
-    totals = np.bincount(item_of_query[counted], scores[counted], minlength=item_count)
-    mean, usual = scores[counted].mean(), queries[queries > 0].mean()
+    queries = np.bincount(item_of_query[counted], weights[counted], item_count)
+    totals = np.bincount(item_of_query[counted], (weights * scores)[counted], item_count)
+    mean, usual = totals.sum() / queries.sum(), queries[queries > 0].mean()
     return np.where(queries > 0, mean + (totals - mean * queries) / usual, np.nan)
 
 

@@ -42,6 +42,13 @@ class Truth:
             )
         return np.arange(queries), np.arange(gallery)
 
+    def select(self, query_rows: Indices, gallery_rows: Indices) -> "Truth":
+        """Return the truth of some queries in a part of the gallery."""
+        query_items, gallery_items = self.items()
+        labels = self.query_labels[query_rows], self.gallery_labels[gallery_rows]
+        items = query_items[query_rows], gallery_items[gallery_rows]
+        return Truth(*labels, *items, self.leave_self_out)
+
     def grades(self, relevance: Relevance, query_rows: Indices | slice) -> Array:
         """Return these queries × the gallery: from 1 to 100 where a row is relevant, and else 0."""
         rows = np.arange(len(self.query_labels))[query_rows]

@@ -258,7 +258,14 @@ def sizes_text(run: Results) -> str:
 
 
 def search_text(run: Results) -> str:
-    return f"Test items query {_GALLERIES[str(run.gallery)]}"
+    if not run.blocks:
+        return f"Test items query {_GALLERIES[str(run.gallery)]}"
+    size, spare = divmod(run.dataset.test, run.blocks)
+    sizes = f"{size:,} or {size + 1:,}" if spare else f"{size:,}"
+    return (
+        f"Test items query their own block of {sizes} consecutive test items, and each score is "
+        f"the mean over the {run.blocks:,} blocks"
+    )
 
 
 def relevance_text(run: Results) -> str:
