@@ -66,7 +66,7 @@ FAMILIES = {  # by the first part of a method's module
     "Subspace methods": ("subspace",),
     "Hashing methods": ("hashing",),
     "Deep methods": ("deep",),
-    "Embeddings made elsewhere": ("precomputed",),
+    "Embeddings and models made elsewhere": ("precomputed", "saved"),
 }
 FITTED_CALLS = ("fit", "transform", "fit_transform", "transform_view")
 

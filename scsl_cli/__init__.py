@@ -54,6 +54,7 @@ if TYPE_CHECKING:
     from scsl_cli.methods.ppr.hashing import PPRHash as PPRHash
     from scsl_cli.methods.ppr.model import PPR as PPR
     from scsl_cli.methods.precomputed import Precomputed as Precomputed
+    from scsl_cli.methods.saved import Saved as Saved
     from scsl_cli.methods.scsl.model import SCSL as SCSL
     from scsl_cli.methods.subspace.cca import CCA as CCA
     from scsl_cli.methods.subspace.cca import CCA3V as CCA3V

@@ -202,8 +202,9 @@ def find_old_model(run_path: Path, shown: Path, key: Mapping[str, Any]) -> Path 
     1.1 kept every model in its store. 1.0 kept only each row's last, which is `shown`.
     """
     data = _digest(key["dataset"], key["split_seed"])
-    # Deep methods had no `relevance`.
-    for params in (key["params"], {k: v for k, v in key["params"].items() if k != "relevance"}):
+    # Deep methods had no `relevance`, and identity was always by the cosine.
+    older = {k: v for k, v in key["params"].items() if k != "relevance"}
+    for params in (key["params"], {} if older == {"similarity": "cosine"} else older):
         # PPR left out the rows without labels.
         for study in (key["study"], key["study"] | {"labelled_only": True}):
             settings = _settings_of_1_1({**key, "params": params, "study": study})

@@ -24,7 +24,9 @@ FigureKind = Literal[
     "objective",
     "label-correlation",
     "times",
+    "t-sne",
 ]
+USUAL_FIGURES = tuple(kind for kind in get_args(FigureKind) if kind != "t-sne")
 
 
 def _column(text: str) -> str:
@@ -53,6 +55,10 @@ def _paired_dollars(text: str) -> str:
 
 def _texts(given: Any) -> list[str]:
     return [str(value) for value in as_list(given)]
+
+
+def _figure_kinds(given: Any) -> list[str]:
+    return [text.lower().replace("tsne", "t-sne") for text in _texts(given)]
 
 
 def _text_keys(given: Any) -> Any:
@@ -136,7 +142,7 @@ class FigureSettings(Settings):
     figure is just left out, with a note.
 
     Attributes:
-        draw: The kinds to draw; by default, every kind that applies. `precision-recall`:
+        draw: The kinds to draw; by default, every kind that applies but `t-sne`. `precision-recall`:
             interpolated precision at 11 levels of recall. `precision-scope`: precision of the top N
             items. `radius-curve`: for hash codes, precision against recall by Hamming radius.
             `recall-at-k`: R@K against K, under `relevance: pair`. `variants`: each metric against
@@ -144,11 +150,11 @@ class FigureSettings(Settings):
             random queries, if the dataset has pictures. `sweep`: the sweeps that were run under the
             table's settings. `objective`: the objective at each step of a fit. `label-correlation`:
             SCSL's matrix. `times`: training and testing times, for which each method is fitted
-            again alone. If you set this key, curves are drawn for every code length, and not only
+            again alone. `t-sne`: a map of the test items in the shared space. If you set this key, curves are drawn for every code length, and not only
             the longest. If it includes `sweep`, the report fits the sweeps too; where you have run
             none, it sweeps SCSL's `alpha`.
-        ours: The row to highlight. The figures `objective` and `examples` are of this row. By
-            default, `objective` is of your own rows, or else of SCSL.
+        ours: The row to highlight. The figures `objective`, `examples` and `t-sne` are of this row. By
+            default, `objective` is of your own rows, or else of SCSL, and the others of the best.
         width: A `column` (3.5 in), the `page` (7.1 in), or `auto`: a column for one or two panels.
         height: The height of one line of panels, in inches.
         font: An installed font. Letters that it lacks come from DejaVu Sans; for CJK, name a font
@@ -158,7 +164,7 @@ class FigureSettings(Settings):
             `relevance: pair` 1 to 100.
     """
 
-    draw: Annotated[tuple[FigureKind, ...], BeforeValidator(as_list)] = get_args(FigureKind)
+    draw: Annotated[tuple[FigureKind, ...], BeforeValidator(_figure_kinds)] = USUAL_FIGURES
     ours: str | None = None
     width: Width = "auto"
     height: Annotated[float, Field(ge=1, le=10)] = 1.7

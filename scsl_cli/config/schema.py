@@ -1,5 +1,6 @@
 """The keys of a config. The manual's reference is generated from these docstrings."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -15,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from scsl_cli.common.errors import InputError
+from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.files import file_name
 from scsl_cli.common.labels import Relevance
 from scsl_cli.common.settings import (
@@ -36,6 +37,7 @@ from scsl_cli.config.rows import (
     Tuning,
     listed_values,
     require_few_candidates,
+    split_label,
 )
 from scsl_cli.datasets.collection import ItemFilter, Source, Subset, Unlabelled
 from scsl_cli.datasets.corruption import NoiseKind
@@ -308,6 +310,14 @@ def _only_map(metric: Metric) -> Metric:
     return metric
 
 
+def _bibtex_keys(given: Any) -> Any:
+    """Refuse a key that LaTeX would not take as text."""
+    for key in given.values() if isinstance(given, dict) else [given]:
+        if not re.fullmatch(r"[\w:./+-]+", key, re.ASCII):
+            raise InputError(f"{key!r} is no BibTeX key. Use letters, digits and _:./+- alone.")
+    return given
+
+
 class Published(Settings):
     """Scores from a paper, shown beside the row of the same name.
 
@@ -326,6 +336,8 @@ class Published(Settings):
             `evaluation.divisor`. By default, `map`.
         map: MAP by row and direction, as in `{cca: {image->text: 0.31, text->image: 0.32}}`. A name
             may spell a variant or a study, as `cmfh@bits=16` and `cca@label_noise=0.4` do.
+        cite: The BibTeX key of `source`, or `{ROW: key}` for quoted rows from several papers. Tables
+            and `protocol.tex` then cite it. The entry itself belongs in your own `.bib` file.
     """
 
     source: str = "the config"
@@ -333,6 +345,16 @@ class Published(Settings):
     ap: Annotated[ApVariant, AnyCase] | None = None
     metric: Annotated[NamedMetric, AfterValidator(_only_map)] | None = None
     map: dict[str, dict[Direction, Score]]
+    cite: Annotated[str | dict[str, str] | None, AfterValidator(_bibtex_keys)] = None
+
+    @model_validator(mode="after")
+    def _cites_its_rows(self) -> Self:
+        names = {split_label(label)[0] for label in self.map}
+        for name in self.cite if isinstance(self.cite, dict) else ():
+            if name not in names:
+                hint = suggestion(name, sorted(names))
+                raise KeyedError(f"cite.{name}", f" is not a row of published.map. {hint}")
+        return self
 
 
 def _only_in_a_file(_: Any) -> None:

@@ -191,11 +191,17 @@ def _drawn_in_sizes(pooled: Split, sizes: dict[str, int], seed: int) -> dict[str
     }
 
 
+def learns_its_words(provenance: Provenance) -> bool:
+    """Return whether a dataset's text columns are words chosen from its training texts."""
+    kind = provenance.get("encoders", {}).get("text", {}).get("kind")
+    return _source_of(provenance).get("kind") == "files" and kind == "words"
+
+
 def with_words_refitted(splits: Splits, provenance: Provenance) -> tuple[Splits, Provenance]:
     """Choose the words of a `files` source from the training texts. Other sources' are given."""
-    source, encoders = _source_of(provenance), provenance.get("encoders", {})
-    if source.get("kind") != "files" or encoders.get("text", {}).get("kind") != "words":
+    if not learns_its_words(provenance):
         return splits, provenance
+    source, encoders = _source_of(provenance), provenance["encoders"]
     words = Words.fit(
         splits["train"].side("text").details["texts"].tolist(),
         encoders["text"].get("weighting", "counts"),

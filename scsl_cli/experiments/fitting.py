@@ -1,7 +1,7 @@
 """From a trial to a fitted model, with the provenance that is saved beside it."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -20,6 +20,7 @@ from scsl_cli.experiments.workers import Workers
 from scsl_cli.methods.base import Method
 from scsl_cli.methods.held_out import FEWEST_ITEMS
 from scsl_cli.methods.hubness import Banked
+from scsl_cli.methods.saved import Saved
 from scsl_cli.methods.spec import embeddings_store
 
 
@@ -110,8 +111,16 @@ def timed_fit(trial: Trial, plan: EvaluationPlan, alone: bool = False) -> TimedF
     return TimedFit(model, seconds, str(torch.__version__) if torch else None)
 
 
+def require_suitable_models(trials: Sequence[Trial]) -> None:
+    """Refuse a `saved` row whose model does not suit the data, before anything is fitted."""
+    for trial in trials:
+        if trial.spec.name == Saved.name and trial.model_file is None:
+            with about(f"methods.{trial.name}"):
+                Saved(file=trial.params.get("file")).require_suitable(dataset_of(trial.data))
+
+
 def file_digests(trial: Trial) -> dict[str, str]:
-    """Return a hash of each file that a trial's precomputed embeddings are read from."""
+    """Return a hash of each file that a trial's precomputed embeddings or saved model are in."""
     holder = embeddings_store(trial.model())
     return {str(path): content_digest(path) for path in (holder.files() if holder else ())}
 

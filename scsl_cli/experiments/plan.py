@@ -92,7 +92,7 @@ class EvaluationPlan:
             "blocks": self.blocks,
         }
 
-    def block_rows(self, split: Split, view: str) -> list[Indices]:
+    def block_rows(self, split: Split, view: str) -> Sequence[Indices]:
         """Return, for each block of a split's items, their rows in one view's side."""
         side = split.side(view)
         if self.blocks == 1:

@@ -288,18 +288,22 @@ def require_codes(job: Job, trials: Sequence[Trial]) -> None:
     """Refuse a metric of hash codes where no row of the config can have it.
 
     Nothing is known here of a user's class, which may declare its codes when it is fitted, nor of a
-    row that --method leaves out or that only a record has.
+    saved model, nor of a row that --method leaves out or that only a record has.
     """
     metrics = [str(metric) for metric in job.plan.measurement.metrics if metric.needs_codes]
     if not metrics or not trials or job.request.rows.keys() - {trial.name for trial in trials}:
         return
     for trial in trials:
         is_unknown = trial.spec.own_class or trial.name not in job.config.methods
-        if is_unknown or trial.model().similarity in CODE_SIMILARITIES:
+        if (
+            is_unknown
+            or trial.spec.name == "saved"
+            or trial.model().similarity in CODE_SIMILARITIES
+        ):
             return
     raise InputError(
         f"evaluation.metrics: {metrics[0]} needs hash codes, and no row gives any. Add a hashing "
-        "method, give a row binarize: sign, or give your own codes to a precomputed row with "
+        "method, or give a row binarize: sign. If the views are codes already, give identity "
         "similarity: hamming."
     )
 
@@ -323,6 +327,8 @@ def _note_idle_settings(config: Config, name: str) -> None:
             f"{name}: a run does not print its class's {' or '.join(labels)}. "
             "Name the row under table.names, and cite it yourself"
         )
+    if row.preprocess and row.method in ("precomputed", "saved"):
+        note(f"{name}: preprocess has no effect on a {row.method} row")
     if "seed" in row.params and config.repeats.count > 1:
         note(f"{name} sets its own seed, so the repeats do not change it")
 

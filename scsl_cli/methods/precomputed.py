@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -19,8 +19,8 @@ from scsl_cli.methods.stored_embeddings import ItemsBySplit, StoredEmbeddings
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 from scsl_cli.retrieval.codes import HAMMING, pack_codes
+from scsl_cli.retrieval.similarity import Similarity
 
-Similarity = Literal["cosine", "dot", "hamming", "packed-hamming"]
 ByView = dict[str, ArrayInput]
 
 

@@ -33,6 +33,7 @@ METHOD_NAMES = {
     "regression": "subspace.least_squares:Regression",
     "ppr": "ppr.model:PPR",
     "precomputed": "precomputed:Precomputed",
+    "saved": "saved:Saved",
     "mcca": "subspace.cca:MCCA",
     "mvda": "subspace.discriminant:MvDA",
     "identity": "subspace.identity:Identity",
@@ -73,12 +74,12 @@ FAMILIES = ("subspace", "hashing", "deep")
 
 
 def family_of(name: str) -> str | None:
-    """Return the family of a method, or None for a user's class or embeddings.
+    """Return the family of a method, or None for a user's class, embeddings or model.
 
     Every network is `deep`, even if it gives codes. Of the other methods, those that give codes are
     `hashing`, and the rest are `subspace`.
     """
-    if name not in METHOD_NAMES or name == "precomputed":
+    if name not in METHOD_NAMES or name in ("precomputed", "saved"):
         return None
     module = METHOD_NAMES[name].partition(":")[0].split(".")
     return next((family for family in FAMILIES if family in module), "subspace")

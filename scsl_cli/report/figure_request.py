@@ -23,6 +23,7 @@ _NEEDS = {
     "objective": "a method that records its objective",
     "label-correlation": "a row of scsl",
     "times": "each row to be fitted alone, which --run never does",
+    "t-sne": "a row that has finished",
 }
 _USE_TOP_N = {"precision-scope", "recall-at-k"}
 

@@ -28,6 +28,7 @@ from scsl_cli.methods.base import Diagnostics
 from scsl_cli.report.figure_request import FigureRequest
 from scsl_cli.report.reading import has_codes
 from scsl_cli.report.run_setup import RunSetup
+from scsl_cli.report.space_map import SpaceMap
 from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import CURVE, PER_LABEL, RADIUS_CURVE, Metric
 
@@ -93,6 +94,7 @@ class ReportMaterial:
     label_correlation: tuple[str, Matrix] | None
     example_row: str
     examples: list[Example]
+    space_map: SpaceMap | None = None
 
 
 def gather(run: Run, workers: Workers, ours: str | None) -> ReportMaterial:
@@ -138,8 +140,9 @@ def gather(run: Run, workers: Workers, ours: str | None) -> ReportMaterial:
         histories = [
             _history(run, trials[label], models[label], workers) for label in last_variants
         ]
+    embedder = Embedder(trials[best], models[best], job.plan)
     if "examples" in kinds:
-        examples = list(_examples(job, Embedder(trials[best], models[best], job.plan)))
+        examples = list(_examples(job, embedder))
     if "label-correlation" in kinds:
         for row in subjects(lambda found: found.label_correlation is not None)[:1]:
             correlation = row.label, np.asarray(diagnostics[row.label].label_correlation)
@@ -159,6 +162,7 @@ def gather(run: Run, workers: Workers, ours: str | None) -> ReportMaterial:
         label_correlation=correlation,
         example_row=best,
         examples=examples,
+        space_map=SpaceMap.from_model(embedder, job.config.seed) if "t-sne" in kinds else None,
     )
 
 

@@ -25,6 +25,7 @@ from scsl_cli.report.tables.notes import (
     unseen_text,
 )
 from scsl_cli.report.tables.pivot import EXTRAS, MEAN_RANK
+from scsl_cli.report.tables.quoted import citation_of, quoted_rows
 from scsl_cli.report.tables.table import Table
 from scsl_cli.report.text import PathText, Phrase, Words, joined, listed, phrase
 from scsl_cli.results.schema import LEVEL, SIGNIFICANCE, Results
@@ -52,6 +53,7 @@ def protocol_paragraph(runs: Sequence[Described], main: Table) -> Phrase:
     sentences.append(_methods_sentence(runs))
     for topic in (
         _failure_sentences,
+        _quoted_sentences,
         protocol_rows.origin_sentences,
         protocol_rows.preprocessing_sentences,
         _study_sentences,
@@ -161,6 +163,14 @@ def _cited_row(names: Names, name: str, setup: RowSetup) -> Phrase:
 def _failure_sentences(run: Described) -> Iterator[Words]:
     if failed := [run.names.row(row.name, row.variant) for row in run.results.results if row.error]:
         yield phrase("There are no results for ", listed(failed), ", which failed")
+
+
+def _quoted_sentences(run: Described) -> Iterator[Words]:
+    results = run.results
+    if names := dict.fromkeys(row.name for row in quoted_rows(results)):
+        cited = listed(phrase(run.names.row(name), citation_of(results, name)) for name in names)
+        source = f" are quoted from {results.published_source}, and not measured here"
+        yield phrase("The scores of ", cited, source)
 
 
 def _study_sentences(run: Described) -> Iterator[Words]:

@@ -33,16 +33,18 @@ def cite(keys: Iterable[str]) -> Citation:
 
 
 def cited_keys(paragraph: Phrase) -> list[str]:
-    """Return the keys that a paragraph cites, in the order in which it first does."""
-    parts = [part for part in paragraph.parts if isinstance(part, Citation)]
-    return list(dict.fromkeys(key for part in parts for key in part.keys))
+    """Return the package's keys that a paragraph cites, in the order in which it first does."""
+    keys = [key for part in paragraph.parts if isinstance(part, Citation) for key in part.keys]
+    return [key for key in dict.fromkeys(keys) if key in bibtex_entries()]
 
 
 def with_numbers(paragraph: Phrase) -> Phrase:
-    """Return a paragraph that cites by number, counting `cited_keys` from 1."""
+    """Return a paragraph that cites by number, counting `cited_keys` from 1. Other keys stay."""
     numbers = {key: str(number) for number, key in enumerate(cited_keys(paragraph), 1)}
     parts = [
-        Citation(tuple(numbers[key] for key in part.keys)) if isinstance(part, Citation) else part
+        Citation(tuple(numbers.get(k, k) for k in part.keys))
+        if isinstance(part, Citation)
+        else part
         for part in paragraph.parts
     ]
     return phrase(*parts)

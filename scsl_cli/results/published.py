@@ -74,6 +74,7 @@ class Comparison:
         results.notes = [text for text in results.notes if kind_of(text) != "published"]
         if quoted or any(row.published for row in results.finished):
             results.published_source = self.published.source
+            results.published_cite = self.published.cite
             results.notes += [Note(text, "published") for text in dict.fromkeys(notes)]
 
     def _add_differences(self, results: Results, row: Row, label: str) -> list[str]:

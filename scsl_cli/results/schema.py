@@ -159,6 +159,7 @@ class Results(BaseModel):
         training: The values under `training` that hold for every row, if any is set.
         significance: The name of the test behind `p_values`.
         published_metric: What the published scores are of, unless that is `map`.
+        published_cite: The BibTeX key of their source, or that of each quoted row by its name.
         quoted: The published MAP of methods that have no row, by their labels.
     """
 
@@ -185,6 +186,7 @@ class Results(BaseModel):
     tuning: str | None = None
     published_source: str | None = None
     published_metric: str | None = None
+    published_cite: str | dict[str, str] | None = None
     quoted: dict[str, ByDirection] | None = None
     sweep: SweepSummary | None = None
     notes: list[NoteText] = Field(default_factory=list)

@@ -5,6 +5,7 @@ It is in single precision, unless the scores lie too close together for that.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from scsl_cli.common.feedback import note
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides, unpack_codes
 from scsl_cli.retrieval.distinct import Distinct
 
-SIMILARITIES = ("cosine", "dot", *CODE_SIMILARITIES)
+Similarity = Literal["cosine", "dot", "hamming", "packed-hamming"]
+
+SIMILARITIES = get_args(Similarity)
 SAMPLED_QUERIES, SAMPLED_ITEMS = 32, 256
 MOST_MISORDERED = 0.01  # of the pairs of items
 DOUBLE_ROUNDING = 1e-14

@@ -1,6 +1,8 @@
-"""The figures that are not curves: dot plots, heat maps and retrieval examples."""
+"""The figures that are not curves: dot plots, heat maps, scatter plots and retrieval examples."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from pathlib import Path
 from textwrap import fill
 
@@ -15,16 +17,19 @@ from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.datasets.encoders.networks import open_image
-from scsl_cli.report.figures.canvas import CHANCE_KEY, PAGE_INCHES, Canvas
+from scsl_cli.report.figures.canvas import CHANCE_KEY, COLOURS, PAGE_INCHES, Canvas
 from scsl_cli.report.figures.chart import PLAIN_NUMBERS, Series
 from scsl_cli.report.material import Example
 from scsl_cli.report.reading import STAGES
+from scsl_cli.report.space_map import SpaceMap
 from scsl_cli.report.text import Words
 
 MOST_LABELS_SHOWN = 40
 SMALLEST_DIGITS = 4  # points
 LONGEST_LABEL = 30
 DRAWN_STAGES = ("fit", "rank")
+VIEW_MARKERS = "o+^x*D"
+OTHERS = "#BBBBBB"
 THUMBNAIL = (200, 200)
 MARKS = {True: ("✓ hit", "#0072B2", "-"), False: ("✗ miss", "#D55E00", "--")}
 
@@ -95,6 +100,33 @@ def draw_times(canvas: Canvas, rows: Sequence[tuple[str, Words, Mapping[str, flo
         axes.set_ylim(len(rows) - 0.4, -0.6)
         axes.xaxis.set_major_formatter(PLAIN_NUMBERS)
         axes.xaxis.set_minor_locator(NullLocator())
+    return figure
+
+
+def draw_space_map(canvas: Canvas, space: SpaceMap) -> Figure:
+    """Draw a scatter plot with a marker for each view, and a colour for each common label.
+
+    Without labels, each view has a colour.
+    """
+    figure, (axes,) = canvas.panels(1, 3.3)
+    views = list(dict.fromkeys(space.views))
+    common = [label for label, _ in Counter(filter(None, space.labels)).most_common(len(COLOURS))]
+    colours = dict(zip(common or views, COLOURS, strict=False))
+    of_point = np.array(
+        [colours.get(key, OTHERS) for key in (space.labels if common else space.views)]
+    )
+    entries: list[tuple[Words, str, str]] = []
+    for view, marker in zip(views, cycle(VIEW_MARKERS)):
+        own = np.array(space.views) == view
+        x, y = space.points[own].T
+        axes.scatter(x, y, s=7, c=of_point[own], marker=marker, linewidths=0.4, alpha=0.8)
+        entries.append((view, marker, "black" if common else colours.get(view, OTHERS)))
+    entries += [(_shortened(label), "s", colours[label]) for label in common]
+    if common and OTHERS in of_point:
+        entries.append(("other labels", "s", OTHERS))
+    axes.set(xticks=[], yticks=[], aspect="equal", adjustable="datalim")
+    styles = [(name, {"marker": m, "color": c, "linestyle": ""}) for name, m, c in entries]
+    canvas.add_legend(figure, styles)
     return figure
 
 

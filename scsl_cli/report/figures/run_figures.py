@@ -18,6 +18,7 @@ from scsl_cli.report.figures.sweep import sweep_illustration
 from scsl_cli.report.material import ReportMaterial
 from scsl_cli.report.naming import Names
 from scsl_cli.report.reading import variant_without
+from scsl_cli.report.space_map import SpaceMap
 from scsl_cli.report.text import phrase
 from scsl_cli.results.schema import AVERAGE, Results, Row
 from scsl_cli.retrieval.metrics import PER_LABEL
@@ -78,6 +79,8 @@ def _dataset_illustrations(charts: RunCharts, canvas: Canvas) -> Iterator[tuple[
         caption = phrase("What ", name, " retrieves for random queries")
         figure = plots.draw_examples(material.examples)
         yield "examples", captioner.caption("examples", figure, caption)
+    if material.space_map:
+        yield "t-sne", _space_map(material.space_map, material.results, canvas, captioner)
     for swept in material.sweeps:
         if swept.finished:
             yield "sweep", sweep_illustration(canvas, swept, names)
@@ -142,6 +145,22 @@ def _label_correlation(
         "sums. So each row sums to about 1, and the diagonal lies below 1."
     )
     return captioner.caption("label-correlation", figure, caption, csv_rows, [remark])
+
+
+def _space_map(space: SpaceMap, run: Results, canvas: Canvas, captioner: Captioner) -> Illustration:
+    csv_rows: list[CsvRow] = [
+        {"id": item, "view": view, "label": label, "x": x, "y": y}
+        for item, view, label, (x, y) in zip(
+            space.ids, space.views, space.labels, space.points.tolist(), strict=True
+        )
+    ]
+    caption = phrase("The shared space of ", captioner.names.labelled(space.row, run))
+    remarks = [f"A t-SNE map of {len(set(space.ids)):,} test items, embedded as queries."]
+    if run.dataset.labels:
+        remarks.append("An item with several labels has the colour of its rarest.")
+    return captioner.caption(
+        "t-sne", plots.draw_space_map(canvas, space), caption, csv_rows, remarks
+    )
 
 
 def _times(material: ReportMaterial, canvas: Canvas, captioner: Captioner) -> Illustration:

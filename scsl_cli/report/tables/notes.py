@@ -21,6 +21,7 @@ from scsl_cli.report.reading import (
     variant_keys,
 )
 from scsl_cli.report.tables.pivot import NO_VALUE, Pivot
+from scsl_cli.report.tables.quoted import citation_of
 from scsl_cli.report.tables.table import CAPPED, DAGGER, Number, Table
 from scsl_cli.report.text import (
     PathText,
@@ -73,7 +74,7 @@ def table_notes(pivot: Pivot, grid: Table) -> list[Words]:
         yield from origin_notes(run, names)
         yield from _metric_notes(run, pivot.metrics, runs)
         if {"published", "difference"} & set(pivot.extras) and run.published_source:
-            yield f"Published: {run.published_source}."
+            yield phrase(f"Published: {run.published_source}", citation_of(run), ".")
         elsewhere = ("leak",) if pivot.settings.std else ("leak", "repeats")
         yield from (line for line in run.notes if kind_of(line) not in elsewhere)
         if not pivot.settings.std and run.repeats > 1:

@@ -26,7 +26,7 @@ from scsl_cli.report.reading import (
     variant_with,
     variant_without,
 )
-from scsl_cli.report.tables.quoted import is_quoted, quoted_rows
+from scsl_cli.report.tables.quoted import citation_of, is_quoted, quoted_rows
 from scsl_cli.report.tables.table import (
     CAPPED,
     DAGGER,
@@ -299,7 +299,10 @@ class Pivot:
     def _measured_line(self, line: Line, section: Section, ranks: dict[int, Number]) -> list[Cell]:
         first = line.first
         name = self.names.row(first.name, line.own_variant)
-        cells: list[Cell] = [phrase(name, f" ({QUOTED})") if is_quoted(first) else name]
+        if is_quoted(first):
+            run = self.runs[next(iter(line.rows))[0]]
+            name = phrase(name, citation_of(run, first.name), f" ({QUOTED})")
+        cells: list[Cell] = [name]
         cells += [value_text((first.point or {})[name]) for name in self._swept]
         if self._shows_database:
             cells.append(self._database_cell(line))

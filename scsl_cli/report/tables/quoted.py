@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from scsl_cli.config.rows import split_label
 from scsl_cli.methods.own.signature import converted
 from scsl_cli.report.csv_rows import CsvRow, method_columns, protocol_columns
+from scsl_cli.report.text import Citation
 from scsl_cli.results.schema import Results, Row
 
 
@@ -15,6 +16,13 @@ def quoted_rows(run: Results) -> list[Row]:
         name, spelt = split_label(label)
         rows.append(Row(name=name, method="", variant=converted(spelt) or None, published=figures))
     return rows
+
+
+def citation_of(run: Results, name: str | None = None) -> Citation:
+    """Return the config's citation for a quoted row or, without a name, for the whole source."""
+    cite = run.published_cite
+    key = cite.get(name or "") if isinstance(cite, dict) else cite
+    return Citation((key,) if key else ())
 
 
 def is_quoted(row: Row) -> bool:

@@ -214,8 +214,7 @@ def _scalar_table(pivot: Pivot) -> Table:
 
 def _csv_rows(runs: Sequence[Results], metrics: Sequence[str]) -> Iterator[CsvRow]:
     yield from scalar_rows(runs, metrics)
-    if "map" in metrics:
-        yield from quoted_csv_rows(runs)
+    yield from quoted_csv_rows([run for run in runs if run.compared_metric in metrics])
 
 
 def _title(pivot: Pivot) -> Words:
