@@ -27,7 +27,9 @@ from scsl_cli.config import presentation, rows, schema
 from scsl_cli.config.loading import packaged_folder
 from scsl_cli.datasets.dataset import Shape
 from scsl_cli.datasets.download import Download
+from scsl_cli.datasets.formats.captions import ListColumns
 from scsl_cli.datasets.formats.inputs import Selection
+from scsl_cli.datasets.listed_split import ListedSplit
 from scsl_cli.datasets.random_split import RandomSplit
 from scsl_cli.datasets.sources import array_blocks, files, voc2007
 from scsl_cli.datasets.sources.registry import SOURCES
@@ -51,6 +53,7 @@ BLOCKS: dict[str, type[BaseModel]] = {
     "`dataset.shape`": Shape,
     "`dataset.download`": Download,
     "`dataset.source.split`": RandomSplit,
+    "`dataset.source.split` as lists": ListedSplit,
 }
 PARTS_OF_SOURCES: dict[str, dict[str, type[BaseModel]]] = {
     "arrays": {
@@ -59,7 +62,7 @@ PARTS_OF_SOURCES: dict[str, dict[str, type[BaseModel]]] = {
         "An array in long form": Selection,
     },
     "voc2007": {"`lists`": voc2007.VocLists, "`image` and `text`": voc2007.VocFeatures},
-    "files": {"`text`": files.TextFeatures},
+    "files": {"`text`": files.TextFeatures, "`columns`": ListColumns},
 }
 FAMILIES = {  # by the first part of a method's module
     "SCSL and PPR": ("scsl", "ppr"),

@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from scsl_cli.cli import data_commands, model_commands, run_commands
+from scsl_cli.cli import data_commands, history_commands, model_commands, run_commands
 from scsl_cli.cli.options import BAD_INPUT, METHOD_FAILED
 from scsl_cli.common.errors import InputError, OwnCodeError
 from scsl_cli.common.version import __version__
@@ -29,6 +29,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "sweep": run_commands.sweep,
     "eval": run_commands.evaluate,
     "report": run_commands.report,
+    "runs": history_commands.runs,
     "inspect": data_commands.inspect,
     "prepare": data_commands.prepare,
     "search": model_commands.search,

@@ -84,7 +84,15 @@ def search(
 
 
 def embed(
+    arrays: Annotated[
+        list[str] | None,
+        Argument(metavar="[VIEW=ARRAY]...", help="New rows for --model, as in text=new.npy."),
+    ] = None,
     config: ConfigName = None,
+    model: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Embed new rows with this model, and without a config."),
+    ] = None,
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="FILE", help=".npz or .mat. Default: in the run folder."),
@@ -102,11 +110,23 @@ def embed(
     allow_code: AllowCode = False,
     debug: Debug = False,
 ) -> None:
-    """Write a saved model's embeddings, with ids and labels.
+    """Write a saved model's embeddings of a dataset, or of new rows.
 
-    It uses the saved `scsl` model, or else the first row. The run is chosen as for `eval`. A note
-    names each array that the model cannot have, such as learnt or fused codes of test items.
+    It uses the saved `scsl` model, or else the first row, and writes ids and labels too. The run is
+    chosen as for `eval`. A note names each array that the model cannot have, such as learnt or
+    fused codes of test items.
+
+    With `--model`, it writes the named arrays' embeddings to a `.npz` file, ready for an
+    inner-product index. `--method` then names the class of a model of your own.
     """
+    if model or arrays:
+        if config or splits or overrides or data or run or synthetic:
+            raise InputError(
+                "--model needs no run, so it takes none of --config, --split, --set, --data, --run "
+                "and --synthetic."
+            )
+        _embed_new_rows(model, arrays or [], output, packed, method, allow_code)
+        return
     from scsl_cli.experiments.exports import export_embeddings
     from scsl_cli.experiments.history import row_stem
     from scsl_cli.experiments.search import Embedder
@@ -118,6 +138,32 @@ def embed(
     stem = row_stem(embedder.trial.name, embedder.trial.variant)
     output = output or saved.job.config.run_path / "embeddings" / f"{stem}.npz"
     export_embeddings(embedder, splits, output, packed)
+    print(output)
+
+
+def _embed_new_rows(
+    model: Path | None,
+    arrays: list[str],
+    output: Path | None,
+    packed: bool,
+    method: str | None,
+    allow_code: bool,
+) -> None:
+    from scsl_cli.datasets.formats.reference import Reference
+    from scsl_cli.methods.new_rows import embed_arrays
+    from scsl_cli.methods.spec import MethodSpec, names_code
+
+    parts = [text.partition("=") for text in arrays]
+    by_view = {view: Reference.parse(array) for view, _, array in parts if view and array}
+    if not (model and output and arrays) or len(by_view) < len(arrays):
+        raise InputError(
+            "give a model, each view's rows once, and the output, as in: "
+            "scsl embed --model scsl.h5 text=new.npy --output out.npz"
+        )
+    if method and not names_code(method):
+        raise InputError("beside --model, --method is for a class of your own, as in mine.py:Mine.")
+    own_class = MethodSpec.find(method, allow_code).own_class if method else None
+    embed_arrays(model.expanduser(), by_view, output, packed, own_class)
     print(output)
 
 

@@ -142,19 +142,21 @@ class FigureSettings(Settings):
     figure is just left out, with a note.
 
     Attributes:
-        draw: The kinds to draw; by default, every kind that applies but `t-sne`. `precision-recall`:
-            interpolated precision at 11 levels of recall. `precision-scope`: precision of the top N
-            items. `radius-curve`: for hash codes, precision against recall by Hamming radius.
-            `recall-at-k`: R@K against K, under `relevance: pair`. `variants`: each metric against
-            the values of an `each`. `per-label`: MAP by label. `examples`: what is retrieved for
-            random queries, if the dataset has pictures. `sweep`: the sweeps that were run under the
-            table's settings. `objective`: the objective at each step of a fit. `label-correlation`:
-            SCSL's matrix. `times`: training and testing times, for which each method is fitted
-            again alone. `t-sne`: a map of the test items in the shared space. If you set this key, curves are drawn for every code length, and not only
-            the longest. If it includes `sweep`, the report fits the sweeps too; where you have run
-            none, it sweeps SCSL's `alpha`.
-        ours: The row to highlight. The figures `objective`, `examples` and `t-sne` are of this row. By
-            default, `objective` is of your own rows, or else of SCSL, and the others of the best.
+        draw: The kinds to draw; by default, every kind that applies but `t-sne`.
+            `precision-recall`: interpolated precision at 11 levels of recall. `precision-scope`:
+            precision of the top N items. `radius-curve`: for hash codes, precision against recall
+            by Hamming radius. `recall-at-k`: R@K against K, under `relevance: pair`. `variants`:
+            each metric against the values of an `each`. `per-label`: MAP by label. `examples`: what
+            is retrieved for random queries, if the dataset has pictures. `sweep`: the sweeps that
+            were run under the table's settings. `objective`: the objective at each step of a fit.
+            `label-correlation`: SCSL's matrix. `times`: training and testing times, for which each
+            method is fitted again alone. `t-sne`: a map of the test items in the shared space. If
+            you set this key, curves are drawn for every code length, and not only the longest. If
+            it includes `sweep`, the report fits the sweeps too; where you have run none, it sweeps
+            SCSL's `alpha`.
+        ours: The row to highlight. The figures `objective`, `examples` and `t-sne` are of this row.
+            By default, `objective` is of your own rows, or else of SCSL, and the others of the
+            best.
         width: A `column` (3.5 in), the `page` (7.1 in), or `auto`: a column for one or two panels.
         height: The height of one line of panels, in inches.
         font: An installed font. Letters that it lacks come from DejaVu Sans; for CJK, name a font

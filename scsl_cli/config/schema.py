@@ -336,8 +336,9 @@ class Published(Settings):
             `evaluation.divisor`. By default, `map`.
         map: MAP by row and direction, as in `{cca: {image->text: 0.31, text->image: 0.32}}`. A name
             may spell a variant or a study, as `cmfh@bits=16` and `cca@label_noise=0.4` do.
-        cite: The BibTeX key of `source`, or `{ROW: key}` for quoted rows from several papers. Tables
-            and `protocol.tex` then cite it. The entry itself belongs in your own `.bib` file.
+        cite: The BibTeX key of `source`, or `{ROW: key}` for quoted rows from several papers.
+            Tables and `protocol.tex` then cite it. The entry itself belongs in your own `.bib`
+            file.
     """
 
     source: str = "the config"

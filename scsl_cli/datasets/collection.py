@@ -19,6 +19,7 @@ from scsl_cli.common.labels import require_few_labels
 from scsl_cli.common.settings import Settings
 from scsl_cli.datasets.duplicates import joined, same_items
 from scsl_cli.datasets.formats.label_text import LabelText
+from scsl_cli.datasets.listed_split import ListedSplit
 from scsl_cli.datasets.pairing import (
     Pairing,
     labels_by_pair,
@@ -63,8 +64,8 @@ class Pool:
 
     views: each view's own rows. Sparse ones, from `as_rows`, are stored sparse.
     labels: 0/1, pairs × labels; `no_labels(count)` for data without any.
-    rows: by split, the ascending pairs that go to it. `train` may be left out, and may share
-        pairs with `gallery`.
+    rows: by split, the pairs that go to it, in order. Ascending ones are the quickest to write.
+        `train` may be left out, and may share pairs with `gallery`.
     ids: the id of each pair's item, so an image's captions share one. Default: row numbers.
     details: `images` (paths) and `texts`, for showing results.
     view_rows: for a view that does not simply have a row for each pair, the row that each pair
@@ -140,10 +141,10 @@ def make_pool(
     views: Mapping[str, Rows],
     labels: Labels | None,
     wanted: ItemFilter,
-    split: str | RandomSplit,
+    split: str | RandomSplit | ListedSplit,
     ids: Array | Mapping[str, Array] | None = None,
 ) -> Pool:
-    """Pair the rows of the views, and send them to the split that is named, or draw the splits.
+    """Pair the rows of the views, and send them to the split that is named, drawn or listed.
 
     With one array of `ids`, or none, rows pair by position. With `ids` by view they pair by id;
     the labels then follow `ids["labels"]`, or else the views that have as many rows.
@@ -166,8 +167,26 @@ def make_pool(
     groups = None
     if isinstance(split, RandomSplit):
         groups = joined(pairing.ids, same_items(pairing.views_by_pair(views), labels.shape[1]))
-    rows = _with_a_view(choose_rows(labels, wanted, split, groups), pairing, len(views))
+    rule = _listed_rows(split, pairing, ids) if isinstance(split, ListedSplit) else split
+    rows = _with_a_view(choose_rows(labels, wanted, rule, groups), pairing, len(views))
     return Pool(views, labels, rows, pairing.ids, view_rows=pairing.view_rows)
+
+
+def _listed_rows(
+    split: ListedSplit, pairing: Pairing, ids: Array | Mapping[str, Array] | None
+) -> dict[str, Indices]:
+    """Return the pairs that a split's lists name. Row numbers are never taken for ids."""
+    if ids is None and split.count_from is None:
+        raise InputError(
+            "the lists of the split name ids, and this block has none. Give its ids or, if the "
+            "lists hold row numbers, split.count_from: 0 or 1."
+        )
+    if isinstance(ids, Mapping) and split.count_from is not None:
+        raise InputError(
+            "with ids by view, a row number may be that of either view. List the ids, and remove "
+            "split.count_from."
+        )
+    return split.apply(pairing.ids, [ids if isinstance(ids, np.ndarray) else pairing.ids])
 
 
 def _with_a_view(rows: dict[str, Indices], pairing: Pairing, view_count: int) -> dict[str, Indices]:
@@ -176,7 +195,7 @@ def _with_a_view(rows: dict[str, Indices], pairing: Pairing, view_count: int) ->
     if not np.any(is_empty):
         return rows
     note(f"dropped {np.sum(is_empty):,} of {len(pairing.ids):,} items: they have no view")
-    return {split: np.setdiff1d(own, np.flatnonzero(is_empty)) for split, own in rows.items()}
+    return {split: own[~np.asarray(is_empty)[own]] for split, own in rows.items()}
 
 
 def subset_rows(labels: Labels, subset: Subset) -> Indices:
@@ -194,11 +213,12 @@ def subset_rows(labels: Labels, subset: Subset) -> Indices:
 def choose_rows(
     labels: Labels,
     wanted: ItemFilter,
-    split: str | Array | RandomSplit,
+    split: str | Array | Mapping[str, Indices] | RandomSplit,
     groups: Array | None = None,
 ) -> dict[str, Indices]:
-    """Return the wanted pairs by split. `split` names one for all or each pair's, or draws them.
+    """Return the wanted pairs by split.
 
+    `split` names one for all or each pair's, gives the pairs of each, or draws them.
     A draw keeps together the pairs with equal `groups`, which may be ids or paths of images. It is
     of the labelled pairs alone, so it is the same whether or not the others are kept.
     """
@@ -206,6 +226,10 @@ def choose_rows(
     unlabelled = spare = np.setdiff1d(np.arange(len(labels)), subset_rows(labels, "all"))
     if isinstance(split, str):
         chosen = {split: rows}
+    elif isinstance(split, Mapping):
+        chosen = {name: own[np.isin(own, rows)] for name, own in split.items()}
+        unlabelled = np.intersect1d(unlabelled, np.concatenate(list(split.values())))
+        spare = np.intersect1d(unlabelled, split["train"])
     elif not isinstance(split, RandomSplit):
         chosen = {str(name): rows[split[rows] == name] for name in np.unique(split)}
         spare = unlabelled[split[unlabelled] == "train"]

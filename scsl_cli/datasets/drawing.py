@@ -10,6 +10,7 @@ import numpy as np
 from scsl_cli.common.arrays import Indices, Labels, as_rows, numbered
 from scsl_cli.common.errors import InputError
 from scsl_cli.datasets.encoders.words import DEFAULT_MOST_WORDS, Words
+from scsl_cli.datasets.listed_split import is_listed
 from scsl_cli.datasets.random_split import RandomSplit
 from scsl_cli.datasets.split import Split, labels_apart, same_pairs, select_rows, stacked
 
@@ -38,7 +39,9 @@ def was_drawn(provenance: Provenance) -> bool:
     """Return whether a dataset's recipe shows that scsl drew all its splits."""
     source = _source_of(provenance)
     has_rule = "all" in source or isinstance(source.get("split"), dict)
-    return has_rule and not source.keys() & {"test", "gallery"}
+    return (
+        has_rule and not is_listed(source.get("split")) and not source.keys() & {"test", "gallery"}
+    )
 
 
 def require_shared_classes(

@@ -12,7 +12,8 @@ from scsl_cli.common.feedback import note
 from scsl_cli.common.files import file_name
 from scsl_cli.common.hdf5 import stored_kind
 from scsl_cli.datasets.formats.array_files import list_entries, open_arrays
-from scsl_cli.datasets.formats.captions import read_captions
+from scsl_cli.datasets.formats.arrow_files import ArrowFile
+from scsl_cli.datasets.formats.captions import ListColumns, read_captions, sample_cells
 from scsl_cli.datasets.formats.entry import ArrayEntry, matrix_shape
 from scsl_cli.datasets.formats.hdf5 import Hdf5Arrays
 from scsl_cli.datasets.formats.reference import Reference
@@ -23,13 +24,21 @@ from scsl_cli.datasets.guessing import NO_FILE, NO_VIEW, NamedArray, guess_sourc
 from scsl_cli.datasets.sources.plain import PlainLayout
 
 _ONE_OF_A_SET = re.compile(r"(?P<before>.*(?<![a-z]))[ivxyl]all(?P<after>[^a-z].*)", re.IGNORECASE)
+_PICTURE = re.compile(r"\.(jpe?g|png|webp|gif|bmp|tiff?)$", re.IGNORECASE)
+MOST_NUMBERS = 8  # columns of a list of images, such as prices and sizes
+
+Survey = tuple[dict[str, ArrayEntry], dict[str, Any]]
 
 
-def survey(path: Path) -> tuple[dict[str, ArrayEntry], dict[str, Any]]:
+def survey(path: Path) -> Survey:
     """Return a file's arrays, and a source in which capitals mark what could not be guessed."""
+    file = open_arrays(path)
+    may_be_list = file is None or (isinstance(file, ArrowFile) and not _has_features(file))
+    if may_be_list and (found := _survey_list(path)):
+        return found
     entries = list_entries(path)
     if entries is None:
-        return _survey_text(path)
+        return _survey_table(path)
     if source := _source_of_plain_file(path):
         return entries, source
     source = guess_source(_named_with_companions(path, entries))
@@ -85,7 +94,8 @@ def _named(
     """Return a file's arrays. In the file of one split, names that lack its mark are given it."""
     arrays = {}
     for name, (marked, _) in split_marks(entries).items():
-        key = f"{split}/{name}" if split and marked == "all" else name
+        stem = re.sub(r"(?<=[a-z])[\W_]*\d+\.\..*", "", name)  # of a run of columns, as img0..img9
+        key = f"{split}/{stem}" if split and marked == "all" else stem
         reference = f"{path}:{name}" if name else str(path)
         arrays[key] = NamedArray(reference, matrix_shape(entries[name].shape), entries[name].kind)
     return arrays
@@ -117,19 +127,54 @@ def _files_by_view(path: Path) -> list[Path]:
     ]
 
 
-def _survey_text(path: Path) -> tuple[dict[str, ArrayEntry], dict[str, Any]]:
+def _has_features(file: ArrowFile) -> bool:
+    """Return whether a file has lists of real numbers, or more numbers than a list of images."""
+    with suppress(InputError):  # captions may be now a text and now a list, which is no schema
+        kinds = list(map(str, file.schema.types))
+        numbers = [kind for kind in kinds if re.search("int|float|double|bool", kind)]
+        return len(numbers) > MOST_NUMBERS or any(re.search("<.*(float|double)", k) for k in kinds)
+    return False
+
+
+def _survey_list(path: Path) -> Survey | None:
+    """Survey a list of images with their texts. Return None for any other table."""
+    named: dict[str, str] = {}
     try:
         listed = read_captions(path)
     except InputError:
-        if path.suffix.lower() == ".json":
+        if named := _guessed_columns(path):
+            listed = read_captions(path, ListColumns(**named))
+        elif path.suffix.lower() == ".json" and open_arrays(path) is None:
             raise
-        return _survey_table(path)
+        else:
+            return None
     width = 2 if listed.label_heading is None else 3
     entry = ArrayEntry((len(listed.captions), width), "text", lambda: listed.captions)
-    return {"": entry}, {"kind": "files", "csv" if listed.is_table else "captions": str(path)}
+    is_csv = listed.is_table and path.suffix.lower() != ".json" and open_arrays(path) is None
+    source = {"kind": "files", "csv" if is_csv else "captions": str(path)}
+    return {"": entry}, source | ({"columns": named} if named else {})
 
 
-def _survey_table(path: Path) -> tuple[dict[str, ArrayEntry], dict[str, Any]]:
+def _guessed_columns(path: Path) -> dict[str, str]:
+    """Guess a list's column of images by their files' endings, and its texts by their words."""
+    try:
+        header, rows = sample_cells(path)
+    except InputError:
+        return {}
+    columns = dict(zip(header, zip(*rows.values(), strict=False), strict=False))
+    images = [name for name, own in columns.items() if all(map(_PICTURE.search, own))]
+    spaces = {
+        name: "".join(own).count(" ")
+        for name, own in columns.items()
+        if name not in images and not cells.heads_labels(name)
+    }
+    has_features = sum(mostly_numbers(list(own)) for own in columns.values()) > MOST_NUMBERS
+    if has_features or not images or max(spaces.values(), default=0) < len(rows):
+        return {}
+    return {"image": images[0], "text": max(spaces, key=spaces.__getitem__)}
+
+
+def _survey_table(path: Path) -> Survey:
     with reading(path, "text"):
         table = TextTable.open(path)
         stated: dict[str, Any] = {"header": True} if table.header_is_doubtful else {}

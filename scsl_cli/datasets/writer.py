@@ -81,7 +81,7 @@ def _write_pairs(file: h5py.File, pool: Pool) -> None:
 
 
 def _rows_by_split(pool: Pool, view: str) -> Mapping[str, Indices]:
-    """Return the ascending rows of a view that each split stores."""
+    """Return the rows of a view that each split stores."""
     if view not in pool.view_rows:
         return pool.rows
     used = {
@@ -128,8 +128,9 @@ def _write_dense(
         if (bad := first_bad_row(block[stored])) is not None:
             raise _not_finite(view, start + stored[bad], block[stored[bad]])
         for split, rows in wanted.items():
-            first, last = np.searchsorted(rows, [start, start + len(block)])
-            targets[split][first:last] = block[rows[first:last] - start]
+            here = np.flatnonzero((rows >= start) & (rows < start + len(block)))
+            for run in np.split(here, np.flatnonzero(np.diff(here) > 1) + 1) if len(here) else ():
+                targets[split][run[0] : run[-1] + 1] = block[rows[run] - start]
         file.raise_failure()
         start += len(block)
     if start != size:

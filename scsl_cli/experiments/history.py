@@ -36,6 +36,7 @@ from scsl_cli.results.schema import Results, Row
 from scsl_cli.upgrade import upgrade_results, upgrade_run
 
 FORMAT_VERSION = 3
+LATEST = "latest"
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "h5py")
 
 Command = Literal["train", "report", "sweep", "eval"]
@@ -112,6 +113,17 @@ def records(run_path: Path) -> Iterator[Record]:
     if shown := _only_shown(run_path):
         folders[int(shown.id)] = run_path
     return (_read(folders[number]) for number in sorted(folders, reverse=True))
+
+
+def named_record(history: Mapping[str, Record], run_id: str, run_path: Path) -> Record:
+    """Return the record with this id, or for `latest` the last train or report."""
+    fitting = [record for record in history.values() if record.has_models]
+    if run_id.lower() == LATEST and fitting:
+        return fitting[0]
+    if run_id not in history:
+        advice = "scsl runs lists them." if history else "Run scsl train first."
+        raise InputError(f"{run_path} has no run {run_id}. {advice}")
+    return history[run_id]
 
 
 def _numbers(run_path: Path) -> list[int]:

@@ -19,7 +19,7 @@ from scsl_cli.config.choosing import row_named, separate_labels, with_methods, w
 from scsl_cli.config.loading import IN_MEMORY, Override, flattened
 from scsl_cli.config.rows import matches, split_label
 from scsl_cli.config.schema import Config
-from scsl_cli.experiments.history import Record, records, row_file
+from scsl_cli.experiments.history import LATEST, Record, records, row_file
 from scsl_cli.experiments.job import Job, Request, open_job
 from scsl_cli.experiments.store import read_fitted, store_key
 from scsl_cli.experiments.trials import (
@@ -36,7 +36,6 @@ from scsl_cli.methods.spec import MethodSpec, names_code, require_permission
 from scsl_cli.results.schema import Results, Row
 from scsl_cli.upgrade import UPGRADED_ID, config_is_unchanged, find_old_model, holds_old_models
 
-LATEST = "latest"
 FOLDER_KEYS = ("name", "output")
 # These decide where a run lies, or how its models are scored and shown, but not what was fitted.
 NO_EFFECT_ON_FITS = (*FOLDER_KEYS, "evaluation", "table", "figures", "published")
@@ -354,6 +353,10 @@ def _selected(trials: list[Trial], config: Config, labels: Sequence[str]) -> lis
 def _require_same_inputs(trial: Trial, record: Record | None) -> None:
     """Refuse a model that is missing, damaged, of other data, or read from a file since changed."""
     assert trial.model_file is not None
+    if not trial.model_file.exists():
+        raise InputError(
+            f"{trial.model_file} does not exist, as after scsl runs --clean. Run scsl train again."
+        )
     fitted = read_fitted(trial.model_file, trial)
     provenance, data = fitted.provenance, trial.data
     is_of_data = (provenance["dataset"], provenance["split_seed"]) == (

@@ -3,11 +3,12 @@
 Each file appears whole and never changes, so any number of jobs can share a store.
 """
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, time
 from typing import Any
 
 from scsl_cli.common.errors import InputError
@@ -32,6 +33,8 @@ from scsl_cli.methods.choice import open_choices
 from scsl_cli.methods.model_files import read_model, save_model
 from scsl_cli.methods.parameters import plain
 from scsl_cli.methods.spec import embeddings_store
+
+USE_RECORDED_AFTER_SECONDS = 600
 
 
 class NotStoredError(InputError):
@@ -128,7 +131,12 @@ class Store:
         return self.root / kind / f"{digest(package_digest(), *key)}.h5"
 
     def _may_reuse(self, path: Path) -> bool:
-        return path in self._written or (not self.fresh and path.exists())
+        if path in self._written or self.fresh or not path.exists():
+            return path in self._written
+        with suppress(OSError):  # its time tells `runs --clean` that it is in use
+            if time() - path.stat().st_mtime > USE_RECORDED_AFTER_SECONDS:
+                os.utime(path)
+        return True
 
     def _reused(self, path: Path, trial: Trial) -> Fitted:
         fitted = read_fitted(path, trial)

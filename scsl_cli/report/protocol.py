@@ -6,6 +6,7 @@ from typing import Any
 
 from scsl_cli.config.schema import STUDIES
 from scsl_cli.datasets.collection import SUBSETS
+from scsl_cli.datasets.listed_split import is_listed
 from scsl_cli.report import protocol_rows
 from scsl_cli.report.naming import Names
 from scsl_cli.report.protocol_rows import Described
@@ -114,7 +115,7 @@ def _dataset_sentences(run: Described) -> Iterator[Words]:
 
 def _split_sentences(source: Mapping[str, Any]) -> Iterator[str]:
     """Say that the split is drawn at random, if the source's settings show that it is."""
-    if "test" in source:  # the files give it, and `split` only holds out classes
+    if "test" in source or is_listed(source.get("split")):  # the files give it
         return
     is_drawn_by_default = "all" in source or source.get("kind") == "nuswide"
     rule = source.get("split", {} if is_drawn_by_default else None)

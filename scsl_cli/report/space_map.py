@@ -8,8 +8,7 @@ import numpy as np
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.experiments.search import Embedder
 from scsl_cli.methods.hubness import Banked
-from scsl_cli.numerics.steps import UnitLength
-from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides, unpack_codes
+from scsl_cli.retrieval.similarity import for_inner_product
 
 MOST_ITEMS = 1000
 PERPLEXITY = 30
@@ -62,7 +61,4 @@ def _directions(embedder: Embedder, view: str) -> Matrix:
     rows, similarity = embedder.embed_split("test", view, "query"), embedder.model.similarity
     if isinstance(embedder.model, Banked):  # its last columns only name the view
         rows = rows[:, : -len(embedder.dataset.widths)]
-    if similarity in CODE_SIMILARITIES:
-        packed, _, bits = packed_sides(rows, rows, similarity)
-        rows = unpack_codes(packed, bits)
-    return UnitLength()(np.asarray(rows, np.float64))
+    return for_inner_product(for_inner_product(rows, similarity), "cosine")

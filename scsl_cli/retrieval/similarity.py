@@ -134,6 +134,19 @@ def best_items(
             yield items, row[items]
 
 
+def for_inner_product(embeddings: Array, similarity: str) -> Matrix:
+    """Return float32 rows whose inner products rank as the similarity does.
+
+    Under the cosine they have unit length, and codes are -1 and +1.
+    """
+    if similarity in CODE_SIMILARITIES:
+        packed, _, bits = packed_sides(embeddings, embeddings, similarity)
+        embeddings = unpack_codes(packed, bits)
+    elif similarity == "cosine":
+        embeddings = embeddings / _lengths(embeddings)[:, None]
+    return embeddings.astype(np.float32)
+
+
 def precision_for(queries: Array, gallery: Array, similarity: str) -> type:
     """Return float32 or, if in a sample that often orders two items wrongly, float64."""
     if similarity in CODE_SIMILARITIES:

@@ -1,7 +1,9 @@
 """Opening a binary file of arrays, whose format is told by its content. Pickles are refused."""
 
+import shlex
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from math import prod
 from pathlib import Path
@@ -12,8 +14,10 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy import sparse
 
+from scsl_cli.common.arrays import row_blocks
 from scsl_cli.common.errors import InputError, reading
 from scsl_cli.common.files import cut_short
+from scsl_cli.datasets.formats.arrow_files import ArrowFile
 from scsl_cli.datasets.formats.entry import ArrayEntry, Members, list_members
 from scsl_cli.datasets.formats.hdf5 import Hdf5Arrays, open_hdf5
 from scsl_cli.datasets.formats.matlab import (
@@ -23,9 +27,11 @@ from scsl_cli.datasets.formats.matlab import (
     matlab73_variables,
     matlab_variables,
 )
+from scsl_cli.datasets.formats.tensors import safetensors_arrays
 
-PICKLE_ENDINGS = (".pkl", ".pickle", ".pt", ".pth", ".joblib")
-BINARY_ENDINGS = (".npy", ".npz", ".h5", ".hdf5", ".mat")
+TORCH_ENDINGS = (".pt", ".pth")
+PICKLE_ENDINGS = (".pkl", ".pickle", ".joblib")
+BINARY_ENDINGS = (".npy", ".npz", ".h5", ".hdf5", ".mat", ".parquet", ".arrow", ".feather")
 ZIP_SIGNATURE = b"PK\x03\x04"
 PLACEHOLDERS = {
     b"version https://git-lfs": "a Git LFS pointer, not the data. Run git lfs pull",
@@ -41,11 +47,31 @@ PICKLED = (
 )
 
 
-def open_arrays(path: Path) -> Members | None:
-    """Return the arrays of a binary file, or None for text."""
+# Saves a tensor, or a dict of them, through PyTorch's loader that runs no code.
+FROM_TORCH = (
+    "import sys, torch, safetensors.torch as s; "
+    "t = torch.load(sys.argv[1], 'cpu', weights_only=True); "
+    "t = t if isinstance(t, dict) else {'x': t}; "
+    "s.save_file({k: v.contiguous().clone() for k, v in t.items() if torch.is_tensor(v)}, "
+    "sys.argv[2])"
+)
+
+
+def open_arrays(path: Path) -> Members | ArrowFile | None:
+    """Return the arrays of a binary file, a file of named columns, or None for text."""
     with reading(path, "an array file"):
         start, ending = _start_of(path), path.suffix.lower()
         refuse_placeholder(path)
+        if ending in TORCH_ENDINGS:
+            files = shlex.join([str(path), str(path.with_suffix(".safetensors"))])
+            raise InputError(
+                f"{path} is a pickle, which can run code. To convert its tensors, run: "
+                f'python -c "{FROM_TORCH}" {files}'
+            )
+        if ending == ".safetensors" or start[5:9] == b"\0\0\0{":  # its header's length, then JSON
+            return safetensors_arrays(path)
+        if table := ArrowFile.from_path(path):
+            return table
         if ending in PICKLE_ENDINGS or start.startswith(b"\x80"):
             raise InputError(f"{path} is a pickle, which can run code. Save it as .npy or .npz.")
         if start.startswith(b"\x93NUMPY"):
@@ -70,6 +96,10 @@ def list_entries(path: Path) -> dict[str, ArrayEntry] | None:
     if (variables := open_arrays(path)) is None:
         return None
     with reading(path, "an array file"):
+        if isinstance(variables, ArrowFile):
+            from scsl_cli.datasets.formats.arrow_columns import ArrowColumns
+
+            return ArrowColumns(variables).entries()
         return list_members(variables)
 
 
@@ -101,7 +131,7 @@ def _npy_array(path: Path) -> Members:
         if b"\n" not in file.readline():  # its header ends in one
             raise cut_short(path)
         file.seek(0)
-        entry = _npy_entry(file, partial(np.load, path, "r", allow_pickle=False), is_lazy=True)
+        entry = _npy_entry(file, partial(np.load, path, "r", allow_pickle=False), path, None)
         if size < file.tell() + entry.least_bytes:
             raise cut_short(path)
     return {"": lambda: entry}
@@ -128,8 +158,19 @@ def _sparse_entry(path: Path, size: int) -> ArrayEntry:
 
 
 def _member_entry(path: Path, name: str) -> ArrayEntry:
-    with zipfile.ZipFile(path) as archive, archive.open(f"{name}.npy") as file:
-        return _npy_entry(file, partial(_load_member, path, name), is_lazy=False)
+    with _open_npy(path, name) as file:
+        return _npy_entry(file, partial(_load_member, path, name), path, name)
+
+
+@contextmanager
+def _open_npy(path: Path, member: str | None) -> Iterator[IO[bytes]]:
+    """Open a .npy file, or a member of a .npz file."""
+    if member is None:
+        with path.open("rb") as file:
+            yield file
+    else:
+        with zipfile.ZipFile(path) as archive, archive.open(f"{member}.npy") as file:
+            yield file
 
 
 def _load_member(path: Path, name: str) -> np.ndarray:
@@ -137,12 +178,24 @@ def _load_member(path: Path, name: str) -> np.ndarray:
         return archive[name]
 
 
-def _npy_entry(file: IO[bytes], load: Callable[[], Any], is_lazy: bool) -> ArrayEntry:
+def _npy_entry(
+    file: IO[bytes], load: Callable[[], Any], path: Path, member: str | None
+) -> ArrayEntry:
     """Return the entry that the header of a .npy file describes."""
     is_old = npy.read_magic(file) == (1, 0)
     read_header = npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0
-    shape, _, dtype = read_header(file)
+    shape, is_by_column, dtype = read_header(file)
     if dtype.hasobject:
         return ArrayEntry.unreadable("pickled", PICKLED, shape)
     kind = "text" if dtype.kind in "US" else dtype.name
-    return ArrayEntry(shape, kind, load, is_lazy, stored_bytes=prod(shape) * dtype.itemsize)
+    offset = file.tell()
+
+    def blocks() -> Iterator[np.ndarray]:
+        with _open_npy(path, member) as file:
+            file.read(offset)
+            for block in row_blocks(*shape):
+                content = file.read((block.stop - block.start) * shape[1] * dtype.itemsize)
+                yield np.frombuffer(content, dtype).reshape(block.stop - block.start, shape[1])
+
+    size, has_rows = prod(shape) * dtype.itemsize, len(shape) == 2 and not is_by_column
+    return ArrayEntry(shape, kind, load, member is None, size, blocks if has_rows else None)

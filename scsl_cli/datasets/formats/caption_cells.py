@@ -24,8 +24,8 @@ def texts_in(cell: str) -> list[str]:
     return ["" if cell in MISSING else cell]
 
 
-def require_whole_lists(cells: dict[int, str]) -> None:
-    """Refuse a column of lists, given by line, in which one would be read as a single text."""
+def require_whole_lists(cells: dict[str, str]) -> None:
+    """Refuse a column of lists, keyed by their places, in which one would be read as one text."""
     given = {line: cell for line, cell in cells.items() if cell and cell not in MISSING}
     others = {line: cell for line, cell in given.items() if not _LIST.fullmatch(cell)}
     suspects = [
@@ -37,7 +37,7 @@ def require_whole_lists(cells: dict[int, str]) -> None:
     list_like = len(suspects) + len(given) - len(others)
     if suspects and 2 * list_like > len(given):
         raise InputError(
-            f"line {suspects[0]}: {given[suspects[0]][:60]} is not a whole list of quoted texts. "
+            f"{suspects[0]}: {given[suspects[0]][:60]} is not a whole list of quoted texts. "
             'Write it as ["one", "another"], or give each caption a row.'
         )
 

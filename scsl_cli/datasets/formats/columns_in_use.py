@@ -57,7 +57,7 @@ class ColumnsInUse:
 
     def beside_labels(self, reference: Reference) -> Reserved:
         """Return the columns of ids, which are to be left out of a table of labels."""
-        return Reserved(id_headings=self.id_headings) if reference.is_text else Reserved()
+        return Reserved(id_headings=self.id_headings) if reference.is_table else Reserved()
 
     def _reserved_in(self, reference: Reference) -> Reserved:
         if reference.table_key in self.whole_arrays:

@@ -29,7 +29,8 @@ _STEP = re.compile(r"\.(\w+)|\{([\d,]+)\}|\(([\d,]+)\)")
 class ArrayEntry:
     """An array of a file, whose shape is known before it is loaded.
 
-    A lazy one stays on disk, and is read in blocks.
+    A lazy one stays on disk, and is read in blocks. `blocks`, if a matrix has it, yields its rows
+    in order without holding or mapping the whole.
     """
 
     shape: tuple[int, ...]
@@ -37,6 +38,7 @@ class ArrayEntry:
     load: Callable[[], Any]
     is_lazy: bool = False
     stored_bytes: int | None = None
+    blocks: Callable[[], Iterator[np.ndarray]] | None = None
 
     @classmethod
     def unreadable(cls, kind: str, cause: str, shape: tuple[int, ...] = ()) -> "ArrayEntry":

@@ -2,23 +2,24 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
-from scsl_cli.common.arrays import Array, LazyRows, row_blocks
+from scsl_cli.common.arrays import Array, LazyRows, as_rows, row_blocks
 from scsl_cli.common.errors import InputError, MissingFilesError, about, reading
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import require_file
 from scsl_cli.common.labels import require_few_labels
 from scsl_cli.common.memory import require_memory
 from scsl_cli.datasets.formats.array_files import open_arrays
+from scsl_cli.datasets.formats.arrow_files import ArrowFile
 from scsl_cli.datasets.formats.columns import (
     NOTHING_RESERVED,
     Column,
@@ -39,6 +40,9 @@ from scsl_cli.datasets.formats.entry import (
 from scsl_cli.datasets.formats.hdf5 import Hdf5Arrays, linked_files
 from scsl_cli.datasets.formats.text.table import TextTable
 from scsl_cli.datasets.formats.text.table_reader import TableReader
+
+if TYPE_CHECKING:
+    from scsl_cli.datasets.formats.arrow_columns import ArrowColumns
 
 DESCRIPTION = re.compile(r"<array [\dx]+ [0-9a-f]{16}>")
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -72,7 +76,7 @@ class InMemory:
 class Reference:
     """Where an array is, and how to read it.
 
-    `name` is an array of a binary file, or columns of a text file.
+    `name` is an array of a binary file, or columns of a table.
     """
 
     path: Path
@@ -113,11 +117,16 @@ class Reference:
         return self._variables() is None
 
     @property
+    def is_table(self) -> bool:
+        """Whether its file holds columns of the same rows, and not separate arrays."""
+        return isinstance(self._variables(), ArrowFile | None)
+
+    @property
     def table_key(self) -> Hashable:
         """A key that references to the columns of one table share."""
         if self.array:
             return self.array
-        return self.existing_path().resolve(), "" if self.is_text else self.name.lstrip("/")
+        return self.existing_path().resolve(), "" if self.is_table else self.name.lstrip("/")
 
     def matrix(self) -> Any:
         """Read numbers in two dimensions: an array, a sparse matrix, or a matrix left on disk."""
@@ -128,6 +137,8 @@ class Reference:
         if (variables := self._variables()) is None:
             with reading(self.path, "text"):
                 return self._table_reader(reserved).features()
+        if isinstance(variables, ArrowFile):
+            return self._arrow_columns(variables).features(reserved)
         values = self._load(variables)
         if len(values.shape) == 1:
             values = values.reshape(-1, 1)
@@ -139,11 +150,28 @@ class Reference:
             )
         return self._with_columns(values, reserved.columns)
 
+    def blocks(self) -> Iterator[Array]:
+        """Yield the matrix a block of rows at a time. Most formats are then never held whole."""
+        variables, entry = self._variables(), None
+        if isinstance(variables, ArrowFile):
+            yield from self._arrow_columns(variables).feature_blocks()
+            return
+        if variables is not None and not (self.columns or self.drop):
+            entry = self._entry(variables)
+        with reading(self, "an array"):
+            if entry and entry.blocks and entry.kind != "text" and 0 not in entry.shape:
+                yield from entry.blocks()
+            else:
+                rows = as_rows(self.matrix())
+                yield from (np.asarray(rows[block]) for block in row_blocks(*rows.shape))
+
     def per_item(self, reserved: Reserved = NOTHING_RESERVED) -> Content:
         """Read labels: a vector or a matrix, with the columns' names if the file has them."""
         if (variables := self._variables()) is None:
             with reading(self.path, "text"):
                 content = self._table_reader(reserved).per_item()
+        elif isinstance(variables, ArrowFile):
+            content = self._arrow_columns(variables).per_item(reserved)
         else:
             content = self._with_columns(self._load(variables), reserved.columns)
         return self._in_memory(content)
@@ -170,7 +198,7 @@ class Reference:
         """Return the values alone of `listed_names`."""
         return self.listed_names().values
 
-    def _variables(self) -> Members | None:
+    def _variables(self) -> Members | ArrowFile | None:
         if array := self.array:
             entry = ArrayEntry(array.values.shape, "", lambda: array.values, stored_bytes=0)
             return {"": lambda: entry}
@@ -184,20 +212,23 @@ class Reference:
         listed = list(list_members(variables)) if len(first) == 1 else []
         return listed[0] if len(listed) == 1 else ""
 
-    def _linked_files(self, variables: Members | None) -> list[Path]:
+    def _linked_files(self, variables: Members | ArrowFile | None) -> list[Path]:
         if not isinstance(variables, Hdf5Arrays):
             return []
         with reading(self, "HDF5"):
             return linked_files(variables.file, self._full_name(variables))
 
-    def _load(self, variables: Members) -> Any:
-        if self.header is not None or self.separator:
-            raise InputError(f"{self} is not text, so it has no header or separator to set.")
+    def _entry(self, variables: Members) -> ArrayEntry:
+        self._refuse_keys_of_text()
         self._linked_files(variables)  # refuses any that is gone
         with reading(self, "an array"), about(self.path):
             entry = find_entry(variables, self._full_name(variables))
         if entry is None:
             raise self._not_found(variables)
+        return entry
+
+    def _load(self, variables: Members) -> Any:
+        entry = self._entry(variables)
         if not entry.is_lazy:
             remedy = "Save it as .npy or HDF5, which are read a block at a time."
             require_memory(f"{self} {entry.shape}", entry.least_bytes, remedy)
@@ -248,10 +279,23 @@ class Reference:
             return content._replace(values=values.ravel(), header=header)
         return content._replace(values=values)
 
-    def _table_reader(self, reserved: Reserved = NOTHING_RESERVED) -> TableReader:
+    def _refuse_keys_of_text(self) -> None:
+        if self.header is not None or self.separator:
+            raise InputError(f"{self} is not text, so it has no header or separator to set.")
+
+    def _picked_columns(self) -> tuple[Column, ...]:
         if self.name and self.columns:
             raise InputError(f"{self}: give the columns after the colon or as columns, not both.")
-        columns = (self.name,) if self.name else self.columns
+        return (self.name,) if self.name else self.columns
+
+    def _arrow_columns(self, file: ArrowFile) -> "ArrowColumns":
+        from scsl_cli.datasets.formats.arrow_columns import ArrowColumns
+
+        self._refuse_keys_of_text()
+        return ArrowColumns(file, self._picked_columns(), self.drop)
+
+    def _table_reader(self, reserved: Reserved = NOTHING_RESERVED) -> TableReader:
+        columns = self._picked_columns()
         headings = [[str(column).lower()] for column in columns + self.drop if is_heading(column)]
         table = None
         if headings and self.header is not False:

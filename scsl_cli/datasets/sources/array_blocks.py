@@ -17,11 +17,11 @@ from scsl_cli.common.settings import KeyedError, Settings
 from scsl_cli.datasets.formats.columns import Content, IdColumn
 from scsl_cli.datasets.formats.columns_in_use import ColumnsInUse
 from scsl_cli.datasets.formats.inputs import ArrayInput, ByViewOrOne, open_input
-from scsl_cli.datasets.formats.reference import Reference
 from scsl_cli.datasets.formats.text import cells
 from scsl_cli.datasets.formats.text.delimited import line_of_empty_cells, unended_line
 from scsl_cli.datasets.formats.text.id_columns import require_agreement
 from scsl_cli.datasets.formats.text.table import TextTable
+from scsl_cli.datasets.listed_split import CountFrom, row_numbers
 
 Size = tuple[int, ...]
 Orientation = Literal["rows", "columns"]
@@ -82,7 +82,7 @@ class GalleryRows(Settings):
     """
 
     gallery_rows: ArrayInput
-    count_from: Literal[0, 1] | None = None
+    count_from: CountFrom | None = None
 
     def inputs(self) -> list[Any]:
         return [self.gallery_rows]
@@ -90,31 +90,7 @@ class GalleryRows(Settings):
     def read(self, size: int) -> Indices:
         """Return the ascending rows, counted from 0, of a gallery of this size."""
         reference = open_input(self.gallery_rows)
-        numbers = reference.names()
-        if numbers.dtype.kind == "U" and np.strings.isdecimal(numbers).all():
-            numbers = numbers.astype(np.int64)
-        if numbers.dtype.kind != "i" or not len(numbers):
-            raise InputError(f"{reference} must hold row numbers of the gallery.")
-        first = self._first(reference, numbers, size)
-        if numbers.min() < first or numbers.max() >= size + first:
-            raise InputError(
-                f"{reference} runs from {numbers.min()} to {numbers.max()}, but the gallery's "
-                f"rows are {first} to {size - 1 + first}. Check train.count_from."
-            )
-        rows = np.unique(numbers) - first
-        if len(rows) < len(numbers):
-            raise InputError(f"{reference} repeats a row. Give each row's number once, not a mask.")
-        return rows
-
-    def _first(self, reference: Reference, numbers: Array, size: int) -> int:
-        if self.count_from is not None:
-            return self.count_from
-        if numbers.min() == 0 or numbers.max() == size:
-            return min(int(numbers.min()), 1)
-        raise InputError(
-            f"{reference} may count the gallery's rows from 1, as MATLAB does, or from 0. "
-            "Say which, with train.count_from."
-        )
+        return np.sort(row_numbers(reference, size, self.count_from, "train.count_from"))
 
 
 @dataclass

@@ -23,10 +23,12 @@ from scsl_cli.datasets.collection import (
     subset_rows,
 )
 from scsl_cli.datasets.encoders.words import Words
+from scsl_cli.datasets.formats.arrow_files import release_parsed_file
 from scsl_cli.datasets.formats.inputs import ArrayInput, open_input
 from scsl_cli.datasets.formats.label_names import named_classes, named_columns
 from scsl_cli.datasets.formats.label_text import LabelSeparator, LabelText, NoLabel
 from scsl_cli.datasets.formats.text.cells import whole_number
+from scsl_cli.datasets.listed_split import AnySplit, ListedSplit
 from scsl_cli.datasets.sources.array_blocks import (
     ArrayBlock,
     GalleryRows,
@@ -49,8 +51,8 @@ class ArraysSource(Source):
         test: The block of the queries.
         gallery: The block of a separate gallery.
         all: One block of all items, in place of the three above.
-        split: How to split `all`. By default, in half. Beside the other blocks it takes only
-            `unseen_classes` and `seed`.
+        split: How to split `all`: at random, or by lists. By default, in half. Beside the other
+            blocks it takes only `unseen_classes` and `seed`.
         items: `rows` or `columns`: where the items are, if the shapes leave that open.
         label_names: A list, array or file with a name for each label column, or for each class id
             in ascending order.
@@ -65,7 +67,7 @@ class ArraysSource(Source):
     test: ArrayBlock | None = None
     gallery: ArrayBlock | None = None
     all: ArrayBlock | None = None
-    split: RandomSplit | None = None
+    split: AnySplit | None = None
     items: Annotated[Orientation | None, AnyCase] = None
     label_names: list[str] | ArrayInput | None = Field(None, union_mode="left_to_right")
     vocabulary: dict[str, ArrayInput] = Field(default_factory=dict)
@@ -92,7 +94,10 @@ class ArraysSource(Source):
     def _check_layout(self) -> Self:
         if bool(self.all) == bool(self.test) or (self.all and self.train):
             raise InputError("give either train and test, or all with a split.")
-        if self.split and not self.all and not self.split.only_holds_out_classes:
+        holds_out_classes = (
+            isinstance(self.split, RandomSplit) and self.split.only_holds_out_classes
+        )
+        if self.split and not self.all and not holds_out_classes:
             raise InputError(
                 "split applies to all. With train and test, the files give the split, which then "
                 "takes only unseen_classes and its seed."
@@ -133,13 +138,16 @@ class ArraysSource(Source):
             inputs.append(self.label_names)
         inputs += self.vocabulary.values()
         try:
-            return list(dict.fromkeys(path for one in inputs for path in open_input(one).files()))
+            paths = [path for one in inputs for path in open_input(one).files()]
+            lists = self.split.files() if isinstance(self.split, ListedSplit) else []
+            return list(dict.fromkeys(paths + lists))
         except MissingFilesError as error:
             raise MissingFilesError(f"{error} Correct it under dataset.source.") from None
 
     def read(self, wanted: ItemFilter, cache: Path) -> Collection:
         view_order = list(next(iter(self._blocks.values())).views)
         loaded = {name: LoadedBlock.read(block, view_order) for name, block in self._blocks.items()}
+        release_parsed_file()
         for block in loaded.values() if wanted.missing_views else ():
             block.require_visible_gaps()
         views = self._oriented(loaded)

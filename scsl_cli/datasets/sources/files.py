@@ -1,8 +1,8 @@
 """Raw images with tags or captions, and with labels or without."""
 
 import os
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -32,9 +32,11 @@ from scsl_cli.datasets.formats.captions import (
     SPLIT_NAMES,
     Caption,
     CaptionList,
+    ListColumns,
     read_captions,
 )
 from scsl_cli.datasets.formats.label_text import LabelSeparator, LabelText, NoLabel
+from scsl_cli.datasets.listed_split import AnySplit, ListedSplit, rows_in_order
 
 DEFAULT_SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -86,12 +88,16 @@ class TextFeatures(Settings):
 
 @dataclass(frozen=True)
 class _Pairs:
-    """The captions in use, each with its image's path. `left_out` counts the others, by cause."""
+    """The captions in use, each with its image's path. `left_out` counts the others, by cause.
+
+    Under a split by lists, `listed_images` has the images of each split, in order.
+    """
 
     listed: CaptionList
     captions: list[Caption]
     paths: list[Path]
     left_out: dict[str, int]
+    listed_images: dict[str, Array]
 
 
 class FilesSource(Source):
@@ -108,11 +114,12 @@ class FilesSource(Source):
             or tab. Under the heading `labels`, a space too, if no cell has one of those.
         no_label: The values that mean no label. By default `NA`, `nan`, `null` and the like, and
             -1. With `[]`, only an empty cell means no label.
-        split: How to split the items. By default as the list says, or else in half. `{test: all}`
-            takes only the test items of a list that has a split.
+        split: How to split the items: at random, or by lists. By default as the list of images
+            says, or else in half. `{test: all}` takes only the test items of a list with a split.
         only_test: Read only the lines that the list marks as `test`.
         skip_missing: Leave out the lines whose image is missing or whose caption is empty.
         ignore_split: Read the list as if it had no split.
+        columns: The list's own headings, where they are not the usual ones.
     """
 
     csv: UserPath | None = None
@@ -120,17 +127,20 @@ class FilesSource(Source):
     image: ImageFeatures = Field(default_factory=ImageFeatures)
     text: TextFeatures = Field(default_factory=TextFeatures)
     label_separator: LabelSeparator | None = None
-    split: RandomSplit | None = None
+    split: AnySplit | None = None
     captions: UserPath | None = None
     no_label: NoLabel | None = None
     only_test: bool = False
     skip_missing: bool = False
     ignore_split: bool = False
+    columns: ListColumns | None = None
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
         if self.only_test and self.ignore_split:
             raise InputError("give only_test or ignore_split, not both.")
+        if self.only_test and isinstance(self.split, ListedSplit):
+            raise InputError("give only_test or a split by lists, not both.")
         return self
 
     @property
@@ -144,7 +154,8 @@ class FilesSource(Source):
         return self.captions or self.csv or (self.root or Path()) / "items.csv"
 
     def files(self) -> list[Path]:
-        return [self._list, *dict.fromkeys(self._pairs().paths)]
+        lists = self.split.files() if isinstance(self.split, ListedSplit) else []
+        return [self._list, *lists, *dict.fromkeys(self._pairs().paths)]
 
     def lists(self, texts: set[tuple[str, str]], label_names: list[str]) -> bool:
         """Return whether the rows in use have these labels, and these file names with texts."""
@@ -197,6 +208,9 @@ class FilesSource(Source):
 
     def _pairs(self) -> _Pairs:
         listed = self._read_list()
+        if listed_images := self._listed_images(listed.captions):
+            wanted = set(np.concatenate(list(listed_images.values())).tolist())
+            listed = replace(listed, captions=[c for c in listed.captions if c.image in wanted])
         in_splits, why_not = self._in_wanted_splits(listed)
         with_text = in_splits if listed.are_tags else self._with_text(in_splits)
         names = dict.fromkeys(caption.image for caption in with_text)
@@ -209,7 +223,27 @@ class FilesSource(Source):
             "their images are missing": len(with_text) - len(captions),
         }
         left_out = {cause: count for cause, count in counts.items() if count}
-        return _Pairs(listed, captions, [paths[caption.image] for caption in captions], left_out)
+        own_paths = [paths[caption.image] for caption in captions]
+        return _Pairs(listed, captions, own_paths, left_out, listed_images)
+
+    def _listed_images(self, captions: list[Caption]) -> dict[str, Array]:
+        """Return the images of each split, if lists give it, and otherwise nothing."""
+        if not isinstance(self.split, ListedSplit):
+            return {}
+        images = np.array([caption.image for caption in captions])
+        if self.split.count_from is not None and len(np.unique(images)) < len(images):
+            raise InputError(
+                f"{self._list} has several captions for an image, so a row number may be that of "
+                "either. List the images' names, and remove split.count_from."
+            )
+        paths = list(map(PureWindowsPath, images.tolist()))  # it takes both kinds of slash
+        others = [c.id for c in captions], [p.name for p in paths], [p.stem for p in paths]
+        alike = [
+            own for own in map(np.array, others) if np.array_equal(numbered(own), numbered(images))
+        ]
+        return {
+            name: images[rows] for name, rows in self.split.apply(images, [images, *alike]).items()
+        }
 
     def _read_list(self) -> CaptionList:
         if self.captions and self.csv and self.csv != self.captions and self.csv.exists():
@@ -218,7 +252,7 @@ class FilesSource(Source):
                 "Remove one, as with --set dataset.source.captions=null."
             )
         require_file(self._list, "Set dataset.source.captions.")
-        return read_captions(self._list)
+        return read_captions(self._list, self.columns)
 
     def _with_text(self, captions: list[Caption]) -> list[Caption]:
         empty = [caption for caption in captions if not caption.text]
@@ -243,12 +277,12 @@ class FilesSource(Source):
 
     def _in_wanted_splits(self, listed: CaptionList) -> tuple[list[Caption], str]:
         """Return the captions to use, and why any others are left out."""
-        if self.ignore_split or (self._draws_split and not self.only_test):
+        if self.ignore_split or (self._replaces_split and not self.only_test):
             return listed.captions, ""
         if listed.unread_split:
             raise InputError(
                 f"{self._list}: the column {listed.unread_split} seems to hold a split. "
-                "Head it split, or set dataset.source.ignore_split: true."
+                "Name it as dataset.source.columns.split, or set dataset.source.ignore_split: true."
             )
         splits = self._marked_splits(listed.captions)
         if not self.only_test and len(set(splits)) < (2 if self.split else 1):
@@ -265,7 +299,7 @@ class FilesSource(Source):
         return wanted, "they are validation items, and tuning holds out its own"
 
     @property
-    def _draws_split(self) -> bool:
+    def _replaces_split(self) -> bool:
         return self.split is not None and self.split.test != "all"
 
     def _marked_splits(self, captions: list[Caption]) -> list[str]:
@@ -311,10 +345,15 @@ class FilesSource(Source):
             require_few_labels(len(names))
         return labels, names
 
-    def _split(self, pairs: _Pairs, labels: Labels, names: list[str]) -> Array | RandomSplit:
+    def _split(
+        self, pairs: _Pairs, labels: Labels, names: list[str]
+    ) -> Array | dict[str, Indices] | RandomSplit:
+        if isinstance(self.split, ListedSplit):
+            images = np.array([caption.image for caption in pairs.captions])
+            return {name: rows_in_order(own, images) for name, own in pairs.listed_images.items()}
         if self.ignore_split or not any(caption.split for caption in pairs.captions):
             return self.split or RandomSplit()
-        if self._draws_split and not self.only_test:
+        if self._replaces_split and not self.only_test:
             marked = np.array([SPLIT_NAMES.get(one.split.lower(), "") for one in pairs.captions])
             given = {name: labels[marked == name] for name in set(marked.tolist()) - {""}}
             remedy = "Remove it, to keep the list's own split, or set ignore_split: true."

@@ -336,7 +336,8 @@ class OwnMethod(StoredEmbeddings):
         if self.own_class is None:
             raise NotKeptError(
                 f"new rows need the class {self.name}, and a model file imports nothing. "
-                "Name it in the config, or pass it as load_model(path, method=TheClass)."
+                "Name it in the config, as embed --model FILE --method mine.py:Mine, or as "
+                "load_model(path, method=TheClass)."
             )
         return self.own_class
 

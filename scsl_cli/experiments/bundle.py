@@ -1,0 +1,171 @@
+"""A recorded run as a zip file, with which someone who has the data can check its results."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
+from modulefinder import ModuleFinder
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+import yaml
+
+from scsl_cli.common.errors import InputError
+from scsl_cli.common.feedback import note
+from scsl_cli.common.files import file_name, replacing
+from scsl_cli.datasets.formats.reference import DESCRIPTION
+from scsl_cli.experiments.history import Record
+from scsl_cli.methods.spec import names_code
+from scsl_cli.results.schema import Row
+
+MARK = b"a run of scsl"
+README = """\
+# Run {id} of {name}
+
+config.yaml is the config as it was run on {date}, and results.json has its results.
+versions.json has the versions and the processor. To check the results, put the data in this
+folder, under the names that config.yaml gives, and run:
+
+    {command}
+"""
+CHECK = "scsl train --config config.yaml --fresh --check 0.001 --against results.json"
+OF_THE_MACHINE = {"id", "date", "versions", "processor", "git_commit", "dataset_fingerprint"}
+
+
+def write_bundle(
+    record: Record, history: Mapping[str, Record], path: Path, config_folder: Path
+) -> None:
+    """Write a record's config, results, versions and users' code. `history` has all by id."""
+    if not record.has_models:
+        raise InputError(f"run {record.id} is a {record.command}. Bundle a train or a report.")
+    if DESCRIPTION.search(json.dumps(record.config)):
+        raise InputError(f"run {record.id} was given arrays in memory, which no config can name.")
+    if path.suffix.lower() != ".zip" or (path.exists() and not _is_bundle(path)):
+        raise InputError(f"--bundle {path}: give a name that ends in .zip, and is no other file's.")
+    origins = {
+        row.label: history.get(record.earlier_rows.get(row.label, record.id))
+        for row in record.results.finished
+    }
+    rows = [row for row in record.results.finished if _repeats(record, row, origins[row.label])]
+    config = _portable_config(record, rows, [Path.cwd(), config_folder.absolute()])
+    files: dict[str, bytes] = {}
+    for name, origin in {row.name: origins[row.label] or record for row in rows}.items():
+        if names_code(config["methods"][name]["method"]):
+            config["methods"][name]["method"], code = _code_of(name, origin)
+            files |= code
+    command = f"{CHECK} --allow-code" if files else CHECK
+    texts = {
+        "README.md": README.format(
+            id=record.id, name=config["name"], date=record.date, command=command
+        ),
+        "config.yaml": yaml.safe_dump(config, sort_keys=False, allow_unicode=True),
+        "results.json": record.results.model_copy(update={"results": rows}).to_json(),
+        "versions.json": record.model_dump_json(indent=2, include=OF_THE_MACHINE) + "\n",
+    }
+    with replacing(path) as temporary, ZipFile(temporary, "w", ZIP_DEFLATED) as archive:
+        archive.comment = MARK
+        for name, content in ({at: text.encode() for at, text in texts.items()} | files).items():
+            archive.writestr(name, content)
+    note(f"wrote {path}. Unpacked beside the data, it is checked by: {command}")
+
+
+def _is_bundle(path: Path) -> bool:
+    with suppress(BadZipFile, OSError), ZipFile(path) as archive:
+        return archive.comment == MARK
+    return False
+
+
+def _repeats(record: Record, row: Row, origin: Record | None) -> bool:
+    """Return whether a record's config gives a row again. An earlier job's may have had another."""
+
+    def settings(of: Record) -> list[Any]:
+        keys = {
+            k: v for k, v in of.config["methods"].get(row.name, {}).items() if k != "preprocess"
+        }
+        return [keys, row.tuned and of.config["tuning"]]
+
+    if origin and settings(origin) == settings(record):
+        return True
+    note(f"{row.label} is left out: run {record.earlier_rows[row.label]} had other settings for it")
+    return False
+
+
+def _portable_config(
+    record: Record, rows: Sequence[Row], folders: Sequence[Path]
+) -> dict[str, Any]:
+    """Return the config of these rows, without the paths of these folders or of any output."""
+    config = deepcopy(record.config)
+    config["methods"] = {row.name: config["methods"][row.name] for row in rows}
+    del config["output"]
+    if record.methods or len(rows) < len(record.results.results):  # these may name the others
+        config.pop("table", None)
+        config.pop("figures", None)
+    if any(row.published and not row.difference for row in rows):
+        config.pop("published", None)  # in this config they would pass for scores of its own protocol
+    for block in ("dataset", "methods"):
+        config[block] = _relative(config[block], [f"{folder}{os.sep}" for folder in folders])
+    if "source" in config["dataset"] and not _stays_inside(config["dataset"]["path"]):
+        del config["dataset"]["path"]
+    return config
+
+
+def _stays_inside(path: str) -> bool:
+    return Path(path).resolve().is_relative_to(Path.cwd()) and not Path(path).is_absolute()
+
+
+def _relative(value: Any, prefixes: Sequence[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _relative(part, prefixes) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_relative(part, prefixes) for part in value]
+    found = (p for p in prefixes if isinstance(value, str) and value.startswith(p))
+    return value.removeprefix(prefix) if (prefix := next(found, None)) else value
+
+
+def _code_of(name: str, record: Record) -> tuple[str, dict[str, bytes]]:
+    """Return how the bundle names a row's class, and its files by their names in the bundle.
+
+    The class's own file is the record's. No record has the modules that it imports.
+    """
+    method = record.config["methods"][name]["method"]
+    location, _, class_name = method.rpartition(":")
+    module = Path(*location.split("."))
+    local = [path for path in (module / "__init__.py", Path(f"{module}.py")) if path.is_file()]
+    own = (
+        Path(location).expanduser() if location.lower().endswith(".py") else next(iter(local), None)
+    )
+    recorded = record.folder / record.code[name] if name in record.code else own
+    if recorded is None or not recorded.is_file():
+        raise InputError(f"run {record.id} has no copy of {location}. Run scsl train again.")
+    folder = Path("code", file_name(name))
+    target = folder / recorded.name
+    if own in local:  # a module of the working directory keeps its place, for its package's sake
+        folder, target = Path(), local[0]
+    elif own or location == "__main__":
+        method = f"{target.as_posix()}:{class_name}"
+    else:
+        note(f"{name}: whoever checks the bundle must install the package of {location}")
+    search = [own.parent, Path()] if own and own not in local else [Path()]
+    imported = dict(_imports(recorded, location if own in local else None, search))
+    files = {(folder / at).as_posix(): path.read_bytes() for at, path in imported.items()}
+    if others := [at for at in files if at != target.as_posix()]:
+        note(f"{name}: the bundle has {', '.join(others)} as it is now, which no record holds")
+    return method, files | {target.as_posix(): recorded.read_bytes()}
+
+
+def _imports(
+    file: Path, module: str | None, folders: Sequence[Path]
+) -> Iterator[tuple[Path, Path]]:
+    """Yield each module that a class imports from these folders: its path in one, and its file."""
+    finder = ModuleFinder(
+        [str(folder) for folder in folders], excludes=[*sys.stdlib_module_names, "scsl_cli"]
+    )
+    with suppress(ImportError, SyntaxError):  # it compiles them, and runs none
+        finder.import_hook(module) if module else finder.run_script(str(file))
+    for name, found in finder.modules.items():
+        if name != "__main__" and (source := getattr(found, "__file__", None)):
+            depth = name.count(".") + 1 + (Path(source).name == "__init__.py")
+            yield Path(*Path(source).parts[-depth:]), Path(source)
