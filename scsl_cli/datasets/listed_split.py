@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, field_validator
 
 from scsl_cli.common.arrays import Array, Indices, indices_in, numbered
 from scsl_cli.common.errors import InputError, about
@@ -14,7 +14,7 @@ from scsl_cli.common.feedback import note
 from scsl_cli.common.settings import Settings
 from scsl_cli.datasets.formats.inputs import ArrayInput, open_input
 from scsl_cli.datasets.formats.reference import Reference
-from scsl_cli.datasets.formats.text.cells import plain, whole_number
+from scsl_cli.datasets.formats.text.cells import is_number, plain, whole_number
 from scsl_cli.datasets.random_split import RandomSplit
 
 REST = "rest"
@@ -42,6 +42,13 @@ class ListedSplit(Settings):
     train: ArrayInput | None = None
     gallery: ArrayInput | None = None
     count_from: CountFrom | None = None
+
+    @field_validator("train", "test", "gallery", mode="before")
+    @classmethod
+    def _is_no_size(cls, given: Any) -> Any:
+        if np.isscalar(given) and (is_number(str(given)) or given == "all"):
+            raise InputError(f"beside a list, this takes a list too, and not {given}.")
+        return given
 
     def files(self) -> list[Path]:
         return [path for reference in self._lists.values() for path in reference.files()]

@@ -2,11 +2,9 @@
 
 import json
 import os
-import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
-from modulefinder import ModuleFinder
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
@@ -15,8 +13,9 @@ import yaml
 
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
-from scsl_cli.common.files import file_name, replacing
+from scsl_cli.common.files import replacing
 from scsl_cli.datasets.formats.reference import DESCRIPTION
+from scsl_cli.experiments.bundled_code import bundled_code
 from scsl_cli.experiments.history import Record
 from scsl_cli.methods.spec import names_code
 from scsl_cli.results.schema import Row
@@ -54,7 +53,7 @@ def write_bundle(
     files: dict[str, bytes] = {}
     for name, origin in {row.name: origins[row.label] or record for row in rows}.items():
         if names_code(config["methods"][name]["method"]):
-            config["methods"][name]["method"], code = _code_of(name, origin)
+            config["methods"][name]["method"], code = bundled_code(name, origin)
             files |= code
     command = f"{CHECK} --allow-code" if files else CHECK
     texts = {
@@ -104,7 +103,7 @@ def _portable_config(
         config.pop("table", None)
         config.pop("figures", None)
     if any(row.published and not row.difference for row in rows):
-        config.pop("published", None)  # in this config they would pass for scores of its own protocol
+        config.pop("published", None)  # here they would pass for this protocol's scores
     for block in ("dataset", "methods"):
         config[block] = _relative(config[block], [f"{folder}{os.sep}" for folder in folders])
     if "source" in config["dataset"] and not _stays_inside(config["dataset"]["path"]):
@@ -123,49 +122,3 @@ def _relative(value: Any, prefixes: Sequence[str]) -> Any:
         return [_relative(part, prefixes) for part in value]
     found = (p for p in prefixes if isinstance(value, str) and value.startswith(p))
     return value.removeprefix(prefix) if (prefix := next(found, None)) else value
-
-
-def _code_of(name: str, record: Record) -> tuple[str, dict[str, bytes]]:
-    """Return how the bundle names a row's class, and its files by their names in the bundle.
-
-    The class's own file is the record's. No record has the modules that it imports.
-    """
-    method = record.config["methods"][name]["method"]
-    location, _, class_name = method.rpartition(":")
-    module = Path(*location.split("."))
-    local = [path for path in (module / "__init__.py", Path(f"{module}.py")) if path.is_file()]
-    own = (
-        Path(location).expanduser() if location.lower().endswith(".py") else next(iter(local), None)
-    )
-    recorded = record.folder / record.code[name] if name in record.code else own
-    if recorded is None or not recorded.is_file():
-        raise InputError(f"run {record.id} has no copy of {location}. Run scsl train again.")
-    folder = Path("code", file_name(name))
-    target = folder / recorded.name
-    if own in local:  # a module of the working directory keeps its place, for its package's sake
-        folder, target = Path(), local[0]
-    elif own or location == "__main__":
-        method = f"{target.as_posix()}:{class_name}"
-    else:
-        note(f"{name}: whoever checks the bundle must install the package of {location}")
-    search = [own.parent, Path()] if own and own not in local else [Path()]
-    imported = dict(_imports(recorded, location if own in local else None, search))
-    files = {(folder / at).as_posix(): path.read_bytes() for at, path in imported.items()}
-    if others := [at for at in files if at != target.as_posix()]:
-        note(f"{name}: the bundle has {', '.join(others)} as it is now, which no record holds")
-    return method, files | {target.as_posix(): recorded.read_bytes()}
-
-
-def _imports(
-    file: Path, module: str | None, folders: Sequence[Path]
-) -> Iterator[tuple[Path, Path]]:
-    """Yield each module that a class imports from these folders: its path in one, and its file."""
-    finder = ModuleFinder(
-        [str(folder) for folder in folders], excludes=[*sys.stdlib_module_names, "scsl_cli"]
-    )
-    with suppress(ImportError, SyntaxError):  # it compiles them, and runs none
-        finder.import_hook(module) if module else finder.run_script(str(file))
-    for name, found in finder.modules.items():
-        if name != "__main__" and (source := getattr(found, "__file__", None)):
-            depth = name.count(".") + 1 + (Path(source).name == "__init__.py")
-            yield Path(*Path(source).parts[-depth:]), Path(source)
