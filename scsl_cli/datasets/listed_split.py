@@ -47,7 +47,7 @@ class ListedSplit(Settings):
     @classmethod
     def _is_no_size(cls, given: Any) -> Any:
         if np.isscalar(given) and (is_number(str(given)) or given == "all"):
-            raise InputError(f"beside a list, this takes a list too, and not {given}.")
+            raise InputError(f"beside a list, this takes a list too, and not {given!s}.")
         return given
 
     def files(self) -> list[Path]:

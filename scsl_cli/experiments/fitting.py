@@ -20,7 +20,6 @@ from scsl_cli.experiments.workers import Workers
 from scsl_cli.methods.base import Method
 from scsl_cli.methods.held_out import FEWEST_ITEMS
 from scsl_cli.methods.hubness import Banked
-from scsl_cli.methods.saved import Saved
 from scsl_cli.methods.spec import embeddings_store
 
 
@@ -111,12 +110,14 @@ def timed_fit(trial: Trial, plan: EvaluationPlan, alone: bool = False) -> TimedF
     return TimedFit(model, seconds, str(torch.__version__) if torch else None)
 
 
-def require_suitable_models(trials: Sequence[Trial]) -> None:
-    """Refuse a `saved` row whose model does not suit the data, before anything is fitted."""
+def require_suitable_files(trials: Sequence[Trial]) -> None:
+    """Refuse a row whose files do not suit the data, such as a saved model of other widths."""
     for trial in trials:
-        if trial.spec.name == Saved.name and trial.model_file is None:
+        if trial.spec.reads_files and trial.model_file is None:
+            holder = embeddings_store(trial.model())
+            assert holder is not None
             with about(f"methods.{trial.name}"):
-                Saved(file=trial.params.get("file")).require_suitable(dataset_of(trial.data))
+                holder.require_suitable(dataset_of(trial.data))
 
 
 def file_digests(trial: Trial) -> dict[str, str]:

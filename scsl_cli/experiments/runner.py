@@ -9,7 +9,7 @@ from itertools import chain
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import count_down
 from scsl_cli.common.files import link
-from scsl_cli.experiments.fitting import require_suitable_models
+from scsl_cli.experiments.fitting import require_suitable_files
 from scsl_cli.experiments.history import Command, record_job, row_file, save_results
 from scsl_cli.experiments.job import Job
 from scsl_cli.experiments.plan import EvaluationPlan
@@ -75,7 +75,7 @@ def run_trials(
 
     The later repeats of a row that has failed are not run, and have no outcome.
     """
-    require_suitable_models(trials)
+    require_suitable_files(trials)
     outcomes: dict[int, Outcome] = {}
     failed: set[tuple[str, str]] = set()
     here = Workers()  # this process, one task at a time

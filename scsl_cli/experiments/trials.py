@@ -294,12 +294,10 @@ def require_codes(job: Job, trials: Sequence[Trial]) -> None:
     if not metrics or not trials or job.request.rows.keys() - {trial.name for trial in trials}:
         return
     for trial in trials:
-        is_unknown = trial.spec.own_class or trial.name not in job.config.methods
-        if (
-            is_unknown
-            or trial.spec.name == "saved"
-            or trial.model().similarity in CODE_SIMILARITIES
-        ):
+        if trial.spec.own_class or trial.name not in job.config.methods:
+            return
+        holder = embeddings_store(model := trial.model())
+        if model.similarity in CODE_SIMILARITIES or (holder and not holder.reads_embeddings):
             return
     raise InputError(
         f"evaluation.metrics: {metrics[0]} needs hash codes, and no row gives any. Add a hashing "
@@ -327,7 +325,7 @@ def _note_idle_settings(config: Config, name: str) -> None:
             f"{name}: a run does not print its class's {' or '.join(labels)}. "
             "Name the row under table.names, and cite it yourself"
         )
-    if row.preprocess and row.method in ("precomputed", "saved"):
+    if row.preprocess and row.spec.reads_files:
         note(f"{name}: preprocess has no effect on a {row.method} row")
     if "seed" in row.params and config.repeats.count > 1:
         note(f"{name} sets its own seed, so the repeats do not change it")

@@ -35,10 +35,10 @@ class Saved(StoredEmbeddings):
 
     Example:
         >>> from scsl_cli import Saved, run
-        >>> _ = run("demo", methods="cca")
+        >>> _ = run("demo", {"methods.cca.dim": 4}, methods="cca")
         >>> views = {"image": [[0] * 192], "text": [[0] * 42]}
         >>> Saved(file="runs/demo/models/cca.h5").fit_transform(views)[1].shape
-        (1, 9)
+        (1, 4)
     """
 
     name = "saved"

@@ -65,6 +65,11 @@ class MethodSpec:
             declared.setdefault("seed", Parameter("seed", 0, "seeds the rotation", (), (), int))
         return declared
 
+    @property
+    def reads_files(self) -> bool:
+        """Whether it is a built-in that takes its embeddings or its model from files."""
+        return self.own_class is None and issubclass(method_class(self.name), StoredEmbeddings)
+
     def parameter(self, name: str) -> Parameter | None:
         """Return the parameter of this name. A class that takes any keyword has every one."""
         takes_any = self.own_class is not None and self.own_class.signature.takes_any_keyword

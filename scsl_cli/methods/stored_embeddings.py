@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from scsl_cli.common.arrays import Array
+from scsl_cli.datasets.dataset import Dataset
 from scsl_cli.methods.base import Items, Method, Role
 from scsl_cli.methods.parameters import estimator
 from scsl_cli.numerics.training import TrainingSet
@@ -42,8 +43,11 @@ class StoredEmbeddings(Method):
         return False
 
     def files(self) -> list[Path]:
-        """Return the files that the embeddings are read from."""
+        """Return the files that the embeddings or the model are read from."""
         return []
+
+    def require_suitable(self, dataset: Dataset) -> None:
+        """Refuse a dataset that those files do not suit. The runner calls it before any fit."""
 
     def fit_shared(self, data: TrainingSet, view_names: Sequence[str]) -> Self:
         self._embeddings: dict[str, Array] = {}

@@ -2,11 +2,13 @@
 
 import csv
 import io
+from pathlib import Path
 
 import pytest
 
 from tests.support.projects import write_project
 
+REPORT = Path("runs/run/report")
 TRAIN = "train -c run.yaml"
 FIGURES = {"image->text": 0.9, "text->image": 0.8}
 CCA = {"cca": {"dim": 2}}
@@ -34,7 +36,8 @@ def test_figures_of_the_top_k_go_with_that_metric_alone(scsl):
     assert all(text in of_top and text not in of_all for text in ("0.9000", "0.7700"))
     assert "cca map@5 image->text" in outcome.err and "cca map " not in outcome.err
     lines = csv.DictReader(io.StringIO(scsl(TRAIN, "--format csv").out))
-    assert {line["metric"] for line in lines if line["image->text published"]} == {"map@5"}
+    shown = {line["method"]: line["metric"] for line in lines if line["image->text published"]}
+    assert shown == {"cca": "map@5", "theirs": "map@5"}
     for option, cause in {
         "evaluation.divisor=min": "own evaluation.divisor",
         "evaluation.metrics=map": "they are of map@5, which evaluation.metrics lacks",
@@ -89,6 +92,27 @@ def test_a_row_with_no_method_is_quoted_and_competes_with_none(scsl):
     last = list(csv.DictReader(io.StringIO(scsl(TRAIN, "-f csv").out)))[-1]
     assert (last["method"], last["average"], last["text->image published"]) == ("ucch", "", "0.97")
     assert list(scsl.json(TRAIN, "-m cca")["quoted"]) == ["ucch"]
+
+
+@pytest.mark.parametrize("cite", ["hu:2021_a", {"theirs": "hu:2021_a"}])
+def test_a_quoted_row_has_the_configs_citation(scsl, cite):
+    figures = {"cca": FIGURES, "theirs": FIGURES}
+    publish(figures=figures, published={"cite": cite})
+    scsl("report -c run.yaml --set figures.draw=[]")
+    report = {path.name: " ".join(path.read_text("utf-8").split()) for path in REPORT.glob("*.*")}
+    assert r"theirs~\cite{hu:2021_a} (quoted)" in report["table-map.tex"]
+    assert (r"A paper~\cite" in report["table-map.tex"]) == isinstance(cite, str)
+    assert r"theirs~\cite{hu:2021_a} are quoted from A paper" in report["protocol.tex"]
+    assert "hu:2021_a" not in report["references.bib"]
+
+
+@pytest.mark.parametrize(
+    ("cite", "message"),
+    [(r"a}\input{b", "is no BibTeX key"), ({"ccb": "key"}, "cite.ccb is not a row")],
+)
+def test_a_citation_is_a_key_and_of_a_row(scsl, cite, message):
+    publish(published={"cite": cite})
+    assert message in scsl.error(TRAIN)
 
 
 def test_a_mistyped_variant_is_quoted_but_not_one_that_method_leaves_out(scsl):

@@ -4,6 +4,7 @@ import csv
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from scsl_cli import SCSL
@@ -130,3 +131,26 @@ def test_a_part_of_the_config_goes_without_its_figures_unless_they_are_asked_of_
     notes = scsl("report -c run.yaml -m cca").err
     assert "objective needs" in notes and "top_n has no effect" in notes
     scsl("report -c run.yaml -m cca --set figures.draw=objective", status=2)
+
+
+@pytest.mark.parametrize("has_labels", [True, False])
+def test_t_sne_maps_the_shared_space_on_request(scsl, has_labels):
+    classes, rng = np.arange(45) % 3, np.random.default_rng(0)
+    lengths = rng.lognormal(0, 2, (2, 45, 1))  # under the cosine, they must not move a point
+    image, text = lengths * rng.normal(np.eye(3)[classes], 0.05, (2, 45, 3))
+    np.savez("f.npz", x=image, t=text, y=classes)
+    test = {"views": {"image": "f.npz:x", "text": "f.npz:t"}, "labels": "f.npz:y"}
+    source = {"kind": "arrays", "test": test if has_labels else {"views": test["views"]}}
+    write_config(source, methods=["identity"])
+    figure = FIGURE.with_name("t-sne.csv")
+    scsl("report -c run.yaml")
+    assert not figure.exists()
+    scsl("report -c run.yaml --set figures.draw=tsne")
+    with figure.open(encoding="utf-8") as file:
+        lines = list(csv.DictReader(file))
+    assert [line["view"] for line in lines] == ["image"] * 45 + ["text"] * 45
+    points = np.array([[float(line["x"]), float(line["y"])] for line in lines])
+    of_point = classes[[int(line["id"]) for line in lines]]
+    neighbours = np.linalg.norm(points[:, None] - points, axis=2).argsort()[:, :30]
+    assert (of_point[neighbours] == of_point[:, None]).all()
+    assert [line["label"] for line in lines] == [str(c) if has_labels else "" for c in of_point]
