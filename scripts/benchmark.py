@@ -14,7 +14,7 @@ from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # as the scsl command does
 
-from benchmarks import codes_and_pairs, commands, fitting, ppr, ranking, stages
+from benchmarks import codes_and_pairs, commands, fitting, formats, ppr, ranking, stages
 
 SECTIONS = {
     "ranking": ranking.against_peers,
@@ -25,6 +25,7 @@ SECTIONS = {
     "pairs": codes_and_pairs.pairs,
     "fitting": fitting.compare,
     "ppr": ppr.compare,
+    "formats": formats.reading,
     "start-up": commands.start_up,
     "memory": commands.memory,
 }
