@@ -100,7 +100,7 @@ class ArrowFile:
         if self.format == "Parquet":
             from pyarrow.parquet import ParquetFile
 
-            options = {"buffer_size": 1 << 20, "pre_buffer": False}
+            options = {"buffer_size": 1 << 16, "pre_buffer": False}
             return ParquetFile(self.path, page_checksum_verification=True, **options)
         if self.format != "JSON Lines":
             open_ipc = pa.ipc.open_file if self.format == "Arrow" else pa.ipc.open_stream
