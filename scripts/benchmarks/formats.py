@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,7 +24,7 @@ def reading() -> Iterator[str]:
     with TemporaryDirectory() as folder:
         for what, (array, by_library) in _written(rows, Path(folder)).items():
             assert np.allclose(_read(array), rows) and np.allclose(by_library(), rows)
-            ours, theirs = best_seconds(lambda array=array: _read(array), by_library, rounds=5)
+            ours, theirs = best_seconds(partial(_read, array), by_library, rounds=5)
             yield longer(f"{ROWS:,} × {WIDTH} from {what}", ours, "its library", theirs, 2)
 
 

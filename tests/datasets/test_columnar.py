@@ -151,6 +151,13 @@ def test_json_lines_as_they_are_saved(monkeypatch):
     assert read("f.json:x").tolist() == [[0, 1]] * 20 + [[0.5, 1000]]
 
 
+@pytest.mark.parametrize("line", ['{"x": [1, NaN]}', '{"x": [1, 2],}', "# a remark", '{"x": [1, '])
+def test_a_line_that_is_no_json_is_named(line):
+    Path("f.jsonl").write_text('{"x": [0, 1]}\n\n' + line)
+    with pytest.raises(InputError, match=r"^f.jsonl, line 3, cannot be read as JSON"):
+        Reference.parse("f.jsonl:x").matrix()
+
+
 @pytest.mark.parametrize("name", TABLES)
 @pytest.mark.parametrize(
     ("row", "message"),

@@ -82,17 +82,19 @@ class ArrowColumns:
 
     @cached_property
     def _kept(self) -> list[int]:
-        with about(self.file.path):
-            dropped = column_indices(self.dropped, self._header, len(self._header))
+        dropped = self._indices(self.dropped)
         own = [i for i, name in enumerate(self._header) if not name.startswith(PANDAS_INDEX)]
         return [column for column in own if column not in dropped]
 
     @cached_property
     def _offered(self) -> list[int]:
-        with about(self.file.path):
-            picked = column_indices(self.picked, self._header, len(self._header))
-        kept = set(self._kept)
+        picked, kept = self._indices(self.picked), set(self._kept)
         return [c for c in picked if c in kept or len(picked) == 1] if picked else self._kept
+
+    def _indices(self, columns: Sequence[Column]) -> list[int]:
+        header = self._header
+        with about(self.file.path):
+            return column_indices(columns, header, len(header))
 
     def _names(self, columns: Sequence[int]) -> list[str]:
         if not columns:

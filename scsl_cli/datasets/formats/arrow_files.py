@@ -1,7 +1,9 @@
 """Parquet, Arrow and JSON Lines files, as pyarrow reads them. It is imported only for these."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -11,6 +13,7 @@ from scsl_cli.common.arrays import BLOCK_ROWS
 from scsl_cli.common.errors import reading
 from scsl_cli.common.files import cut_short, stamp
 from scsl_cli.common.memory import require_memory
+from scsl_cli.datasets.formats.text.delimited import open_text
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -60,12 +63,12 @@ class ArrowFile:
     @cached_property
     def schema(self) -> "pa.Schema":
         """The columns. Those of JSON Lines are inferred from its first lines."""
-        with reading(self.path, self.format), self._reader() as reader:
+        with self._reading(), self._reader() as reader:
             return reader.schema_arrow if self.format == "Parquet" else reader.schema
 
     @property
     def row_count(self) -> int:
-        with reading(self.path, self.format):
+        with self._reading():
             if self.format != "Parquet":
                 return _parsed(self).num_rows
             with self._reader() as reader:
@@ -73,7 +76,7 @@ class ArrowFile:
 
     def read(self, names: Sequence[str] | None = None) -> "pa.Table":
         """Read some columns whole; by default, all."""
-        with reading(self.path, self.format):
+        with self._reading():
             if self.format == "Parquet":
                 with self._reader() as reader:
                     require_memory(str(self.path), _bytes_of(reader.metadata, names), TOO_LARGE)
@@ -84,7 +87,7 @@ class ArrowFile:
         """Yield some columns a few rows at a time, however large the file is."""
         import pyarrow as pa
 
-        with reading(self.path, self.format), self._reader(names) as reader:
+        with self._reading(), self._reader(names) as reader:
             batches = reader
             if self.format == "Parquet":
                 batches = reader.iter_batches(BLOCK_ROWS, columns=names)
@@ -93,6 +96,18 @@ class ArrowFile:
             for batch in batches:
                 batch.validate(full=True)
                 yield pa.table(batch).select(names)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Name the file in pyarrow's errors, and the line that it does not name."""
+        with reading(self.path, self.format):
+            try:
+                yield
+            except ValueError as error:
+                if "JSON parse error" in str(error):
+                    for _ in json_lines(self.path, parse_constant=_refuse_constant):
+                        pass
+                raise
 
     def _reader(self, names: Sequence[str] = ()) -> Any:
         import pyarrow as pa
@@ -105,23 +120,23 @@ class ArrowFile:
         if self.format != "JSON Lines":
             open_ipc = pa.ipc.open_file if self.format == "Arrow" else pa.ipc.open_stream
             return open_ipc(pa.OSFile(str(self.path)))
-        from pyarrow import json
+        from pyarrow.json import ParseOptions, ReadOptions, open_json
 
         parse = None
         if names:  # a column that starts with whole numbers may go on with fractions
             real = [(name, _as_real(self.schema.field(name).type)) for name in names]
-            parse = json.ParseOptions(pa.schema(real), unexpected_field_behavior="ignore")
-        return json.open_json(self.path, json.ReadOptions(block_size=LONGEST_LINE), parse)
+            parse = ParseOptions(pa.schema(real), unexpected_field_behavior="ignore")
+        return open_json(self.path, ReadOptions(block_size=LONGEST_LINE), parse)
 
 
 @lru_cache(maxsize=1)
 def _parsed(file: ArrowFile) -> "pa.Table":
     """Read a file that has no way to read one column alone, once for all its columns."""
-    from pyarrow import json
+    from pyarrow.json import ReadOptions, read_json
 
     require_memory(str(file.path), file.stamp[0], TOO_LARGE)
     if file.format == "JSON Lines":
-        return json.read_json(file.path, json.ReadOptions(block_size=LONGEST_LINE))
+        return read_json(file.path, ReadOptions(block_size=LONGEST_LINE))
     with file._reader() as reader:
         table = reader.read_all()
     table.validate(full=True)  # damaged offsets would lead outside the file
@@ -131,6 +146,20 @@ def _parsed(file: ArrowFile) -> "pa.Table":
 def release_parsed_file() -> None:
     """Free the table that `ArrowFile.read` keeps for its next call."""
     _parsed.cache_clear()
+
+
+def json_lines(path: Path, **options: Any) -> Iterator[tuple[str, Any]]:
+    """Yield each line's place and record, as `json.loads` reads it with these options."""
+    with open_text(path) as file:
+        for number, line in enumerate(file, 1):
+            if line.strip():
+                with reading(f"{path}, line {number},", "JSON"):
+                    record = json.loads(line.strip(), **options)
+                yield f"line {number}", record
+
+
+def _refuse_constant(word: str) -> None:
+    raise ValueError(f"it holds {word}, which JSON lacks. Remove that line, or save it as Parquet")
 
 
 def _bytes_of(metadata: Any, names: Sequence[str] | None) -> int:

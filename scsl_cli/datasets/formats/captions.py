@@ -13,7 +13,7 @@ from scsl_cli.common.errors import InputError, about, reading, suggestion
 from scsl_cli.common.memory import require_memory
 from scsl_cli.common.settings import Settings
 from scsl_cli.datasets.formats.array_files import refuse_placeholder
-from scsl_cli.datasets.formats.arrow_files import ArrowFile
+from scsl_cli.datasets.formats.arrow_files import ArrowFile, json_lines
 from scsl_cli.datasets.formats.caption_cells import require_whole_lists, texts_in
 from scsl_cli.datasets.formats.text.delimited import open_text
 from scsl_cli.datasets.formats.text.table import TextTable
@@ -142,8 +142,8 @@ def _read(path: Path, named: ListColumns) -> Cells | list[Caption]:
     if file and file.format != "JSON Lines":
         return _arrow_cells(file)
     require_memory(str(path), MEMORY_PER_BYTE * path.stat().st_size, "List fewer images.")
-    if file:
-        return _record_cells(dict(_json_lines(path)))
+    if file:  # pyarrow would refuse captions that are now a text and now a list
+        return _record_cells(dict(json_lines(path)))
     with open_text(path) as text:
         start = text.read(SNIFFED_CHARACTERS).lstrip()
     if start.startswith("{") or path.suffix.lower() == ".json":
@@ -164,16 +164,6 @@ def _read(path: Path, named: ListColumns) -> Cells | list[Caption]:
             f"It starts: {first_line}. {NAME_THEM}"
         )
     return Cells(table.header, {f"line {row.line}": row.cells for row in table.rows()})
-
-
-def _json_lines(path: Path) -> Iterator[tuple[str, Any]]:
-    """Yield each line's record. Unlike a column of pyarrow's, captions may be a text or a list."""
-    with open_text(path) as file:
-        for number, line in enumerate(file, 1):
-            if line.strip():
-                with reading(f"{path}, line {number},", "JSON"):
-                    record = json.loads(line.strip())
-                yield f"line {number}", record
 
 
 def _arrow_cells(file: ArrowFile) -> Cells:
