@@ -21,7 +21,9 @@ from scsl_cli.common.errors import InputError
 def runs(
     ids: Annotated[
         list[str] | None,
-        Argument(metavar="[ID]...", help="Show these runs side by side. `latest` is one too."),
+        Argument(
+            metavar="[ID]...", help="Compare these runs. `latest` is the last train or report."
+        ),
     ] = None,
     config: ConfigName = None,
     bundle: Annotated[
@@ -62,7 +64,8 @@ def runs(
     (request,) = requests_for(config, overrides, None, synthetic=synthetic)
     run_path = request.run_path
     if clean:
-        show(*run_listings.cleaning_listing(run_path, cleaning.clean(run_path, keep), keep), form)
+        freed = cleaning.clean(run_path, keep, request.rows)
+        show(*run_listings.cleaning_listing(run_path, freed, keep), form)
         return
     history = {record.id: record for record in records(run_path)}
     if bundle:

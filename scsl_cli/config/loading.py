@@ -3,7 +3,8 @@
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
@@ -71,11 +72,13 @@ class ConfigFile:
         keys: Its own, laid over those of the configs that it extends.
         publisher: The config that it inherits `published` from, if that has a dataset of its own.
             The scores were written for that config's data and protocol.
+        layers: The own keys of each file that makes it up, in the order in which they are laid.
     """
 
     name: str | None
     keys: Keys
     publisher: "ConfigFile | None" = None
+    layers: Mapping[Path | None, Keys] = field(default_factory=dict)
 
     @classmethod
     def read(cls, given: GivenConfig | None) -> Self:
@@ -100,7 +103,7 @@ class ConfigFile:
     ) -> Self:
         """Lay a config's own keys over its bases'. `chain` has the files that led to this one."""
         chain += (path.resolve(),) if path else ()
-        keys: Keys = {}
+        layers: dict[Path | None, Keys] = {}
         publisher = None
         for name in as_list(own.pop("extends", None)):
             with about(f"extends {name}"):
@@ -110,11 +113,13 @@ class ConfigFile:
                 if next(files_read) >= MOST_EXTENDED:
                     raise InputError(f"a config may extend at most {MOST_EXTENDED} files in all.")
                 base = cls._extended(_keys_in(found), found, chain, files_read)
-            keys = merged(keys, base.with_overrides())
-            if "published" in base.keys:
+            if any("published" in base.layers[at] for at in base.layers.keys() - layers):
                 publisher = base.publisher or (base if "dataset" in base.keys else None)
-        keys = merged(keys, own)
-        return cls(None, keys, None if keys.get("published") == own.get("published") else publisher)
+            layers |= base.layers  # a file that two bases share keeps its first place
+        layers[path.resolve() if path else None] = own
+        keys = reduce(lambda below, layer: merged(_with_named_rows(below), layer), layers.values())
+        is_inherited = keys.get("published") != own.get("published")
+        return cls(None, keys, publisher if is_inherited else None, layers)
 
     def with_overrides(self, overrides: Sequence[Override] = ()) -> Keys:
         """Return a copy of the keys with the overrides applied, and the rows as a block by name."""

@@ -370,10 +370,12 @@ class Config(Settings):
     have no effect.
 
     Attributes:
-        extends: A config to build on, or a list of them: beside this file, or packaged. Blocks are
-            merged by key, and this file's keys win. Any other value, such as a list, replaces the
+        extends: A config to build on, or a list of them: beside this file, or packaged. The files
+            are laid over one another in order, each once and after its own bases, so this file's
+            keys win. Blocks are merged by key. Any other value, such as a list, replaces the
             inherited one. So does a block with another `kind`, `method`, `file` or
-            `published.source`. A key with no value goes back to its default.
+            `published.source`. A key with no value goes back to its default, and a row with no
+            value loses all its inherited keys.
         name: Titles the tables, and names the dataset and the run folder. By default, the config
             file's name.
         dataset: Where the features come from.

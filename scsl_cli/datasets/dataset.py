@@ -20,7 +20,7 @@ from scsl_cli.common.threads import map_blocks
 from scsl_cli.datasets import drawing, unseen
 from scsl_cli.datasets.caveats import find_caveats
 from scsl_cli.datasets.collection import Subset, Unlabelled, require_items, subset_rows
-from scsl_cli.datasets.leaks import Leak, find_leaks
+from scsl_cli.datasets.leaks import Leak, find_leaks, sampled_keys
 from scsl_cli.datasets.reader import DatasetFile, is_plain_hdf5, read_splits, versions_folder
 from scsl_cli.datasets.split import (
     Split,
@@ -118,6 +118,11 @@ class Dataset:
     def leaks(self) -> list[Leak]:
         """The leaks in these rows. They are never stored, so no file has those of other checks."""
         return find_leaks(self.splits, drawing.was_drawn(self.provenance))
+
+    @cached_property
+    def training_keys(self) -> dict[str, list[int]]:
+        """Hashes of some training rows, by which a model later knows them in another dataset."""
+        return sampled_keys(self.train)
 
     @property
     def findings(self) -> list[str]:

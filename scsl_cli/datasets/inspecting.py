@@ -7,6 +7,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from scsl_cli.common.errors import InputError, reading
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import file_name
@@ -42,6 +44,8 @@ def survey(path: Path) -> Survey:
     if source := _source_of_plain_file(path):
         return entries, source
     source = guess_source(_named_with_companions(path, entries))
+    if "all" in source and "split" in map(str.lower, entries):
+        note("the config draws a split. To keep the file's own, list its test ids as split.test")
     if "labels" not in source["all" if "all" in source else "test"]:
         note(f"the config has no labels. If they are in another file, add labels: {NO_FILE}")
     return entries, source
@@ -56,6 +60,15 @@ def dataset_settings(name: str, source: dict[str, Any]) -> dict[str, Any]:
     while path.exists() and stored_kind(path) != "dataset":
         path = path.with_suffix(".prepared.h5")
     return {"source": source} if path == default else {"path": path.as_posix(), "source": source}
+
+
+def holds_codes(views: Mapping[str, str]) -> bool:
+    """Return whether views look like hash codes: of one shape, and about half their bits set."""
+    with suppress(InputError, StopIteration):
+        blocks = [next(Reference.parse(array).blocks()) for array in views.values()]
+        are_bits = (np.isin(b, (-1, 0, 1)).all() and 0.25 < np.mean(b > 0) < 0.75 for b in blocks)
+        return len({block.shape for block in blocks}) == 1 and all(are_bits)
+    return False
 
 
 def _source_of_plain_file(path: Path) -> dict[str, Any] | None:

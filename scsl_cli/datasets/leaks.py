@@ -40,6 +40,7 @@ LeakKind = Literal[
 
 REPEATED_BY_DESIGN = 0.7  # this share of the rows has a copy
 MOST_NAMED = 3
+SAMPLED_KEYS = 1024
 
 
 @dataclass(frozen=True)
@@ -148,9 +149,38 @@ def _is_repeated_by_design(keys: Array) -> bool:
 def _seen_in_training(views: list[Rows], training_views: list[Rows], label_count: int) -> Indices:
     """Return the rows that equal a training row, but no placeholder or row of a whole class."""
     keys, training_keys = (joint_keys(list(map(row_keys, v))) for v in (views, training_views))
-    distinct, counts = np.unique(training_keys, return_counts=True)
-    of_one_item = (counts <= MOST_ROWS_AN_ITEM) & (distinct != 0) & (len(distinct) > label_count)
-    return np.flatnonzero(np.isin(keys, distinct[of_one_item]))
+    return np.flatnonzero(np.isin(keys, _keys_of_items(training_keys, label_count)))
+
+
+def _keys_of_items(keys: Array, label_count: int) -> Array:
+    distinct, counts = np.unique(keys, return_counts=True)
+    return distinct[(counts <= MOST_ROWS_AN_ITEM) & (distinct != 0) & (len(distinct) > label_count)]
+
+
+def sampled_keys(train: Split) -> dict[str, list[int]]:
+    """Return each view's smallest keys, cut to 32 bits: a bottom-k sketch of its rows."""
+    return {
+        view: (_keys_of_items(row_keys(rows), train.labels.shape[1])[:SAMPLED_KEYS] >> 32).tolist()
+        for view, rows in (train.views if len(train) else {}).items()
+    }
+
+
+def share_trained_on(test: Split, sampled: Mapping[str, list[int]]) -> float:
+    """Estimate the share of test rows that were among another dataset's training rows.
+
+    The rows whose keys are as small as the sampled ones are a fair sample, and only of those is it
+    known. Returns 0 for as many copies as ordinary data has.
+    """
+    shares = [0.0]
+    for view in filter(sampled.get, test.views):
+        rows, known = test.side(view).views[view], sampled[view]
+        keys = row_keys(rows) >> 32
+        count = np.sum(keys <= known[-1]) if len(known) == SAMPLED_KEYS else len(keys)
+        seen = np.flatnonzero(np.isin(keys, known))
+        usual = (NOTABLE_REPEATS if view == "image" else MANY_ROWS) * count
+        if len(seen) > max(usual, CHANCE_COPIES) and names_its_item(rows, seen):
+            shares.append(len(seen) / count)
+    return max(shares)
 
 
 def _copied_views(test: Split) -> Iterator[Leak]:

@@ -63,15 +63,15 @@ class ListedSplit(Settings):
         if len(both := np.setdiff1d(listed.get("train", rest), rest)):
             item = f"row {both[0] + self.count_from}" if self.count_from is not None else None
             raise InputError(
-                f"split.train and split.test share {len(np.unique(items[both])):,} items, the "
-                f"first being {item or spellings[0][both[0]]}. Keep each in one list."
+                f"split.train and split.test share {len(np.unique(items[both])):,} of their items, "
+                f"the first being {item or spellings[0][both[0]]}. Keep each in one list."
             )
         rows = {"train": np.sort(listed.get("train", rest)), "test": listed["test"]}
         if self.gallery is not None:
             rows["gallery"] = np.sort(listed.get("gallery", rest))
         is_used = np.isin(items, items[np.concatenate(list(rows.values()))])
         if unlisted := len(np.unique(items[~is_used])):
-            note(f"left out {unlisted:,} items: no list of the split has them")
+            note(f"left out {unlisted:,} of the items: no list of the split has them")
         return rows
 
     @property
@@ -92,8 +92,8 @@ class ListedSplit(Settings):
         if len(unknown := wanted[~np.isin(keys, ids)]):
             raise InputError(
                 f"{len(unknown):,} of the {len(wanted):,} entries of {reference} are the id of no "
-                f"item, the first being {unknown[0]}. The ids look like {ids[0]}. If the list "
-                "holds row numbers, give split.count_from."
+                f"item, the first being {unknown[0]!s:.80}. The ids look like {ids[0]}. If the "
+                "list holds row numbers, give split.count_from."
             )
         return rows_in_order(keys, ids)
 

@@ -39,7 +39,9 @@ def write_bundle(
 ) -> None:
     """Write a record's config, results, versions and users' code. `history` has all by id."""
     if not record.has_models:
-        raise InputError(f"run {record.id} is a {record.command}. Bundle a train or a report.")
+        raise InputError(
+            f"run {record.id} is of scsl {record.command}. Bundle a train or a report."
+        )
     if DESCRIPTION.search(json.dumps(record.config)):
         raise InputError(f"run {record.id} was given arrays in memory, which no config can name.")
     if path.suffix.lower() != ".zip" or (path.exists() and not _is_bundle(path)):

@@ -7,12 +7,13 @@ import filecmp
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from scsl_cli.common.errors import InputError
+from scsl_cli.config.loading import flattened
 from scsl_cli.experiments.history import Record, records
 from scsl_cli.experiments.store import read_scores
 
@@ -29,10 +30,11 @@ class Freed(NamedTuple):
     runs: list[str]
 
 
-def clean(run_path: Path, keep: int | None = None) -> Freed:
+def clean(run_path: Path, keep: int | None, rows: Mapping[str, Any]) -> Freed:
     """Remove from the store what no record names, unless it was used in the last day.
 
-    With `keep`, remove every model but those of the last so many runs that fitted.
+    With `keep`, remove every model but those of the last so many runs that fitted. A model stays
+    if a row reads it: one of those runs', or one of `rows`, which are the config's.
     """
     fitting = [record for record in records(run_path) if record.has_models]
     kept, dropped = (fitting, []) if keep is None else (fitting[:keep], fitting[keep:])
@@ -51,7 +53,8 @@ def clean(run_path: Path, keep: int | None = None) -> Freed:
             name = path.relative_to(record.folder)
             is_shown_alone = name not in shown and _is_copy(run_path / name, path)
             paths += [path, run_path / name] if is_shown_alone else [path]
-    own = [path for path in dict.fromkeys(paths) if _lies_in(path, run_path)]
+    inputs = _named_models([rows, *(record.config["methods"] for record in kept)])
+    own = [p for p in dict.fromkeys(paths) if _lies_in(p, run_path) and p.resolve() not in inputs]
     return Freed(len(own), _remove(own), emptied)
 
 
@@ -68,6 +71,11 @@ def _stored(run_path: Path, of_earlier_releases: bool) -> Iterator[Path]:
         name = path.relative_to(store).as_posix()
         if _STORED.fullmatch(name) or (of_earlier_releases and _STORED_BY_1_1.fullmatch(name)):
             yield path
+
+
+def _named_models(blocks: Sequence[Mapping[str, Any]]) -> set[Path]:
+    values = [str(value) for block in blocks for value in flattened(block).values()]
+    return {Path(value).expanduser().resolve() for value in values if value.endswith(".h5")}
 
 
 def _fit_of(path: Path) -> str:

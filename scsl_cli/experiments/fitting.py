@@ -62,6 +62,7 @@ def fit(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Fitted:
         "fit_id": uuid4().hex,
         "dataset": trial.data.fingerprint,
         "split_seed": trial.data.split_seed,
+        "training_keys": dataset_of(trial.data).training_keys,
         "study": asdict(trial.study),
         "items": items,
         "files": file_digests(trial),
@@ -110,14 +111,14 @@ def timed_fit(trial: Trial, plan: EvaluationPlan, alone: bool = False) -> TimedF
     return TimedFit(model, seconds, str(torch.__version__) if torch else None)
 
 
-def require_suitable_files(trials: Sequence[Trial]) -> None:
+def require_suitable_files(trials: Sequence[Trial], run_path: Path) -> None:
     """Refuse a row whose files do not suit the data, such as a saved model of other widths."""
     for trial in trials:
         if trial.spec.reads_files and trial.model_file is None:
             holder = embeddings_store(trial.model())
             assert holder is not None
             with about(f"methods.{trial.name}"):
-                holder.require_suitable(dataset_of(trial.data))
+                holder.require_suitable(dataset_of(trial.data), run_path)
 
 
 def file_digests(trial: Trial) -> dict[str, str]:

@@ -267,6 +267,10 @@ def _add_earlier_rows(
 def _take_over(record: Record, earlier: Record, row: Row) -> list[Scores]:
     """Link an earlier row's files to a record, and return its scores."""
     repeats = range(earlier.results.repeats)
+    if not earlier.file("models", row, 0).exists():
+        raise InputError(
+            f"its model is gone, as after scsl runs --clean. Run {earlier.id} has its scores."
+        )
     scored = [read_scores(earlier.file("scores", row, repeat)) for repeat in repeats]
     if not all(earlier.has_fit(found.fit_id) for found in scored):
         raise InputError(f"its scores in {earlier.folder} are those of another job.")

@@ -75,7 +75,7 @@ def run_trials(
 
     The later repeats of a row that has failed are not run, and have no outcome.
     """
-    require_suitable_files(trials)
+    require_suitable_files(trials, store.root.parent)
     outcomes: dict[int, Outcome] = {}
     failed: set[tuple[str, str]] = set()
     here = Workers()  # this process, one task at a time

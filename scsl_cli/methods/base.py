@@ -202,9 +202,13 @@ class Method(BaseEstimator, ABC):
             )
         return self.embed_rows(index, Mapped(features, self.chains_[index]), role or "gallery")
 
+    def width_of(self, view: str) -> int:
+        """Return the number of features that the model takes in a view."""
+        return self.widths_[self._index_of(view)]
+
     def require_width(self, view: str, width: int) -> None:
         """Refuse a view that the model lacks, or that it knows with another number of features."""
-        if (known := self.widths_[self._index_of(view)]) != width:
+        if (known := self.width_of(view)) != width:
             raise InputError(f"the model's view {view} has {known:,} features, and not {width:,}.")
 
     # What a subclass implements.

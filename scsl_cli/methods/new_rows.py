@@ -1,7 +1,7 @@
 """Embedding arrays of new rows with a model's file alone, a block at a time."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryFile
 from zipfile import ZipFile
@@ -9,7 +9,7 @@ from zipfile import ZipFile
 import numpy as np
 from numpy.lib import format as npy
 
-from scsl_cli.common.arrays import Array, first_bad_row
+from scsl_cli.common.arrays import Array, as_rows, first_bad_row, row_blocks
 from scsl_cli.common.errors import InputError, about
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import replacing
@@ -59,16 +59,14 @@ def _write(
         raise InputError(f"{model_file} holds precomputed embeddings, and cannot make others.")
     if packed and model.similarity not in CODE_SIMILARITIES:
         raise InputError(f"--packed is for hash codes, and {model_file} gives real values.")
-    for view, array in arrays.items():  # before the long work on any of them
-        with about(f"{view}={array}"):
-            model.require_width(view, next(array.blocks(), np.zeros((0, 0))).shape[1])
+    readers = {view: _reader(model, view, array) for view, array in arrays.items()}
     roles: dict[str, Role] = (
         {"": "gallery", "_query": "query"} if model.needs_role else {"": "gallery"}
     )
     with replacing(output) as temporary, ZipFile(temporary, "w") as archive:
         for view, array in arrays.items():
             for suffix, role in roles.items():
-                blocks = _embedded(model, view, array, role, packed)
+                blocks = _embedded(model, view, _finite(readers[view](), array), role, packed)
                 _add_array(archive, view + suffix, blocks, output.parent)
     if model.needs_role:
         note(f"{model.name} embeds a query differently: index VIEW, and search with VIEW_query")
@@ -76,14 +74,39 @@ def _write(
         note(f"the run searched {model.database_mode} codes; these are made from one view alone")
 
 
-def _embedded(
-    model: Method, view: str, array: Reference, role: Role, packed: bool
-) -> Iterator[Array]:
-    start = 0
+def _reader(model: Method, view: str, array: Reference) -> Callable[[], Iterator[Array]]:
+    """Return what yields an array's items in blocks, whether they are its rows or its columns."""
+    with about(f"{view}={array}"):
+        known, width = model.width_of(view), next(array.blocks(), np.zeros((0, 0))).shape[1]
+        if width != known and _has_rows(array, known):
+            rows = as_rows(array.matrix().T)
+            return lambda: (np.asarray(rows[block]) for block in row_blocks(*rows.shape))
+        model.require_width(view, width)
+    return array.blocks
+
+
+def _has_rows(array: Reference, count: int) -> bool:
+    """Return whether an array has just so many rows, without reading far past them."""
+    seen = 0
     for block in array.blocks():
+        if (seen := seen + len(block)) > count:
+            break
+    return seen == count
+
+
+def _finite(blocks: Iterator[Array], array: Reference) -> Iterator[Array]:
+    start = 0
+    for block in blocks:
         if (bad := first_bad_row(block)) is not None:
-            raise InputError(f"{array} holds NaN or infinity, first in row {start + bad}, from 0.")
+            raise InputError(f"{array} holds NaN or infinity, first in item {start + bad}, from 0.")
         start += len(block)
+        yield block
+
+
+def _embedded(
+    model: Method, view: str, blocks: Iterator[Array], role: Role, packed: bool
+) -> Iterator[Array]:
+    for block in blocks:
         rows = model.transform_view(view, block, role)
         if packed:
             yield packed_sides(rows, rows, model.similarity).queries

@@ -14,6 +14,7 @@ from scsl_cli.common.feedback import Note
 from scsl_cli.common.files import require_file
 from scsl_cli.datasets.dataset import Dataset
 from scsl_cli.datasets.drawing import learns_its_words
+from scsl_cli.datasets.leaks import share_trained_on
 from scsl_cli.methods.base import Items, Method, Role
 from scsl_cli.methods.model_files import read_model
 from scsl_cli.methods.parameters import estimator, parameter
@@ -30,8 +31,8 @@ class Saved(StoredEmbeddings):
 
     The model is that of a built-in method. It applies its own preprocessing, and not the run's.
     Each of the dataset's views must be one of the model's, with the same name and width. Hash codes
-    are made from the view that is searched. scsl cannot tell whether the other dataset held these
-    test items, or had other features of the same width.
+    are made from the view that is searched. A model that was trained on copies of these test items
+    is refused. scsl cannot tell whether its features of the same width were made in the same way.
 
     Example:
         >>> from scsl_cli import Saved, run
@@ -57,9 +58,14 @@ class Saved(StoredEmbeddings):
             raise InputError("give the model as file, such as runs/voc/models/scsl.h5.")
         return [require_file(Path(self.file).expanduser(), "Train that model first.")]
 
-    def require_suitable(self, dataset: Dataset) -> None:
-        """Refuse a dataset that the model cannot embed, or whose test items it is known to know."""
+    def require_suitable(self, dataset: Dataset, run_path: Path) -> None:
+        """Refuse a model that cannot embed the data, knows its test items or will be replaced."""
         provenance, data = self._read[1], dataset.handle
+        if self.files()[0].resolve().is_relative_to((run_path / "models").resolve()):
+            raise InputError(
+                f"{self.file} is replaced by each train of this config. Name a run's own model, "
+                f"under {run_path / 'history'}, or a copy."
+            )
         self._require_views(dataset.widths)
         is_same_data = provenance.get("dataset") == data.fingerprint
         if is_same_data and provenance["split_seed"] != data.split_seed:
@@ -67,18 +73,27 @@ class Saved(StoredEmbeddings):
                 f"{self.file} was trained on another split of this dataset, and so on some of "
                 "these test items. Remove repeats.vary: split, or name the first repeat's model."
             )
-        if not is_same_data and learns_its_words(dataset.provenance):
+        if is_same_data:
+            return
+        if learns_its_words(dataset.provenance):
             raise InputError(
                 f"this dataset counts the words of its own training texts, and {self.file} knows "
                 "other columns. Give both datasets one sentence model, as dataset.source.text."
+            )
+        if share := share_trained_on(dataset.test, provenance.get("training_keys", {})):
+            raise InputError(
+                f"{self.file} was trained on about {share:.0%} of these test items, which "
+                "inflates its scores. Test on other items, or train it again without them."
             )
 
     def learn(self, data: TrainingSet) -> list[View]:
         self._read = self._read_file()  # `file` may have been set since an earlier fit
         self._require_views(dict(zip(self.view_names_, self.widths_, strict=True)))
-        model = self._read[0]
+        model, provenance = self._read
         self._take_traits(np.array([model.similarity]), np.array(model.needs_role))
         text = f"it is the {model.title or model.name} model in {self.file}, not fitted here"
+        if "training_keys" not in provenance:
+            text += ", and it has no record of which items it was trained on"
         self.notes_.append(Note(text, "protocol"))
         return [View(view.raw) for view in data.views]
 

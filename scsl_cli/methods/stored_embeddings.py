@@ -46,8 +46,8 @@ class StoredEmbeddings(Method):
         """Return the files that the embeddings or the model are read from."""
         return []
 
-    def require_suitable(self, dataset: Dataset) -> None:
-        """Refuse a dataset that those files do not suit. The runner calls it before any fit."""
+    def require_suitable(self, dataset: Dataset, run_path: Path) -> None:
+        """Refuse files that do not suit a job. The runner calls it before any fit."""
 
     def fit_shared(self, data: TrainingSet, view_names: Sequence[str]) -> Self:
         self._embeddings: dict[str, Array] = {}

@@ -16,7 +16,7 @@ from scsl_cli.common.settings import settings_text, value_text
 from scsl_cli.datasets.dataset import Dataset, load_dataset
 from scsl_cli.datasets.formats.entry import ArrayEntry
 from scsl_cli.datasets.formats.reference import Reference
-from scsl_cli.datasets.inspecting import dataset_settings, survey
+from scsl_cli.datasets.inspecting import dataset_settings, holds_codes, survey
 from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.search import Hit
 from scsl_cli.methods.base import Method
@@ -188,6 +188,8 @@ def _first_rows(source: dict[str, Any], entries: Mapping[str, ArrayEntry]) -> di
     """Return the rows of a first config: one method that can run on such data."""
     if source["kind"] == "files":
         has_labels = entries[""].shape[1] > 2
+    elif not source.keys() & {"train", "all"} and holds_codes(source["test"]["views"]):
+        return {"codes": {"method": DEFAULT_WITHOUT_TRAINING, "similarity": "hamming"}}
     elif not source.keys() & {"train", "all", "gallery"}:
         return {DEFAULT_WITHOUT_TRAINING: None}
     else:

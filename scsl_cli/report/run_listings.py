@@ -21,6 +21,10 @@ from scsl_cli.results.schema import as_json
 
 LONGEST_ROWS = 50
 NOT_SET = "not set"
+COMPARED = (
+    "This compares the config, the dataset, the versions and each class's own file, "
+    "but no other file that a row imports or reads."
+)
 
 
 def history_listing(run_path: Path, records: Sequence[Record]) -> Listing:
@@ -55,7 +59,7 @@ def _options(record: Record) -> list[str]:
 
 
 def comparison_listing(records: Sequence[Record]) -> Listing:
-    """List the runs' scores side by side, and then all in which their setups differ."""
+    """List the runs' scores side by side, and then the keys in which they differ."""
     if len(records) > 1 and (sweeps := [record.id for record in records if record.results.sweep]):
         raise InputError(f"run {sweeps[0]} is a sweep, whose table stands alone. Name only that.")
     runs = [record.results.model_copy(deep=True) for record in records]
@@ -71,7 +75,7 @@ def comparison_listing(records: Sequence[Record]) -> Listing:
     ]
     if len(records) > 1:
         head = columns("key", *(run.dataset.name for run in runs))
-        notes = [] if rows else ["The runs have the same config, data, code and versions."]
+        notes = [COMPARED] if rows else ["None was found.", COMPARED]
         tables.append(Table("Differences", head, rows, notes, name="differences"))
     described = [_described(r) | {"results": as_json([r.results])} for r in records]
     return Listing(tables, {"runs": described, "differences": differences})

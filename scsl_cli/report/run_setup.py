@@ -11,6 +11,7 @@ from scsl_cli.methods.base import Method
 from scsl_cli.methods.registry import METHOD_NAMES
 from scsl_cli.methods.spec import embeddings_store
 from scsl_cli.results.schema import Row
+from scsl_cli.retrieval.codes import CODE_SIMILARITIES
 
 Origin = Literal["built-in", "own", "elsewhere"]
 
@@ -43,7 +44,8 @@ class RowSetup:
         configured = job.config.methods.get(row.name)
         is_own = configured.spec.own_class if configured else row.method not in METHOD_NAMES
         has_bank = getattr(model, "bank_", None) is not None
-        if embeddings_store(model) and not is_own:
+        are_given_codes = not row.trains and row.params.get("similarity") in CODE_SIMILARITIES
+        if (embeddings_store(model) or are_given_codes) and not is_own:
             return cls("elsewhere", cites=model.cites, has_bank=has_bank)
         return cls(
             "own" if is_own else "built-in",

@@ -79,6 +79,17 @@ def test_a_base_lies_beside_its_config_and_finds_its_own_inputs(scsl, monkeypatc
     assert list(found) == ["cca", "scsl", "pls"] and found["cca"] == expected["cca"]
 
 
+def test_a_base_that_two_bases_share_undoes_neither():
+    Path("common.yaml").write_text(COMMON)
+    published = "published: {source: Second, map: {pls: {average: 0.4}}}"
+    Path("a.yaml").write_text(f"extends: common\nseed: 7\n{published}")
+    Path("b.yaml").write_text("extends: common\nmethods: {cca: {dim: 2}}")
+    for bases in (["a", "b"], ["b", "a"]):
+        file = ConfigFile.read({"extends": bases})
+        assert (file.keys["seed"], file.keys["methods"]["cca"]["dim"]) == ("7", "2")
+        assert file.keys["published"]["source"] == "Second" and file.publisher.keys["seed"] == "7"
+
+
 def test_a_packaged_config_is_a_base_even_for_its_namesake_and_for_a_dict():
     Path("voc.yaml").write_text("extends: voc\nseed: 1")
     config = load_config("voc")

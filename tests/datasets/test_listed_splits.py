@@ -40,12 +40,15 @@ def write_source(split=LISTS, ids="f.npz:ids"):
         (np.arange(60), LISTS | {"count_from": 0}),
         (np.arange(1, 61), LISTS | {"count_from": 1}),
         (IDS, {"train": "f.npz:train", "test": "f.npz:test", "count_from": 0}),
+        (IDS, {"train": "lists.json:train", "test": "test.json"}),
     ],
 )
 def test_each_split_has_its_listed_items(scsl, entries, split):
     write_source(split)
     write_lists(entries[TRAIN], entries[TEST])
-    assert "left out 5 items" in scsl("prepare -c run").err
+    Path("lists.json").write_text(json.dumps({"train": entries[TRAIN].tolist()}))
+    Path("test.json").write_text(json.dumps(entries[TEST].tolist()))
+    assert "left out 5 of the items" in scsl("prepare -c run").err
     data = load_dataset("data/run.h5")
     for found, rows in ((data.train, np.sort(TRAIN)), (data.test, TEST)):
         assert np.array_equal(found.ids, IDS[rows]) and np.array_equal(found.labels, LABELS[rows])
@@ -76,8 +79,13 @@ def test_an_edited_list_is_followed_and_the_protocol_claims_no_draw(scsl):
     ("train", "test", "keys", "message"),
     [
         (IDS[:30], [*IDS[30:], "0999"], {}, "split.test: 1 of the 31 entries of test.txt are the"),
-        (IDS[:31], IDS[30:], {}, "share 1 items, the first being 0130"),
-        (range(31), range(30, 60), {"count_from": 0}, "share 1 items, the first being row 30"),
+        (IDS[:31], IDS[30:], {}, "share 1 of their items, the first being 0130"),
+        (
+            range(31),
+            range(30, 60),
+            {"count_from": 0},
+            "share 1 of their items, the first being row 30",
+        ),
         (range(30), range(30, 60), {"count_from": 1}, "from 0 to 29, but the rows are 1 to 60"),
         (range(30), [0, 1] * 30, {"count_from": 0}, "not a mask"),
         (IDS[:30], IDS[30:], {"seed": 1}, "split.seed is not a known key"),
@@ -204,7 +212,13 @@ def test_a_record_has_one_caption_or_a_list(scsl, photos, name):
 
 def test_named_columns_come_before_the_usual_ones(scsl, photos):
     records = [
-        {"image": image, "caption": "no", "words": text.split(), "class": "no", "kind": label}
+        {
+            "image": image,
+            "caption": "no",
+            "words": text.split(),
+            "class": "no",
+            "kind": f"a {label}",
+        }
         for image, text, label, _ in ROWS
     ]
     write_records("photos/a.jsonl", records)

@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 from scsl_cli import load_model, mean_average_precision
+from scsl_cli.datasets.leaks import sampled_keys, share_trained_on
+from scsl_cli.datasets.split import Split
+from scsl_cli.methods.model_files import read_model, save_model
 from tests.support.photos import write_photos
 from tests.support.projects import GIVEN, block, write_config, write_project
 from tests.support.samples import sample
@@ -80,6 +83,16 @@ def test_new_rows_are_never_held_whole(scsl, arrays, name):
     assert np.allclose(np.load("out.npz")["text"], expected, atol=1e-6) and peak < rows.nbytes / 5
 
 
+def test_new_items_may_be_columns_or_one_vector(scsl, arrays):
+    scsl("train -c run -m cca")
+    scsl(EMBED.format("cca"), "text=f.npz:t_test")
+    expected = np.load("out.npz")["text"]
+    for given, wanted in ((arrays["t_test"].T, expected), (arrays["t_test"][0], expected[:1])):
+        np.save("new.npy", given)
+        scsl(EMBED.format("cca"), "text=new.npy")
+        assert np.load("out.npz")["text"] == pytest.approx(wanted, abs=1e-6)
+
+
 def test_a_model_of_your_own_embeds_once_its_class_is_named(scsl, arrays):
     Path("mine.py").write_text(WITH_STATE)
     Path("helper.py").write_text("WIDTH = 3")
@@ -99,7 +112,7 @@ def test_a_model_of_your_own_embeds_once_its_class_is_named(scsl, arrays):
             "text=f.npz:x_test: the model's view text has 8 features, and not 12",
         ),
         ("txt=f.npz:t_test", "Did you mean text?"),
-        ("text=nan.npy", "nan.npy holds NaN or infinity, first in row 4000"),
+        ("text=nan.npy", "nan.npy holds NaN or infinity, first in item 4000"),
         ("text=f.npz:t_test --packed", "--packed is for hash codes"),
         ("text=f.npz:t_test --output f.npz", "would be lost"),
         ("text=f.npz:t_test --config run", "takes none of --config"),
@@ -168,6 +181,47 @@ def test_a_saved_model_is_refused_where_it_cannot_be_right(scsl, arrays, mean_co
     scsl("train -c run -m cca --set methods.cca.dim=2")
     other = "--set dataset.source.ignore_split=true"
     assert "words of its own training texts" in scsl.error("train -c same -m moved", other)
+
+
+def test_a_model_is_refused_on_a_dataset_that_tests_its_training_items(scsl, arrays):
+    scsl("train -c run -m cca")
+    write_other()
+    mixed = {f"{n}_test": np.r_[arrays[f"{n}_train"][:10], arrays[f"{n}_test"][:30]] for n in "xty"}
+    np.savez("g.npz", **mixed)
+    assert "was trained on about 25% of these test items" in scsl.error("train -c other")
+
+
+@pytest.mark.parametrize("copies", [0, 20, 600, 3000])
+def test_the_share_of_training_items_is_estimated_from_a_sample(copies):
+    def split(rows):
+        count = np.arange(len(rows))
+        return Split({"image": rows}, np.zeros((len(rows), 0)), count, count)
+
+    rows = np.random.default_rng(0).normal(size=(13_000, 8))
+    sampled = sampled_keys(split(rows[:10_000]))
+    share = share_trained_on(split(rows[10_000 - copies :][:3000]), sampled)
+    assert len(sampled["image"]) == 1024
+    assert share == (pytest.approx(copies / 3000, abs=0.05) if copies > 60 else 0)
+
+
+def test_a_model_of_an_earlier_release_is_scored_with_a_caveat(scsl, arrays):
+    scsl("train -c run -m cca")
+    model, provenance = read_model(path := Path("runs/run/models/cca.h5"))
+    del provenance["training_keys"]
+    save_model(model, path, provenance)
+    write_other()
+    assert "no record of which items" in scsl("train -c other").out
+
+
+def test_inspect_offers_to_score_codes_as_they_are(scsl, folder):
+    codes = np.random.default_rng(0).choice([-1, 1], (4, 40, 16))
+    arrays = dict(zip(["q_img", "q_txt", "r_img", "r_txt"], codes, strict=True))
+    np.savez("f.npz", **arrays, **dict.fromkeys(["q_l", "r_l"], np.eye(4).repeat(10, axis=0)))
+    scsl("inspect f.npz --write run.yaml")
+    assert scsl.rows("report -c run --set figures.draw=[]")["codes"]["similarity"] == "hamming"
+    protocol = " ".join(Path("runs/run/report/protocol.tex").read_text().split())
+    assert "The embeddings of codes are computed elsewhere" in protocol
+    assert "Zero-shot" not in protocol
 
 
 @pytest.mark.parametrize("form", ["signs", "bits", "bytes"])

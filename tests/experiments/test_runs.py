@@ -200,6 +200,17 @@ def test_keep_frees_the_models_of_earlier_runs_and_nothing_else(scsl, monkeypatc
     assert scsl.maps("train -c run --set methods.cca.dim=2") == latest
 
 
+def test_keep_spares_a_model_that_a_row_reads(scsl):
+    first = scsl.maps("train -c run -m cca")["cca"]
+    rows = {"cca": {"dim": 2}, "old": {"method": "saved", "file": "runs/run/models/cca.h5"}}
+    write_project(methods=rows)
+    assert "is replaced by each train of this config" in scsl.error("train -c run")
+    rows["old"]["file"] = "runs/run/history/1/models/cca.h5"
+    write_project(methods=rows)
+    clean(scsl, "--keep 0")
+    assert scsl.maps("train -c run")["old"] == first
+
+
 def test_clean_follows_no_link_out_of_the_run_folder(scsl, folder):
     scsl("train -c run")
     for number, name in enumerate(("store", "history/1/models")):

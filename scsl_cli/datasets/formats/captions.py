@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 from pydantic import model_validator
 
 from scsl_cli.common.errors import InputError, about, reading, suggestion
+from scsl_cli.common.feedback import note
 from scsl_cli.common.memory import require_memory
 from scsl_cli.common.settings import Settings
 from scsl_cli.datasets.formats.array_files import refuse_placeholder
@@ -21,7 +22,7 @@ from scsl_cli.datasets.formats.text.table import TextTable
 IMAGE = ("image", "path", "file", "filename", "file_name", "image_name", "image_path", "filepath")
 TEXT = ("tags", "caption", "captions", "text", "comment", "sentence", "sentences")
 LABELS = ("labels", "label", "class", "category", "classes", "categories")
-HEADINGS_OF_ONE_LABEL = ("label", "class", "category")
+HEADINGS_OF_LISTS = ("labels", "classes", "categories")
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training", "restval"), "train"),
     **dict.fromkeys(("test", "testing", "query"), "test"),
@@ -170,6 +171,8 @@ def _arrow_cells(file: ArrowFile) -> Cells:
     """Return the columns that may hold a list's text: neither pictures nor features."""
     schema = file.schema
     names = [f.name for f in schema if not re.search("binary|float|double", str(f.type))]
+    if pictures := [f.name for f in schema if "binary" in str(f.type)]:
+        note(f"{file.path}: {pictures[0]} holds bytes, and pictures are read only from their paths")
     records = file.read(names).to_pylist()
     return _record_cells({f"row {number}": record for number, record in enumerate(records, 1)})
 

@@ -1,6 +1,7 @@
 """An array as a config names it: `file`, `file:name`, some of its columns, or one in memory."""
 
 import hashlib
+import json
 import re
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, field
@@ -38,6 +39,7 @@ from scsl_cli.datasets.formats.entry import (
     matrix_shape,
 )
 from scsl_cli.datasets.formats.hdf5 import Hdf5Arrays, linked_files
+from scsl_cli.datasets.formats.text.delimited import open_text
 from scsl_cli.datasets.formats.text.table import TextTable
 from scsl_cli.datasets.formats.text.table_reader import TableReader
 
@@ -178,7 +180,11 @@ class Reference:
 
     def listed_names(self) -> Content:
         """Read ids or names, as whole numbers if the file holds them so, or else as text."""
-        if self.is_text:
+        if self.is_text and self.path.suffix.lower() == ".json":
+            with reading(self, "a JSON list"), open_text(self.path) as file:
+                document = json.load(file)
+                content = Content(np.array(document[self.name] if self.name else document))
+        elif self.is_text:
             with reading(self.path, "text"):
                 content = self._in_memory(self._table_reader().names())
         else:

@@ -28,7 +28,7 @@ from scsl_cli.datasets.duplicates import joined, repeated_items
 from scsl_cli.datasets.encoders.pretrained import DEFAULT_IMAGE_MODEL, ImageModel, SentenceModel
 from scsl_cli.datasets.encoders.words import DEFAULT_MOST_WORDS, Words
 from scsl_cli.datasets.formats.captions import (
-    HEADINGS_OF_ONE_LABEL,
+    HEADINGS_OF_LISTS,
     SPLIT_NAMES,
     Caption,
     CaptionList,
@@ -338,7 +338,7 @@ class FilesSource(Source):
             self.label_separator,
             self.no_label,
             spaces_separate=True,
-            one_for_each_item=pairs.listed.label_heading in HEADINGS_OF_ONE_LABEL,
+            one_for_each_item=pairs.listed.label_heading not in HEADINGS_OF_LISTS,
         )
         with about(self._list):
             (labels,), names = text.encode([np.array(cells, object)])

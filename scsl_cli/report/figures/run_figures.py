@@ -157,7 +157,7 @@ def _space_map(space: SpaceMap, run: Results, canvas: Canvas, captioner: Caption
     caption = phrase("The shared space of ", captioner.names.labelled(space.row, run))
     remarks = [f"A t-SNE map of {len(set(space.ids)):,} test items, embedded as queries."]
     if run.dataset.labels:
-        remarks.append("An item with several labels has the colour of its rarest.")
+        remarks.append("Each has the colour of its rarest label.")
     return captioner.caption(
         "t-sne", plots.draw_space_map(canvas, space), caption, csv_rows, remarks
     )
