@@ -68,7 +68,7 @@ class MethodSpec:
     @property
     def reads_files(self) -> bool:
         """Whether it is a built-in that takes its embeddings or its model from files."""
-        return self.own_class is None and issubclass(method_class(self.name), StoredEmbeddings)
+        return self.name in METHOD_NAMES and issubclass(method_class(self.name), StoredEmbeddings)
 
     def parameter(self, name: str) -> Parameter | None:
         """Return the parameter of this name. A class that takes any keyword has every one."""
