@@ -33,8 +33,8 @@ class Freed(NamedTuple):
 def clean(run_path: Path, keep: int | None, rows: Mapping[str, Any]) -> Freed:
     """Remove from the store what no record names, unless it was used in the last day.
 
-    With `keep`, remove every model but those of the last so many runs that fitted. A model stays
-    if a row reads it: one of those runs', or one of `rows`, which are the config's.
+    With `keep`, remove every model but those of the last so many runs that fitted. A model also
+    stays if it is an input of a kept run, or of `rows`, the config's present rows.
     """
     fitting = [record for record in records(run_path) if record.has_models]
     kept, dropped = (fitting, []) if keep is None else (fitting[:keep], fitting[keep:])
@@ -45,16 +45,15 @@ def clean(run_path: Path, keep: int | None, rows: Mapping[str, Any]) -> Freed:
     shown = {
         path.relative_to(record.folder) for record in kept for path in _files(record, "models")
     }
-    emptied = []
+    models = {record.id: list(_files(record, "models")) for record in dropped}
     for record in dropped:
-        models = list(_files(record, "models"))
-        emptied += [record.id] * bool(models)
-        for path in models:
+        for path in models[record.id]:
             name = path.relative_to(record.folder)
             is_shown_alone = name not in shown and _is_copy(run_path / name, path)
             paths += [path, run_path / name] if is_shown_alone else [path]
     inputs = _named_models([rows, *(record.config["methods"] for record in kept)])
     own = [p for p in dict.fromkeys(paths) if _lies_in(p, run_path) and p.resolve() not in inputs]
+    emptied = [run for run, files in models.items() if not set(files).isdisjoint(own)]
     return Freed(len(own), _remove(own), emptied)
 
 

@@ -208,6 +208,7 @@ def test_keep_spares_a_model_that_a_row_reads(scsl):
     rows["old"]["file"] = "runs/run/history/1/models/cca.h5"
     write_project(methods=rows)
     clean(scsl, "--keep 0")
+    assert scsl.json("runs -c run --clean --keep 0")["freed"]["without_models"] == []
     assert scsl.maps("train -c run")["old"] == first
 
 
