@@ -102,8 +102,10 @@ def indices_in(known: Array, wanted: Array) -> Indices:
 
 def first_bad_row(block: Array) -> int | None:
     """Return the index of the first row that holds NaN or infinity."""
+    if block.dtype.kind != "f":
+        return None
     flat = block.ravel("K")  # no copy of a block that is stored by columns
-    if block.dtype.kind != "f" or np.isfinite(np.vdot(flat, flat)):  # one quick pass in BLAS
+    if np.isfinite(np.vdot(flat, flat)):  # one quick pass in BLAS
         return None
     finite = np.isfinite(block).all(axis=1)
     return None if finite.all() else int(finite.argmin())

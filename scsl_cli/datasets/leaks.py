@@ -168,8 +168,9 @@ def sampled_keys(train: Split) -> dict[str, list[int]]:
 def share_trained_on(test: Split, sampled: Mapping[str, list[int]]) -> float:
     """Estimate the share of test rows that were among another dataset's training rows.
 
-    The rows whose keys are as small as the sampled ones are a fair sample, and only of those is it
-    known. Returns 0 for as many copies as ordinary data has.
+    `sampled` is that dataset's `sampled_keys`. It has every training key up to its largest, so the
+    test rows with keys in that range are a random sample that can be checked exactly. Returns 0
+    if there are no more copies than ordinary data has.
     """
     shares = [0.0]
     for view in filter(sampled.get, test.views):

@@ -75,7 +75,7 @@ def _write(
 
 
 def _reader(model: Method, view: str, array: Reference) -> Callable[[], Iterator[Array]]:
-    """Return what yields an array's items in blocks, whether they are its rows or its columns."""
+    """Return a function that yields an array's items in blocks, transposed if they are columns."""
     with about(f"{view}={array}"):
         known, width = model.width_of(view), next(array.blocks(), np.zeros((0, 0))).shape[1]
         if width != known and _has_rows(array, known):

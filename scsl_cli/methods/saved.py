@@ -67,14 +67,13 @@ class Saved(StoredEmbeddings):
                 f"under {run_path / 'history'}, or a copy."
             )
         self._require_views(dataset.widths)
-        is_same_data = provenance.get("dataset") == data.fingerprint
-        if is_same_data and provenance["split_seed"] != data.split_seed:
+        if provenance.get("dataset") == data.fingerprint:
+            if provenance["split_seed"] == data.split_seed:
+                return
             raise InputError(
                 f"{self.file} was trained on another split of this dataset, and so on some of "
                 "these test items. Remove repeats.vary: split, or name the first repeat's model."
             )
-        if is_same_data:
-            return
         if learns_its_words(dataset.provenance):
             raise InputError(
                 f"this dataset counts the words of its own training texts, and {self.file} knows "

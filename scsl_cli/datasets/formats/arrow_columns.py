@@ -92,7 +92,7 @@ class ArrowColumns:
         return [c for c in picked if c in kept or len(picked) == 1] if picked else self._kept
 
     def _indices(self, columns: Sequence[Column]) -> list[int]:
-        header = self._header
+        header = self._header  # its own errors name the file already
         with about(self.file.path):
             return column_indices(columns, header, len(header))
 

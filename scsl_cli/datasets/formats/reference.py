@@ -180,15 +180,15 @@ class Reference:
 
     def listed_names(self) -> Content:
         """Read ids or names, as whole numbers if the file holds them so, or else as text."""
-        if self.is_text and self.path.suffix.lower() == ".json":
+        if not self.is_text:
+            content = self.per_item()
+        elif self.path.suffix.lower() == ".json":
             with reading(self, "a JSON list"), open_text(self.path) as file:
                 document = json.load(file)
                 content = Content(np.array(document[self.name] if self.name else document))
-        elif self.is_text:
+        else:
             with reading(self.path, "text"):
                 content = self._in_memory(self._table_reader().names())
-        else:
-            content = self.per_item()
         values = content.values
         if values.dtype == object and values.ndim == 1:
             values = _unwrapped(values)
