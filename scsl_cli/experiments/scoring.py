@@ -18,9 +18,10 @@ from scsl_cli.experiments.workers import Workers
 from scsl_cli.methods.base import Method, Role
 from scsl_cli.methods.spec import embeddings_store
 from scsl_cli.results.schema import AVERAGE
+from scsl_cli.retrieval.chance import chance_of
 from scsl_cli.retrieval.evaluation import map_by_label
 from scsl_cli.retrieval.metrics import PER_LABEL, Metric
-from scsl_cli.retrieval.ranking import chance_of, ranking_of
+from scsl_cli.retrieval.ranking import ranking_of
 from scsl_cli.retrieval.ties import QueryScores
 from scsl_cli.retrieval.truth import Truth
 

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 
 from scsl_cli.common.arrays import (
     Array,
@@ -24,6 +22,7 @@ from scsl_cli.common.feedback import Note, note
 from scsl_cli.common.labels import encode_labels
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.methods.parameters import document_parameters, estimator, parameters_of
+from scsl_cli.methods.sklearn_interface import Estimator
 from scsl_cli.numerics.steps import Mapped, Step
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
@@ -86,8 +85,8 @@ class Diagnostics:
 
 
 @estimator
-class Method(BaseEstimator, ABC):
-    """A method of cross-modal retrieval, as a scikit-learn estimator.
+class Method(Estimator, ABC):
+    """A method of cross-modal retrieval.
 
     A subclass declares its parameters and what it can do, and implements `learn`.
 
@@ -346,6 +345,8 @@ class Method(BaseEstimator, ABC):
 
     def _require_fitted(self) -> None:
         if not hasattr(self, "chains_"):
+            from sklearn.exceptions import NotFittedError
+
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first.")
 
     def _index_of(self, view: int | str) -> int:

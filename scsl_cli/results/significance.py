@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from scipy import special, stats
+from scipy import sparse, special
 
 from scsl_cli.common.arrays import Array, Indices, Matrix, Vector
 from scsl_cli.results.schema import AVERAGE, LEVEL, Results, Row
 from scsl_cli.retrieval.metrics import Metric
 
 RESAMPLES = 1000
-RESAMPLES_AT_ONCE = 10
+DRAWS_AT_ONCE = 1 << 20
 NO_DIFFERENCE = 1e-12
 FEWEST_TEST_ITEMS = 10  # with fewer, a mean is too far from normal for a t-test
 SMALLEST_EXPONENT, HALVINGS = -30.0, 30
@@ -26,6 +26,8 @@ Repeats = Sequence[Mapping[str, Mapping[str, Array]]]
 """One row's scores for each query: by repeat, then direction, then metric."""
 ByItem = dict[str, dict[str, Vector]]
 """A value for each test item: by a row's label, then by direction or "average"."""
+Statistic = Callable[[Indices], Array]
+"""From items × resamples, which says how often each item was drawn, to figures × resamples."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,18 +61,27 @@ class Sample:
         widened = {name: _over_more_items(values[name], is_scored) for name in self.averaged}
         return values | {AVERAGE: np.asarray(self._average(widened, metric))}
 
-    def resampled(self, repeats: Repeats, metric: Metric, counts: Indices) -> Vector:
-        """Return each direction's figure and the average, had each item been drawn so often."""
-        values = {}
-        for direction, items in self.item_of_query.items():
-            drawn = [
-                np.repeat(run[direction][str(metric)][rows], counts[items[rows]])
+    def medians(self, repeats: Repeats, metric: Metric) -> Statistic:
+        """Return the statistic that gives each direction's median rank, and then their average."""
+        histograms = {
+            direction: [
+                RankHistogram.from_ranks(
+                    run[direction][str(metric)][rows], items[rows], self.item_count
+                )
                 for run in repeats
                 for rows in self.blocks[direction]
             ]
-            figures = [metric.over_queries(own) for own in drawn if not np.isnan(own).all()]
-            values[direction] = np.mean(figures)
-        return np.array([*values.values(), self._average(values, metric)])
+            for direction, items in self.item_of_query.items()
+        }
+
+        def statistic(counts: Indices) -> Matrix:
+            values = {
+                direction: np.nanmean([histogram.medians(counts) for histogram in own], axis=0)
+                for direction, own in histograms.items()
+            }
+            return np.array([*values.values(), self._average(values, metric)])
+
+        return statistic
 
     def _average(self, values: Mapping[str, Any], metric: Metric) -> Any:
         return metric.over_directions([values[direction] for direction in self.averaged])
@@ -94,8 +105,7 @@ def add_uncertainty(results: Results, scores: Mapping[str, Repeats], sample: Sam
                 _add_intervals_of_means(alike, metric, by_item, seed)
             _add_tests(results, metric, by_item)
         else:
-            for row in rows:
-                _add_intervals(row, metric, scores[row.label], sample, seed)
+            _add_intervals_of_medians(rows, metric, scores, sample, seed)
     if any(row.p_values for row in results.results):
         over_repeats = OVER_SPLITS if redrawn else OVER_SEEDS
         test = over_repeats if results.repeats > 1 else OVER_QUERIES
@@ -139,38 +149,77 @@ def _add_intervals_of_means(rows: list[Row], metric: Metric, by_item: ByItem, se
             row.intervals.setdefault(str(metric), {})[direction] = (low, high)
 
 
-def _add_intervals(row: Row, metric: Metric, repeats: Repeats, sample: Sample, seed: int) -> None:
-    if any(np.isnan(found[str(metric)]).mean() > 0.5 for found in repeats[0].values()):
-        return  # a resample might hold no query at all
-    bounds = bootstrap(lambda n: sample.resampled(repeats, metric, n), sample.item_count, seed)
-    pairs = map(tuple, bounds.T.tolist())
-    row.intervals[str(metric)] = dict(zip(row.values(str(metric)), pairs, strict=True))
+def _add_intervals_of_medians(
+    rows: list[Row], metric: Metric, scores: Mapping[str, Repeats], sample: Sample, seed: int
+) -> None:
+    name = str(metric)
+    # Where most queries have no score, a resample might hold none at all.
+    rows = [
+        row
+        for row in rows
+        if all(np.isnan(found[name]).mean() <= 0.5 for found in scores[row.label][0].values())
+    ]
+    if not rows:
+        return
+    medians = [sample.medians(scores[row.label], metric) for row in rows]
+    bounds = bootstrap(
+        lambda counts: np.stack([of(counts) for of in medians]), sample.item_count, seed
+    )
+    for row, lows, highs in zip(rows, *bounds.tolist(), strict=True):
+        row.intervals[name] = dict(
+            zip(row.values(name), zip(lows, highs, strict=True), strict=True)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class RankHistogram:
+    """Some queries' ranks, from which the median of any resample of their items follows.
+
+    Attributes:
+        ranks: The distinct ones, ascending.
+        queries: Ranks × items: how many of the item's queries have the rank.
+    """
+
+    ranks: Vector
+    queries: sparse.csr_array
+
+    @classmethod
+    def from_ranks(cls, ranks: Vector, items: Indices, item_count: int) -> Self:
+        scored = ~np.isnan(ranks)
+        distinct, of_query = np.unique(ranks[scored], return_inverse=True)
+        entries = np.ones(len(of_query), np.int32), (of_query, items[scored])
+        return cls(distinct, sparse.csr_array(entries, shape=(len(distinct), item_count)))
+
+    def medians(self, counts: Indices) -> Vector:
+        """Return the median rank, rounded down, of each resample; NaN if it has no query."""
+        if not len(self.ranks):
+            return np.full(counts.shape[1], np.nan)
+        up_to = (self.queries @ counts).cumsum(axis=0, dtype=np.int32)
+        total = up_to[-1]
+        lower = np.count_nonzero(up_to < (total + 1) // 2, axis=0)
+        upper = np.count_nonzero(up_to <= total // 2, axis=0)
+        middle = (self.ranks[lower] + self.ranks.take(upper, mode="clip")) / 2
+        return np.where(total > 0, np.floor(middle), np.nan)
 
 
 def bootstrap_means(columns: Matrix, seed: int) -> Matrix:
     """Return the low and high bounds of each column's mean. All share the same resamples."""
-    return bootstrap(lambda counts: counts @ columns / len(columns), len(columns), seed)
+    return bootstrap(lambda counts: columns.T @ counts / len(columns), len(columns), seed)
 
 
-def bootstrap(statistic: Callable[[Indices], Vector], size: int, seed: int) -> Matrix:
-    """Return the percentile bootstrap's bounds of a statistic of how often each item was drawn."""
-    if size == 1:  # SciPy refuses it, but every resample is the same
-        return np.array([statistic(np.ones(1, int))] * 2)
+def bootstrap(statistic: Statistic, size: int, seed: int) -> Array:
+    """Return the percentile bootstrap's low and high bounds of a statistic of `size` items.
 
-    def of_resamples(drawn: Indices, axis: int) -> Array:
-        values = [statistic(np.bincount(row, minlength=size)) for row in np.atleast_2d(drawn)]
-        return np.transpose(values)
-
-    found = stats.bootstrap(
-        (np.arange(size),),
-        of_resamples,
-        n_resamples=RESAMPLES,
-        batch=RESAMPLES_AT_ONCE,
-        confidence_level=LEVEL,
-        method="percentile",
-        rng=seed,
-    )
-    return np.array(found.confidence_interval)
+    The resamples are those of `scipy.stats.bootstrap`, whose import would outlast a small run.
+    """
+    random, values = np.random.default_rng(seed), []
+    step = max(1, DRAWS_AT_ONCE // size)
+    for start in range(0, RESAMPLES, step):
+        drawn = random.integers(size, size=(min(step, RESAMPLES - start), size))
+        counts = np.array([np.bincount(row, minlength=size) for row in drawn], np.int32)
+        values.append(statistic(np.ascontiguousarray(counts.T)))
+    tail = (1 - LEVEL) / 2
+    return np.quantile(np.concatenate(values, axis=-1), [tail, 1 - tail], axis=-1)
 
 
 # Tests

@@ -19,7 +19,7 @@ from scsl_cli.common.threads import map_blocks
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, HAMMING, are_signs, packed_sides
 from scsl_cli.retrieval.distinct import Distinct
 from scsl_cli.retrieval.hamming import HammingRanker
-from scsl_cli.retrieval.metrics import CURVE, Measurement, Metric
+from scsl_cli.retrieval.metrics import CURVE, Measurement
 from scsl_cli.retrieval.similarity import (
     BlasProduct,
     ScaledEmbeddings,
@@ -27,7 +27,7 @@ from scsl_cli.retrieval.similarity import (
     precision_for,
     single_precision_order,
 )
-from scsl_cli.retrieval.ties import BlockScores, Expectations, QueryScores, Ties, locate_ties
+from scsl_cli.retrieval.ties import BlockScores, Expectations, QueryScores, locate_ties
 from scsl_cli.retrieval.truth import Judge, Truth
 
 if TYPE_CHECKING:
@@ -40,9 +40,6 @@ RANKINGS_IN_A_RUN = 16
 
 CACHED_SCORES = 1 << 20  # per thread: 4 MB, which stays in cache between product and ranking
 MOST_SCORES = 1 << 23
-
-RANDOM_DIM = 16
-MOST_DRAWS, PAIRS_TO_DRAW = 100, 10**8
 
 
 def ranking_of(
@@ -92,31 +89,6 @@ def _note_recall_of_pairs(judge: Judge, measurement: Measurement) -> None:
     has_recall = any(metric.kind == "recall" for metric in measurement.metrics)
     if has_recall and not judge.rule.needs_labels and judge.largest_group > 1:
         note("recall@K is the share of an item's rows in the top K. The R@K of papers is hit@K")
-
-
-def chance_of(truth: Truth, measurement: Measurement) -> QueryScores:
-    """Return each query's expected metrics under a random order of the gallery.
-
-    Tying every score gives the exact mean, but for interpolated precision. That is a maximum, which
-    luck raises, so its mean is estimated from seeded random orders.
-    """
-    sizes = len(truth.query_labels), len(truth.gallery_labels)
-    queries, gallery = (np.zeros((size, 1)) for size in sizes)
-    ranker = _AllTied(measurement, Judge.from_truth(truth, measurement), queries)
-    tied = Ranking.from_ranker(ranker, gallery).scores()
-    if not measurement.interpolated:
-        return tied
-
-    random = np.random.default_rng(0)
-    count = int(np.clip(PAIRS_TO_DRAW // (sizes[0] * sizes[1]), 1, MOST_DRAWS))
-    curve_only = replace(measurement, metrics=(Metric(CURVE),), with_map=False)
-    curves = np.zeros(())
-    for _ in range(count):
-        queries, gallery = (random.normal(size=(size, RANDOM_DIM)) for size in sizes)
-        curves = curves + ranking_of(queries, gallery, "cosine", truth, curve_only).scores()[CURVE]
-    curves /= count
-    drawn = {CURVE: curves, "map": curves.mean(axis=1)}
-    return tied | {name: drawn[name] for name in measurement.interpolated}
 
 
 class Ranker(Protocol):
@@ -274,20 +246,3 @@ class CompiledRanker:
         if scores.shape[1] == self.judge.gallery_size:
             return scores
         return scores.take(self.gallery.row_of_column, axis=1)
-
-
-@dataclass(frozen=True, eq=False)
-class _AllTied:
-    """A ranker under which the whole gallery is one tie."""
-
-    measurement: Measurement
-    judge: Judge
-    queries: Array
-    block_size: int = 128
-
-    def measure(self, queries: Indices) -> BlockScores:
-        counts = self.judge.judge(queries).counts()
-        items, hits = counts.sum(axis=1), counts[:, 1:].sum(axis=1)
-        gain = counts @ np.arange(counts.shape[1])
-        ties = Ties.from_histogram(items[:, None], hits[:, None], gain[:, None])
-        return Expectations(ties, counts, self.measurement).block_scores()

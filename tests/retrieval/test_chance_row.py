@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from scsl_cli.retrieval.chance import chance_of
 from scsl_cli.retrieval.metrics import CURVE, Measurement, Metric
-from scsl_cli.retrieval.ranking import chance_of
 from scsl_cli.retrieval.truth import Truth
 from tests.support import literal_metrics as literal
 

@@ -8,9 +8,10 @@ import pytest
 
 from scsl_cli import evaluate_embeddings
 from scsl_cli.common.labels import Relevance
+from scsl_cli.retrieval.chance import chance_of
 from scsl_cli.retrieval.codes import pack_codes, unpack_codes
 from scsl_cli.retrieval.metrics import Measurement, Metric
-from scsl_cli.retrieval.ranking import chance_of, ranking_of
+from scsl_cli.retrieval.ranking import ranking_of
 from scsl_cli.retrieval.ties import Expectations, Ties
 from scsl_cli.retrieval.truth import Truth
 

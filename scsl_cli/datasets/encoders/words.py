@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache, cached_property
-from itertools import pairwise
+from functools import cache, cached_property, lru_cache
+from itertools import chain, pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -17,7 +17,6 @@ from scsl_cli.common.feedback import note
 from scsl_cli.datasets.encoders.base import Encoder
 
 Weighting = Literal["counts", "tfidf", "ranks"]
-Phrase = tuple[str, ...]
 
 DEFAULT_MOST_WORDS = 1000
 MANY_ROWS = 0.1  # the share of texts with no known word that earns a note
@@ -35,7 +34,12 @@ _SOFT_HYPHEN, _DOTTED_I = "\u00ad", "i\u0307"
 
 def split_words(text: str) -> list[str]:
     """Return the case-folded words of a text. In a script without spaces, each character is one."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
+    return list(chain.from_iterable(map(_words_between_spaces, text.split())))
+
+
+@lru_cache(maxsize=1 << 16)  # most words recur
+def _words_between_spaces(token: str) -> list[str]:
+    folded = unicodedata.normalize("NFKC", token).casefold()
     return _pattern(_WORD).findall(folded.replace(_SOFT_HYPHEN, "").replace(_DOTTED_I, "i"))
 
 
@@ -62,7 +66,7 @@ class Words(Encoder):
     @classmethod
     def fit(cls, texts: Sequence[str], weighting: Weighting, most: int) -> "Words":
         """Choose the commonest words of the training texts; ties go alphabetically."""
-        frequency = Counter(entry for text in texts for entry in _candidate_entries(text))
+        frequency = Counter(chain.from_iterable(map(_candidate_entries, texts)))
         if not frequency:
             raise InputError("the training items have no words in their tags or captions.")
         vocabulary = sorted(frequency, key=lambda word: (-frequency[word], word))[:most]
@@ -73,47 +77,40 @@ class Words(Encoder):
 
     def encode(self, texts: Sequence[str]) -> sparse.csr_array:
         """Return a sparse row for each text, weighted as `weighting` says."""
-        rows = sparse.lil_array((len(texts), len(self.vocabulary)), dtype=np.float32)
-        without_words = 0
-        for index, text in enumerate(texts):
-            columns, _ = self.look_up(text)
-            if not columns:
-                without_words += 1
-            elif self.weighting == "ranks":
-                rows[index] = absolute_ranks(columns, len(self.vocabulary))
-            else:
-                for column, count in Counter(columns).items():
-                    rows[index, column] = count * (self.idf[column] if self.idf else 1)
+        found, width = [self.look_up(text)[0] for text in texts], len(self.vocabulary)
+        without_words = found.count([])
         if without_words > MANY_ROWS * len(texts):
             note(
                 f"{without_words:,} of {len(texts):,} texts have no word of the vocabulary, so "
                 "their features are all zero. Raise text.max_words, or use text: sentence."
             )
-        return rows.tocsr()
+        starts = np.cumsum([0, *map(len, found)])
+        columns = np.fromiter(chain.from_iterable(found), np.int32, starts[-1])
+        rows = sparse.csr_array((np.ones(len(columns)), columns, starts), (len(texts), width))
+        rows.sum_duplicates()
+        if self.weighting == "ranks":
+            ranks = (absolute_ranks(own, width)[sorted(set(own))] for own in found)
+            rows.data = np.fromiter(chain.from_iterable(ranks), float)
+        elif self.idf:
+            rows.data *= np.take(self.idf, rows.indices)
+        return rows.astype(np.float32)
 
     def look_up(self, text: str) -> tuple[list[int], list[str]]:
         """Return the columns of a text's entries, in order, and its unknown words."""
-        words = self._split(text)
+        words, entries = self._split(text), self._entries_by_first_word
         columns: list[int] = []
         unknown: list[str] = []
         covered = 0  # the words before this index lie within an entry
         for start, word in enumerate(words):
-            if start < covered and not self.overlapping:
-                continue
-            phrases = self._entries_at(words, start)
-            if phrases:
-                counted = phrases if self.overlapping else phrases[:1]
-                columns += [self._columns[phrase] for phrase in counted]
-                covered = max(covered, start + len(phrases[0]))
-            elif start >= covered:
+            for rest, column in entries.get(word, ()):
+                stop = start + 1 + len(rest)
+                may_count = start >= covered or self.overlapping
+                if may_count and (not rest or words[start + 1 : stop] == rest):
+                    columns.append(column)
+                    covered = stop if stop > covered else covered
+            if start >= covered:
                 unknown.append(word)
         return columns, unknown
-
-    def _entries_at(self, words: list[str], start: int) -> list[Phrase]:
-        """Return the entries that start at this word, longest first."""
-        last = min(start + self._longest, len(words))
-        phrases = (tuple(words[start:stop]) for stop in range(last, start, -1))
-        return [phrase for phrase in phrases if phrase in self._columns]
 
     def _split(self, text: str) -> list[str]:
         if self.version == 1:  # it breaks words at every sign that is not a letter or digit
@@ -121,17 +118,21 @@ class Words(Encoder):
         return split_words(text)
 
     @cached_property
-    def _columns(self) -> dict[Phrase, int]:
-        return {tuple(self._split(entry)): column for column, entry in enumerate(self.vocabulary)}
-
-    @cached_property
-    def _longest(self) -> int:
-        return 3 if self.version == 1 else max(map(len, self._columns), default=0)
+    def _entries_by_first_word(self) -> dict[str, list[tuple[list[str], int]]]:
+        """The further words and the column of each entry, longest first."""
+        columns = {tuple(self._split(entry)): i for i, entry in enumerate(self.vocabulary)}
+        entries: dict[str, list[tuple[list[str], int]]] = {}
+        for words in sorted(filter(None, columns), key=len, reverse=True):
+            if self.version > 1 or len(words) <= 3:
+                entries.setdefault(words[0], []).append((list(words[1:]), columns[words]))
+        return entries
 
 
 def _candidate_entries(text: str) -> set[str]:
     """Return a text's words. Without spaces, pairs of characters stand in for longer words."""
     words = split_words(text)
+    if text.isascii():
+        return set(words)
     is_unspaced = _pattern(_UNSPACED).match
     pairs = {a + b for a, b in pairwise(words) if is_unspaced(a) and is_unspaced(b)}
     return {*words, *pairs}

@@ -12,9 +12,8 @@ from typing import IO, Any, TypeAlias
 
 import h5py
 import numpy as np
-from scipy import io as scipy_io
+import scipy  # which loads `scipy.io` on first use
 from scipy import sparse
-from scipy.io.matlab import MatlabFunction, MatlabOpaque
 
 from scsl_cli.common.arrays import Array
 from scsl_cli.common.files import cut_short
@@ -61,7 +60,7 @@ def _listed_variables(path: Path) -> Iterator[Variable]:
 
 
 def _version4_variables(path: Path) -> list[Variable]:
-    variables = scipy_io.whosmat(path)
+    variables = scipy.io.whosmat(path)
     try:  # the listing does not show whether the last one is whole
         _load(path, variable_names=[variables[-1][0]], appendmat=False)
     except (ValueError, TypeError) as error:
@@ -90,18 +89,22 @@ def variable_spans(file: IO[bytes], file_size: int, name: object) -> list[tuple[
 def _describe_variable(alone: bytes, position: int) -> Variable:
     """Return the name, shape and class of a variable, from a file that holds just its start."""
     try:
-        return scipy_io.whosmat(io.BytesIO(alone))[0]
+        return scipy.io.whosmat(io.BytesIO(alone))[0]
     except Exception:  # SciPy raises all sorts
         pass
     try:
         loaded = _load(io.BytesIO(alone))
-        key, value = next(pair for pair in loaded.items() if isinstance(pair[1], MatlabOpaque))
+        key, value = next(pair for pair in loaded.items() if _is_object(pair[1]))
         return _object_name(key, value), (), "object"
     except Exception:
         return f"(byte {position})", (), "damaged"
 
 
-def _object_name(key: str, value: MatlabOpaque) -> str:
+def _is_object(value: Any) -> bool:
+    return isinstance(value, scipy.io.matlab.MatlabOpaque | scipy.io.matlab.MatlabFunction)
+
+
+def _object_name(key: str, value: Array) -> str:
     """Return an object's name, which SciPy gives as its first field, under the key None."""
     return value[0][0].decode() if key == "None" else key
 
@@ -123,11 +126,11 @@ def _variable_node(path: Path, name: str, shape: tuple[int, ...], kind: str) -> 
 
 def _load(file: Path | io.BytesIO, **options: Any) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore"):
-        return scipy_io.loadmat(file, **options)
+        return scipy.io.loadmat(file, **options)
 
 
 def _scipy_node(value: Any) -> Node:
-    if isinstance(value, MatlabOpaque | MatlabFunction):
+    if _is_object(value):
         return matlab_object("object")
     if sparse.issparse(value):
         return ArrayEntry(value.shape, "sparse", lambda: value, stored_bytes=value.data.nbytes)

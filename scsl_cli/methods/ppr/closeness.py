@@ -6,7 +6,6 @@ from itertools import combinations
 
 import numpy as np
 from scipy import linalg
-from sklearn.utils.extmath import randomized_svd
 
 from scsl_cli.common.arrays import Indices, Matrix
 from scsl_cli.numerics.steps import Affine, UnitLength
@@ -48,6 +47,8 @@ def kernel_components(sample: Matrix, seed: int) -> tuple[Affine, Matrix]:
 
     They are whitened under a ridge, which keeps the weak ones from correlating by chance.
     """
+    from sklearn.utils.extmath import randomized_svd
+
     mean = sample.mean(axis=0)
     centred = sample - mean
     _, strengths, axes = randomized_svd(

@@ -1,6 +1,7 @@
 """Reading features, labels or ids from a text table, and working out which is which."""
 
 import re
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,6 +21,7 @@ from scsl_cli.datasets.formats.text.id_columns import (
     holds_ids,
     is_distinct_text,
 )
+from scsl_cli.datasets.formats.text.regular import read_regular
 from scsl_cli.datasets.formats.text.table import TextTable, mostly_numbers, usual_width
 
 MOST_NAMED = 6
@@ -221,48 +223,64 @@ class TableReader:
         return Content(np.array(lines, object))
 
     def _cells(self, column: int) -> Content:
-        ids: list[str] = []
-        texts = [row.cells[column] for row in self._rows([column], ids)]
+        (texts,), id_column = self._texts([column])
         values = np.array(texts, object) if self.picked else _as_numbers_if_all_are(texts)
-        return Content(values, self._headings([column]), [column], self._id_column([column], ids))
+        return Content(values, self._headings([column]), [column], id_column)
 
     def _joined(self, columns: list[int]) -> Content:
         """Read several columns of names as one list of each item's labels."""
-        ids: list[str] = []
-        listed = ([row.cells[column] for column in columns] for row in self._rows(columns, ids))
-        lines = ["\t".join(filter(None, names)) for names in listed]
-        return Content(np.array(lines, object), None, columns, self._id_column(columns, ids))
+        by_column, id_column = self._texts(columns)
+        lines = ["\t".join(filter(None, names)) for names in zip(*by_column, strict=True)]
+        return Content(np.array(lines, object), None, columns, id_column)
+
+    def _texts(self, columns: list[int]) -> tuple[list[list[str]], IdColumn | None]:
+        """Return the cells of each of these columns, and the ids beside them."""
+        wanted = columns + self._ids_beside(columns)
+        if regular := read_regular(self.table, [], wanted):
+            found = regular.cells
+        else:
+            found = {column: [] for column in wanted}
+            deque(self._rows(found), maxlen=0)
+        return [found[column] for column in columns], self._id_column(columns, found)
 
     def _numbers(self, columns: list[int], text_columns: list[int]) -> Content:
-        ids: list[str] = []
-        rows = self._without_numbers_in(text_columns, self._rows(columns, ids))
-        values = _read_numbers(self.table, rows, columns)
-        return Content(values, self._headings(columns), columns, self._id_column(columns, ids))
+        _require_room(self.table, len(columns))
+        id_columns = self._ids_beside(columns)
+        regular = read_regular(self.table, columns, id_columns + text_columns)
+        if regular and not any(_is_figure(cell) for c in text_columns for cell in regular.cells[c]):
+            values, found = regular
+        else:
+            found = {column: [] for column in id_columns}
+            rows = self._without_numbers_in(text_columns, self._rows(found))
+            values = _read_numbers(self.table, rows, columns)
+        return Content(values, self._headings(columns), columns, self._id_column(columns, found))
 
     def _headings(self, columns: list[int]) -> list[str] | None:
         return [self.table.header[column] for column in columns] if self.table.header else None
 
-    def _id_index(self, read: list[int]) -> int | None:
+    def _ids_beside(self, read: list[int]) -> list[int]:
+        """Return the one column of ids that is not being read, or none."""
         unread = set(range(self.table.width)).difference(read, self.dropped)
         columns = [column for column in self._id_columns if column in unread]
         # Under an unknown heading, text that never repeats may still name the rows.
         names = [column for column in sorted(unread) if is_distinct_text(self.table, column)]
-        return best_id_column(self.table, columns, names)
+        best = best_id_column(self.table, columns, names)
+        return [] if best is None else [best]
 
-    def _rows(self, read: list[int], ids: list[str]) -> Iterator[TextRow]:
-        """Yield the rows, and add their ids to `ids`, which spares a second pass."""
-        id_index = self._id_index(read)
+    def _rows(self, kept: dict[int, list[str]]) -> Iterator[TextRow]:
+        """Yield the rows, and add their cells to the columns of `kept`, which spares a pass."""
         for row in self.table.rows():
-            if id_index is not None:
-                ids.append(row.cells[id_index])
+            for column, own in kept.items():
+                own.append(row.cells[column])
             yield row
 
-    def _id_column(self, read: list[int], ids: list[str]) -> IdColumn | None:
-        if (column := self._id_index(read)) is None:
+    def _id_column(self, read: list[int], found: dict[int, list[str]]) -> IdColumn | None:
+        if not (beside := self._ids_beside(read)):
             return None
+        (column,) = beside
         origin = f"{self.table.path} ({self.table.described(column)})"
         heading = self.table.heading(column) if column in self._id_columns else None
-        return IdColumn(origin, heading or "", ids)
+        return IdColumn(origin, heading or "", found[column])
 
     def _without_numbers_in(
         self, text_columns: list[int], rows: Iterator[TextRow]
@@ -272,7 +290,7 @@ class TableReader:
         for row in rows:
             for column in text_columns:
                 cell = row.cells[column]
-                if cells.is_number(cell) and cell not in cells.MISSING:
+                if _is_figure(cell):
                     text = next(c for c in self.table.sampled(column) if not cells.is_number(c))
                     raise InputError(
                         f"{self.table.path}: {self.table.described(column)} mixes text and "
@@ -281,6 +299,10 @@ class TableReader:
                         f"{{file: FILE, drop: {column + 1}}}."
                     )
             yield row
+
+
+def _is_figure(cell: str) -> bool:
+    return cells.is_number(cell) and cell not in cells.MISSING
 
 
 def _as_numbers_if_all_are(texts: list[str]) -> Array:
@@ -300,7 +322,6 @@ def _some(names: list[str]) -> str:
 
 def _read_numbers(table: TextTable, rows: Iterable[TextRow], columns: Sequence[int]) -> Matrix:
     """Return the matrix of numbers in some columns of these rows."""
-    _require_room(table, len(columns))
     parser = _NumberParser(table, columns, usual_width([row.cells for row in table.sample]))
     numbers = np.fromiter(map(parser.parse, rows), (np.float64, (len(columns),)))
     parser.require_clear_commas()

@@ -1,0 +1,89 @@
+"""What a random order of the gallery scores."""
+
+import numpy as np
+
+from scsl_cli.common.arrays import Indices, Matrix, Vector
+from scsl_cli.common.threads import map_blocks
+from scsl_cli.retrieval.metrics import CURVE, RECALL_LEVELS, Measurement
+from scsl_cli.retrieval.ties import BlockScores, Expectations, QueryScores, Ties
+from scsl_cli.retrieval.truth import Judge, Truth
+
+GROUPS_AT_ONCE = 128
+# Random orders for a level of recall, over all the queries. The first hit's precision varies most.
+ORDERS, ORDERS_AT_RECALL_0 = 2000, 20_000
+
+
+def chance_of(truth: Truth, measurement: Measurement) -> QueryScores:
+    """Return each query's expected metrics under a random order of the gallery.
+
+    Tying every score gives the exact mean, but for interpolated precision. That is a maximum, which
+    luck raises, so its mean is estimated from seeded random orders.
+    """
+    judge = Judge.from_truth(truth, measurement)
+    _, examples, of_query = np.unique(judge.group_of_query, return_index=True, return_inverse=True)
+
+    def all_tied(queries: Indices) -> tuple[BlockScores, Indices]:
+        counts = judge.judge(queries).counts()
+        items, hits = counts.sum(axis=1), counts[:, 1:].sum(axis=1)
+        gain = counts @ np.arange(counts.shape[1])
+        ties = Ties.from_histogram(items[:, None], hits[:, None], gain[:, None])
+        return Expectations(ties, counts, measurement).block_scores(), hits
+
+    blocks = np.split(examples, range(GROUPS_AT_ONCE, len(examples), GROUPS_AT_ONCE))
+    parts, hits = zip(*map_blocks(all_tied, blocks), strict=True)
+    tied = BlockScores.joined(parts)
+    if not tied.has_relevant.any():
+        raise judge.nothing_relevant()
+    scores = {name: values[of_query] for name, values in tied.scores.items()}
+    if not measurement.interpolated:
+        return scores
+    size = judge.gallery_size - truth.leave_self_out
+    curves = _random_curves(np.concatenate(hits)[of_query], size)
+    drawn = {CURVE: curves, "map": curves.mean(axis=1)}
+    return scores | {name: drawn[name] for name in measurement.interpolated}
+
+
+def _random_curves(relevant: Indices, size: int) -> Matrix:
+    """Return the mean interpolated precisions of queries with so many relevant items of `size`."""
+    random, steps = np.random.default_rng(0), RECALL_LEVELS - 1
+    is_scored = relevant > 0
+    counts, of_query = np.unique(relevant[is_scored], return_inverse=True)
+    curves = np.full((len(relevant), RECALL_LEVELS), np.nan)
+    for level in range(RECALL_LEVELS):
+        hits = np.maximum(-(-level * counts // steps), 1)
+        orders = ORDERS if level else ORDERS_AT_RECALL_0
+        # Queries with as many relevant items pool their orders.
+        drawn = np.repeat(of_query, -(-orders // len(of_query)))
+        best = best_precisions(hits[drawn], counts[drawn], size, random)
+        curves[is_scored, level] = (np.bincount(drawn, best) / np.bincount(drawn))[of_query]
+    return curves
+
+
+def best_precisions(
+    hits: Indices, relevant: Indices, size: int, random: np.random.Generator
+) -> Vector:
+    """Return the best precision from hit number `hits` on, in one random order for each entry.
+
+    No order is listed. Against rank, the hits found are a random walk, and precision is best at a
+    corner of the concave majorant of the rest of that walk. The majorant's sides are distributed
+    as random pieces of it, broken off one by one and sorted by slope (Abramson and Pitman, 2011).
+    There are about log(`size`) of them.
+    """
+    ranks = hits + random.binomial(size - relevant, random.beta(hits, relevant - hits + 1))
+    items_left, hits_left = size - ranks, relevant - hits
+    pieces = [np.zeros((3, 0), int)]
+    while len(orders := np.flatnonzero(hits_left)):
+        lengths = random.integers(items_left[orders]) + 1
+        found = random.hypergeometric(hits_left[orders], (items_left - hits_left)[orders], lengths)
+        pieces.append(np.stack([orders, lengths, found]))
+        items_left[orders] -= lengths
+        hits_left[orders] -= found
+
+    # The best corner follows all the sides that are steeper than its own precision.
+    orders, lengths, found = np.hstack(pieces)
+    while True:
+        corner_hits = hits + np.bincount(orders, found, len(hits))
+        best = corner_hits / (ranks + np.bincount(orders, lengths, len(hits)))
+        if (is_steeper := found > best[orders] * lengths).all():
+            return best
+        orders, lengths, found = orders[is_steeper], lengths[is_steeper], found[is_steeper]
