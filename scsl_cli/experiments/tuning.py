@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from scsl_cli.common.arrays import Array, Matrix, held_if_small, numbered
+from scsl_cli.common.arrays import Array, Matrix, numbered
 from scsl_cli.common.errors import InputError, OwnCodeError, describe
 from scsl_cli.common.feedback import Note
 from scsl_cli.common.settings import value_text
@@ -20,7 +20,10 @@ from scsl_cli.experiments.workers import Workers
 from scsl_cli.methods.base import Items, Method, Role
 from scsl_cli.methods.choice import LARGEST_FACTOR, Choice, Point, climb
 from scsl_cli.numerics.scales import Scales
+from scsl_cli.numerics.steps import revisited
 from scsl_cli.results.schema import AVERAGE
+
+MOST_QUERIES = 5000  # items, over all the folds. More would hardly tell candidates apart better
 
 
 @dataclass(frozen=True)
@@ -203,9 +206,16 @@ def _sides(trial: Trial, data: TrainingData, fold: Fold, plan: EvaluationPlan) -
         is_query = numbered(data.train.groups[held_out]) % 2 == 0
         query_rows, gallery_rows = held_out[is_query], held_out[~is_query]
     is_scored = _is_scored(data, plan)
-    queries = gallery = select_rows(data.train, query_rows[is_scored[query_rows]])
+    query_rows = query_rows[is_scored[query_rows]]
+    queries = gallery = select_rows(data.train, query_rows)
     if gallery_rows is not None:
         gallery = select_rows(data.train, gallery_rows[is_scored[gallery_rows]])
+    most = MOST_QUERIES // len(_folds(trial))
+    # Within one view, a query is told from itself by its place in the gallery.
+    if queries.item_count > most and all(d.query != d.gallery for d in plan.directions):
+        items = numbered(data.train.groups[query_rows])
+        drawn = np.random.default_rng(fold.seed).permutation(items.max() + 1)[items] < most
+        queries = select_rows(data.train, query_rows[drawn])
     if not all(has.any() for side in (queries, gallery) for has in side.present.values()):
         raise InputError("a fold of tuning has no item to be scored by. Use fewer tuning.folds.")
     return Sides(queries, gallery)
@@ -232,7 +242,7 @@ def _score_fold(
         fitted = None
         if trial.goal.searches_training:
             fitted = np.flatnonzero(np.delete(_is_scored(data, plan), data.held_out(fold)))
-        gallery = {view: items_of(sides.gallery, view, fitted) for view in views}
+        gallery = {view: _in_memory(items_of(sides.gallery, view, fitted)) for view in views}
 
     def score(model: Method) -> Means:
         def embed(view: str, role: Role) -> Matrix:
@@ -252,4 +262,4 @@ def _score_fold(
 
 def _in_memory(items: Items) -> Items:
     """Read items into memory if they are few, as every candidate will embed them."""
-    return replace(items, views={view: held_if_small(rows) for view, rows in items.views.items()})
+    return replace(items, views={view: revisited(rows) for view, rows in items.views.items()})

@@ -10,6 +10,7 @@ import numpy as np
 
 from scsl_cli.common.arrays import Indices, Labels, Matrix, Rows
 from scsl_cli.common.labels import Relevance
+from scsl_cli.numerics.steps import revisited
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.retrieval.metrics import Measurement
 from scsl_cli.retrieval.ranking import ranking_of
@@ -53,7 +54,7 @@ class Sample:
 
     @classmethod
     def from_rows(cls, data: TrainingSet, rows: Indices) -> "Sample":
-        return cls([view.raw for view in data.only(rows).views], rows)
+        return cls([revisited(view.raw) for view in data.only(rows).views], rows)
 
 
 @dataclass(frozen=True, eq=False)

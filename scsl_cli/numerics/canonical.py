@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from scsl_cli.common.arrays import Matrix, Vector
-from scsl_cli.numerics.centred_sparse import CentredSparse, operator_eigenpairs, symmetric_operator
+from scsl_cli.numerics.centred_sparse import CentredSparse, operator_eigenpairs
+from scsl_cli.numerics.lanczos import symmetric_operator
 from scsl_cli.numerics.linalg import leading_singular_vectors
 from scsl_cli.numerics.moments import scatter, sum_moments
 from scsl_cli.numerics.regression import principal_axes, ridge_shift

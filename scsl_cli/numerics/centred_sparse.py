@@ -1,16 +1,16 @@
 """Views too wide for a covariance matrix, solved by products with their sparse rows alone."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, cg, eigsh
+from scipy.sparse.linalg import LinearOperator, cg
 
 from scsl_cli.common.arrays import Matrix, Vector
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.threads import map_blocks
+from scsl_cli.numerics.lanczos import lanczos, symmetric_operator
 from scsl_cli.numerics.linalg import RANK_TOLERANCE, leading_eigenpairs, require_matrix
 from scsl_cli.numerics.view import View
 
@@ -94,19 +94,13 @@ class CentredSparse:
         return self.times(self.transposed_times(coefficients))
 
 
-def symmetric_operator(size: int, times: Callable[[Vector], Vector]) -> LinearOperator:
-    """Return the size × size matrix whose product with a vector is `times`, as SciPy takes it."""
-    return LinearOperator((size, size), times, dtype=np.float64)
-
-
 def operator_eigenpairs(operator: LinearOperator, count: int) -> tuple[Vector, Matrix]:
     """Return up to `count` leading positive eigenpairs of a positive semidefinite operator."""
     size = operator.shape[0]
     if size <= max(FEWEST_LANCZOS_STEPS, 3 * count):
         columns = map_blocks(operator.matvec, list(np.eye(size)))
         return leading_eigenpairs(np.column_stack(list(columns)), count)
-    start = np.random.default_rng(0).standard_normal(size)
-    values, vectors = eigsh(operator, count, which="LA", v0=start, tol=10 * SOLVER_TOLERANCE)
+    values, vectors = lanczos(size, operator.matvec, count, tol=10 * SOLVER_TOLERANCE)
     positive = np.flatnonzero(values > RANK_TOLERANCE * values[-1])[::-1]
     return values[positive], vectors[:, positive]
 

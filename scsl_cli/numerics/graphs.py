@@ -7,12 +7,13 @@ builds a graph.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations_with_replacement
 from typing import TypeVar
 
 import numpy as np
 from scipy import linalg, sparse
 
-from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, row_blocks
+from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, Selected, indices_in, row_blocks
 from scsl_cli.common.feedback import track
 from scsl_cli.common.labels import LabelSets, Relevance
 from scsl_cli.common.memory import require_memory
@@ -48,12 +49,46 @@ def gaussian_graph(view: View, neighbors: int) -> sparse.csr_array:
     """Return the symmetric graph of nearest neighbours, with weights exp(-d² / mean d²)."""
     count = min(neighbors, view.size - 1)
     require_graph(view.size, count)
-    found = list(_map_distances(view, lambda _, distances: _nearest(distances, count)))
-    squared = np.concatenate([distances for distances, _ in found], dtype=np.float64).clip(min=0)
-    ends = np.concatenate([columns for _, columns in found])
+    distances, ends = _from_the_whole(view, count) or _with_spares(view, count)
+    squared, ends = distances[:, :count].astype(np.float64).clip(min=0), ends[:, :count]
     starts = np.repeat(np.arange(view.size), count)
     bandwidth = squared.mean() if squared.any() else 1
     return _symmetric(view.size, starts, ends.ravel(), np.exp(-squared / bandwidth).ravel())
+
+
+def _with_spares(view: View, count: int) -> tuple[Matrix, Indices]:
+    """Return each item's squared distances to its nearest, and those, the nearest first.
+
+    There are twice `count`, so that enough are left in a fold.
+    """
+
+    def search() -> tuple[Matrix, Indices]:
+        from scsl_cli.numerics.heaps import empty_heaps, keep_nearest_of_both
+
+        rows = view.centred(np.float32)
+        squares = np.einsum("ij,ij->i", rows, rows)
+        distances, ends = empty_heaps(view.size, min(2 * count, view.size - 1))
+        tiles = list(combinations_with_replacement(row_blocks(view.size), 2))
+        for these, those in track(tiles, "neighbours", len(tiles)):
+            products = rows[these] @ rows[those].T
+            keep_nearest_of_both(products, squares, these.start, those.start, distances, ends)
+        order = np.lexsort([ends, distances])
+        return np.take_along_axis(distances, order, 1), np.take_along_axis(ends, order, 1)
+
+    return view.remember(("nearest", count), search)
+
+
+def _from_the_whole(fold: View, count: int) -> tuple[Matrix, Indices] | None:
+    """Return a fold's nearest from the whole's, unless too many of an item's are held out."""
+    if fold.complement is None:
+        return None
+    assert isinstance(fold.raw, Selected)
+    kept, whole = fold.raw.indices, fold.complement.whole
+    distances, ends = (found[kept] for found in _with_spares(whole, count))
+    ends = indices_in(kept, ends)
+    first = np.argsort(ends < 0, axis=1, kind="stable")[:, :count]
+    ends = np.take_along_axis(ends, first, 1)
+    return None if (ends < 0).any() else (np.take_along_axis(distances, first, 1), ends)
 
 
 def margin_graphs(

@@ -1,6 +1,7 @@
 """Compiled max-heaps, which keep the smallest distances of a block of rows."""
 
 import numpy as np
+from numba import int64, uint64
 
 from scsl_cli.common.arrays import Array, Indices, Labels, Matrix
 from scsl_cli.common.compiling import compiled
@@ -19,6 +20,29 @@ def keep_nearest(distances: Matrix, heaps: Matrix, columns: Indices) -> None:
         for column in range(len(line)):
             if line[column] < heap[0]:
                 _replace_largest(heap, ids, line[column], column)
+
+
+@compiled
+def keep_nearest_of_both(
+    products: Matrix, squares: Array, first_row: int, first_column: int, heaps: Matrix, ids: Indices
+) -> None:
+    """Offer each pair in a tile of inner products to the heaps of both its items, if row < column.
+
+    `squares` are all the items' squared lengths.
+    """
+    stop = first_column + products.shape[1]
+    of_columns, limits = squares[first_column:stop], heaps[first_column:stop, 0].copy()
+    for row in range(first_row, first_row + len(products)):
+        line, square, limit = products[row - first_row], squares[row], heaps[row, 0]
+        for index in range(uint64(max(row + 1 - first_column, 0)), uint64(len(line))):
+            distance = square + of_columns[index] - (line[index] + line[index])
+            if distance < max(limit, limits[index]):
+                column = first_column + int64(index)
+                if distance < limit:
+                    _replace_largest(heaps[row], ids[row], distance, column)
+                if distance < limits[index]:
+                    _replace_largest(heaps[column], ids[column], distance, row)
+                limit, limits[index] = heaps[row, 0], heaps[column, 0]
 
 
 @compiled

@@ -15,7 +15,7 @@ from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, Vector, row_b
 from scsl_cli.common.labels import LabelSets, label_counts
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.numerics.linalg import require_matrix
-from scsl_cli.numerics.moments import require_scatters, weighted_scatter
+from scsl_cli.numerics.moments import require_scatters, useful_derivation, weighted_scatters
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -69,7 +69,7 @@ def pair_moments(data: TrainingSet, weigh: SetWeights) -> PairMoments:
     cross = weighted_narrower.T @ sums_b if narrower is sums_a else sums_a.T @ weighted_narrower
 
     degrees = np.maximum(set_degrees, 0)[groups.set_of_item]
-    first, second = weighted_scatter(a, a, degrees), weighted_scatter(b, b, degrees)
+    first, second = weighted_scatters([(a, a), (b, b)], degrees)
     return PairMoments(first, cross, second, float(degrees.sum()))
 
 
@@ -84,6 +84,8 @@ def _shares_a_label(shared: Matrix, left: Matrix, right: Matrix) -> Array:
 
 def _group_sums(view: View, groups: LabelSets) -> Matrix:
     """Return the sum of each label set's centred rows."""
+    if derivation := useful_derivation(view):  # the sums are fewer than the rows
+        return derivation.affine.linear(_group_sums(derivation.base, groups))
     mean = view.mean
 
     def sum_block(block: slice) -> tuple[Array, Matrix]:

@@ -1,16 +1,26 @@
 """Symmetric eigenproblems and solves, safe on rank-deficient and unevenly scaled input."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 from scipy import linalg
+from scipy.sparse.linalg import cg
 
 from scsl_cli.common.arrays import Array, Matrix, Vector
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.memory import require_memory
+from scsl_cli.numerics.lanczos import Times, checked_lanczos, symmetric_operator, symmetric_times
 
 # Each is a share of the largest eigenvalue or variance.
 RANK_TOLERANCE = 1e-10
 UNEVEN_VARIANCE = 1e-4  # below this, a column's scale may pass for a loss of rank
 ROUNDING_VARIANCE = 1e-26  # what rounding can leave in a constant column
+
+LANCZOS_FROM = 30  # rows for each eigenvector; a smaller matrix is quicker to decompose
+GRADIENTS_FROM = 500  # rows; a smaller system is quicker to factorise
+RESIDUAL = 1e-7  # that conjugate gradients leave, as a share of the right-hand side
 
 WORKING_COPIES = 3  # summing or factorising a matrix holds at least so many of its size
 FEWER_FEATURES = (
@@ -31,7 +41,7 @@ def mean_diagonal(matrix: Matrix) -> float:
 
 def plus_diagonal(matrix: Matrix, diagonal: Vector | float) -> Matrix:
     """Return a copy of a square matrix, with a number or a vector added to its diagonal."""
-    result = matrix.copy()
+    result = matrix.copy("K")
     result.flat[:: len(matrix) + 1] += diagonal
     return result
 
@@ -81,10 +91,59 @@ def spectrum_of_factor(factor: Matrix) -> tuple[Vector, Matrix]:
     return roots**2, (basis @ rotation)[np.argsort(largest_first)]
 
 
+def square_root(matrix: Matrix) -> Matrix:
+    """Return G with GGᵀ = A, for a positive semidefinite A."""
+    scales = np.sqrt(np.diag(matrix).clip(min=0))  # so that small columns stay accurate
+    values, vectors = np.linalg.eigh(_scaled(matrix, 1 / np.where(scales > 0, scales, 1)))
+    return scales[:, None] * vectors * np.sqrt(values.clip(min=0))
+
+
 def whitener(matrix: Matrix, tolerance: float = RANK_TOLERANCE) -> Matrix:
     """Return Z with ZᵀBZ = I, within the range of the symmetric matrix B."""
     values, vectors = positive_spectrum(matrix, tolerance)
     return vectors / np.sqrt(values)
+
+
+@dataclass(frozen=True, eq=False)
+class Whitening:
+    """A map Z with ZᵀBZ = I, within the range of B. It is for results that any such Z serves.
+
+    Attributes:
+        matrix: B's lower Cholesky factor L, which stands for Z = L⁻ᵀ, or Z itself if B is singular.
+    """
+
+    matrix: Matrix
+    is_factor: bool
+
+    @classmethod
+    def from_scatter(cls, scatter: Matrix) -> Self:
+        factor = _cholesky(scatter)
+        return cls(whitener(scatter), False) if factor is None else cls(factor, True)
+
+    @property
+    def rank(self) -> int:
+        return self.matrix.shape[1]
+
+    def weights(self, directions: Matrix) -> Matrix:
+        """Return ZV, the weights on the features for directions V among the whitened ones."""
+        if not self.is_factor:
+            return self.matrix @ directions
+        return linalg.blas.dtrsm(1, self.matrix, directions, lower=True, trans_a=True)
+
+    def of_rows(self, matrix: Matrix) -> Matrix:
+        """Return ZᵀM."""
+        return self._of_columns(matrix.T).T
+
+    def between(self, cross: Matrix, other: "Whitening") -> Matrix:
+        """Return ZᵀCZ′, where Z′ is the other's."""
+        return other._of_columns(self.of_rows(cross))
+
+    def _of_columns(self, matrix: Matrix) -> Matrix:
+        if not self.is_factor:
+            return matrix @ self.matrix
+        if matrix.flags.f_contiguous:  # either way, BLAS gets the matrix as it lies in memory
+            return linalg.blas.dtrsm(1, self.matrix, matrix, side=1, lower=True, trans_a=True)
+        return linalg.blas.dtrsm(1, self.matrix, matrix.T, lower=True).T
 
 
 def leading_eigenpairs(
@@ -94,16 +153,34 @@ def leading_eigenpairs(
 
     A is `matrix`. B is `constraint`, which may be singular, and is the identity by default.
     """
-    if constraint is not None and _cholesky(constraint) is None:
-        basis = whitener(constraint)
-        values, vectors = leading_eigenpairs(basis.T @ matrix @ basis, count)
-        return values, basis @ vectors
-    size = len(matrix)
+    if constraint is not None:
+        whitening = Whitening.from_scatter(constraint)
+        values, vectors = leading_eigenpairs(whitening.between(matrix, whitening), count)
+        return values, whitening.weights(vectors)
+    return product_eigenpairs(len(matrix), symmetric_times(matrix), count, lambda: matrix)
+
+
+def product_eigenpairs(
+    size: int, times: Times, count: int, written_out: Callable[[], Matrix]
+) -> tuple[Vector, Matrix]:
+    """Return `leading_eigenpairs` of a matrix, from its products with vectors if it is large."""
     count = min(count, size)
-    values, vectors = linalg.eigh(matrix, constraint, subset_by_index=(size - count, size - 1))
+    if size >= LANCZOS_FROM * max(count, 20) and (found := checked_lanczos(size, times, count)):
+        return _positive(*found, RANK_TOLERANCE)
+    matrix = written_out()
+    values, vectors = linalg.eigh(matrix, subset_by_index=(size - count, size - 1))
     if len(values) < count:  # LAPACK can lose a cluster of equal eigenvalues
-        values, vectors = linalg.eigh(matrix, constraint)
+        values, vectors = linalg.eigh(matrix)
     return _positive(values[-count:], vectors[:, -count:], RANK_TOLERANCE)
+
+
+def leading_correlated(
+    first: Matrix, cross: Matrix, second: Matrix, count: int
+) -> tuple[Matrix, Matrix]:
+    """Return up to `count` pairs u, v of largest uᵀCv with uᵀAu = vᵀBv = 1, given A, C and B."""
+    of_first, of_second = Whitening.from_scatter(first), Whitening.from_scatter(second)
+    left, _, right = leading_singular_vectors(of_first.between(cross, of_second), count)
+    return of_first.weights(left), of_second.weights(right)
 
 
 def leading_singular_vectors(matrix: Matrix, count: int) -> tuple[Matrix, Vector, Matrix]:
@@ -134,10 +211,29 @@ def solve_symmetric(matrix: Matrix, right: Matrix) -> Matrix:
     return vectors / values @ (vectors.T @ right)
 
 
+def solve_by_gradients(matrix: Matrix, right: Matrix, guess: Matrix) -> Matrix | None:
+    """Return A⁻¹R by conjugate gradients from a guess, or None if `solve_symmetric` is quicker.
+
+    They need few steps where A is positive definite and near its diagonal, as after `pca`.
+    """
+    steps, diagonal = len(matrix) // (4 * right.shape[1]), np.diag(matrix)  # a factorisation's cost
+    if len(matrix) < GRADIENTS_FROM or not steps or not _varies(diagonal).all():
+        return None
+    scales = 1 / np.sqrt(diagonal)[:, None]
+
+    def times(flat: Vector) -> Vector:
+        return (scales * (matrix @ (scales * flat.reshape(right.shape)))).ravel()
+
+    system, start = symmetric_operator(right.size, times), (guess / scales).ravel()
+    found, failed = cg(system, (scales * right).ravel(), start, rtol=RESIDUAL, maxiter=steps)
+    return None if failed else scales * found.reshape(right.shape)
+
+
 def _cholesky(matrix: Matrix) -> Matrix | None:
     """Return the lower factor, or None unless the matrix is positive definite beyond rounding."""
     variances = np.diag(matrix)
-    factor, failed = linalg.lapack.dpotrf(matrix.T, lower=True, clean=False)
+    by_column = matrix if matrix.flags.f_contiguous else matrix.T
+    factor, failed = linalg.lapack.dpotrf(by_column, lower=True, clean=False)
     if failed or not _varies(variances).all():
         return None
     # Rounding can carry a singular matrix through with a pivot that is nearly zero.

@@ -56,18 +56,19 @@ def joint_scatter(views: Sequence[View]) -> list[list[Matrix]]:
     return [[scatter(a, b) for b in views] for a in views]
 
 
-def weighted_scatter(a: View, b: View, weights: Vector) -> Matrix:
-    """Return Σᵢ wᵢ (aᵢ - mean)ᵀ(bᵢ - mean), for non-negative weights and the unweighted means."""
-    require_scatters([(a, b)])
-    mean_a, mean_b = a.mean, b.mean
-    roots = np.sqrt(weights, dtype=float)[:, None]
+def weighted_scatters(pairs: Sequence[Pair], weights: Vector) -> list[Matrix]:
+    """Return each pair's Σᵢ wᵢ (aᵢ - mean)ᵀ(bᵢ - mean), about the unweighted means, in one pass.
 
-    def product(block: slice) -> Matrix:
-        left = (a[block] - mean_a) * roots[block]
-        right = left if a is b else (b[block] - mean_b) * roots[block]
-        return left.T @ right
-
-    return sum(map_blocks(product, a.blocks), start=np.zeros((a.width, b.width)))
+    The weights are not negative.
+    """
+    if any(map(useful_derivation, _views_in(pairs))):
+        return _from_bases(pairs, lambda of_bases: weighted_scatters(of_bases, weights))
+    readers, sums, products = _shifted_sums(pairs, weights)
+    drift = {view: view.mean - reader.shift for view, reader in readers.items()}
+    for (a, b), product in zip(pairs, products, strict=True):
+        product -= np.outer(sums[a], drift[b])
+        product -= np.outer(drift[a], sums[b] - weights.sum() * drift[b])
+    return products
 
 
 def require_scatters(pairs: Sequence[Pair]) -> None:
@@ -87,14 +88,14 @@ def require_joint_scatter(views: Sequence[View], count: int = 1) -> None:
 def _compute(pairs: list[Pair]) -> list[Matrix]:
     """Return each pair's cross product by the cheapest route: either identity, or a pass."""
     views = _views_in(pairs)
-    if any(_useful_derivation(view) for view in views):
-        return _from_bases(pairs)
+    if any(useful_derivation(view) for view in views):
+        return _from_bases(pairs, scatters)
     if all(view.complement for view in views):
         return _whole_minus_held_out(pairs)
     return _sum_over_rows(pairs)
 
 
-def _useful_derivation(view: View) -> Derivation | None:
+def useful_derivation(view: View) -> Derivation | None:
     """Return the view's derivation, unless its base's moments cost more than a new pass."""
     derivation = view.derivation
     if derivation is None or derivation.base.is_wide or derivation.base.is_large_and_sparse:
@@ -102,18 +103,20 @@ def _useful_derivation(view: View) -> Derivation | None:
     return derivation
 
 
-def _from_bases(pairs: list[Pair]) -> list[Matrix]:
-    """Apply the identity for affine maps: S(XW, ZV) = Wᵀ S(X, Z) V."""
+def _from_bases(
+    pairs: Sequence[Pair], find: Callable[[Sequence[Pair]], list[Matrix]]
+) -> list[Matrix]:
+    """Apply the identity for affine maps: S(XW, ZV) = Wᵀ S(X, Z) V. `find` gives each S(X, Z)."""
 
     def base_of(view: View) -> View:
-        derivation = _useful_derivation(view)
+        derivation = useful_derivation(view)
         return derivation.base if derivation else view
 
     def map_columns(product: Matrix, view: View) -> Matrix:
-        derivation = _useful_derivation(view)
+        derivation = useful_derivation(view)
         return derivation.affine.linear(product) if derivation else product
 
-    of_bases = scatters([(base_of(a), base_of(b)) for a, b in pairs])
+    of_bases = find([(base_of(a), base_of(b)) for a, b in pairs])
     products = []
     for (a, b), product in zip(pairs, of_bases, strict=True):
         right_mapped = map_columns(product, b)
@@ -148,29 +151,39 @@ def _whole_minus_held_out(pairs: list[Pair]) -> list[Matrix]:
 
 def _sum_over_rows(pairs: Sequence[Pair]) -> list[Matrix]:
     """Sum each pair's centred cross product in one pass over the rows, and set each view's mean."""
-    require_scatters(pairs)
-    views = _views_in(pairs)
-    readers = {view: _reader(view) for view in views}
-    size = views[0].size
-
-    def sum_block(block: slice) -> list[Any]:
-        rows = {view: reader.read(block) for view, reader in readers.items()}
-        ones = np.ones(block.stop - block.start)
-        return [ones @ rows[view] for view in views] + [rows[a].T @ rows[b] for a, b in pairs]
-
-    sums = [np.zeros(view.width) for view in views]
-    products: list[Matrix] = [np.zeros((a.width, b.width)) for a, b in pairs]
-    blocks = row_blocks(size, sum(reader.dense_width for reader in readers.values()))
-    for parts in track(map_blocks(sum_block, blocks), "moments", len(blocks)):
-        for total, part in zip([*sums, *products], parts, strict=True):
-            total += dense(part)
-
-    drift = {view: total / size for view, total in zip(views, sums, strict=True)}
+    size = pairs[0][0].size
+    readers, sums, products = _shifted_sums(pairs)
+    drift = {view: total / size for view, total in sums.items()}
     for view, reader in readers.items():
         view.known_mean = reader.shift + drift[view]
     for (a, b), product in zip(pairs, products, strict=True):
         product -= np.outer(size * drift[a], drift[b])
     return products
+
+
+def _shifted_sums(
+    pairs: Sequence[Pair], weights: Vector | None = None
+) -> tuple[dict[View, "BlockReader"], dict[View, Vector], list[Matrix]]:
+    """Return the views' readers, and the weighted sums of their rows and of each pair's products."""
+    require_scatters(pairs)
+    views = _views_in(pairs)
+    readers = {view: _reader(view) for view in views}
+
+    def sum_block(block: slice) -> list[Any]:
+        rows = {view: reader.read(block) for view, reader in readers.items()}
+        roots = np.ones(block.stop - block.start)
+        if weights is not None:
+            roots = np.sqrt(weights[block], dtype=float)
+            rows = {view: sparse.diags_array(roots) @ own for view, own in rows.items()}
+        return [roots @ rows[view] for view in views] + [rows[a].T @ rows[b] for a, b in pairs]
+
+    sums = [np.zeros(view.width) for view in views]
+    products: list[Matrix] = [np.zeros((a.width, b.width)) for a, b in pairs]
+    blocks = row_blocks(views[0].size, sum(reader.dense_width for reader in readers.values()))
+    for parts in track(map_blocks(sum_block, blocks), "moments", len(blocks)):
+        for total, part in zip([*sums, *products], parts, strict=True):
+            total += dense(part)
+    return readers, dict(zip(views, sums, strict=True)), products
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scsl_cli.common.arrays import Matrix, Vector
+from scsl_cli.common.arrays import BLOCK_VALUES, Matrix, Vector
 from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.numerics.centred_sparse import CentredSparse
@@ -99,7 +99,11 @@ def _principal_components(view: View, size: float) -> View:
     variances, axes = principal_axes(view)
     if isinstance(size, float):
         size = np.searchsorted(np.cumsum(variances), size * variances.sum()) + 1
-    return view.project(axes[:, : int(size)])
+    variances, components = variances[: int(size)], view.project(axes[:, : int(size)])
+    if view.is_wide or view.size * components.width <= BLOCK_VALUES:
+        components = components.held(components.centred())
+    components.remember("axes", lambda: (variances, np.eye(len(variances))))
+    return components
 
 
 def _pca_size(text: str) -> float:

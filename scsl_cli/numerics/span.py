@@ -47,9 +47,10 @@ def penalty_in_span(view: View, penalties: Vector) -> tuple[Matrix, Callable[[Ma
 
     Many weights U give the same Z in the span. With A the axes, the least penalty among them is
     tr(ZᵀGZ) for G = (AᵀR⁻¹A)⁻¹. The function that is returned gives that U, which is R⁻¹AGZ.
+    For a view that is not wide, G is R, and is given as its diagonal.
     """
     if not view.is_wide:
-        return np.diag(penalties), lambda weights: weights
+        return penalties, lambda weights: weights
     axes, roots = principal_axes(view)[1], np.sqrt(penalties)[:, None]
     scaled = axes / roots
     form = solve_symmetric(scaled.T @ scaled, np.eye(axes.shape[1]))

@@ -4,7 +4,7 @@ Class and field names are part of the model file format.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Protocol
 
@@ -12,7 +12,16 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from scsl_cli.common.arrays import Array, LazyRows, Matrix, Rows, Vector, sparse_matrix
+from scsl_cli.common.arrays import (
+    MOST_VALUES_HELD,
+    Array,
+    LazyRows,
+    Matrix,
+    Rows,
+    Vector,
+    held_if_small,
+    sparse_matrix,
+)
 from scsl_cli.common.errors import InputError
 
 
@@ -56,7 +65,13 @@ class Affine:
     offset: Vector | float = 0.0
 
     def __call__(self, rows: Matrix) -> Matrix:
-        return self.linear(rows - self.shift) + self.offset
+        return self.of_shifted(rows - self.shift)
+
+    def of_shifted(self, rows: Matrix) -> Matrix:
+        """Return the map of rows from which the shift has been taken already."""
+        mapped = self.linear(rows)
+        mapped += self.offset
+        return mapped
 
     def on_sparse(self, rows: sparse.csr_array) -> Matrix:
         if self.weights.ndim == 1:
@@ -94,6 +109,8 @@ class Kernel:
     distance: str
 
     def __call__(self, rows: Matrix) -> Matrix:
+        if not len(rows):  # as when a chain is asked for its width
+            return np.zeros((0, len(self.landmarks)))
         values = distances(rows, self.landmarks, self.distance)
         values *= -1 / self.bandwidth
         return np.exp(values, out=values)
@@ -139,8 +156,6 @@ def distances(rows: Matrix, others: Matrix, kind: str) -> Matrix:
 def _chi_square_distances(rows: Matrix, others: Matrix) -> Matrix:
     from sklearn.metrics.pairwise import additive_chi2_kernel
 
-    if not len(rows):
-        return np.zeros((0, len(others)))
     if rows.min() < 0 or others.min() < 0:
         raise InputError("the chi2 kernel needs non-negative features. Use rbf, or no PCA.")
     return -additive_chi2_kernel(rows, others)
@@ -148,9 +163,11 @@ def _chi_square_distances(rows: Matrix, others: Matrix) -> Matrix:
 
 def _squared_distances(rows: Matrix, others: Matrix) -> Matrix:
     centre = others.mean(axis=0)  # far from the origin, the expansion below would cancel
-    rows, others = rows - centre, others - centre
+    centred = others - centre
+    rows, others = centred if rows is others else rows - centre, centred
     other_squares = np.einsum("ij,ij->i", others, others)
-    squared = rows @ (-2 * others).T
+    squared = rows @ others.T  # of a matrix with itself, BLAS computes only half
+    squared *= -2
     squared += np.einsum("ij,ij->i", rows, rows)[:, None]
     squared += other_squares
     squared[squared < 1e-12 * other_squares] = 0  # a root would magnify the rounding of a true zero
@@ -174,6 +191,62 @@ def extended(steps: Sequence[Step], step: Step) -> tuple[Step, ...]:
 
 
 @dataclass(eq=False)
+class Revisited(LazyRows):
+    """Rows in memory that one candidate after another embeds, by chains that mostly start alike.
+
+    Each block keeps its outputs under the latest chain, so a shared step is taken once.
+    """
+
+    rows: Array
+    _outputs: dict[tuple[int, int], list[tuple[Step, Array]]] = field(default_factory=dict)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.rows.shape
+
+    def read(self, start: int, stop: int) -> Array:
+        return self.rows[start:stop]
+
+    def through(self, steps: Sequence[Step], start: int, stop: int) -> Array:
+        """Return a block of the rows after these steps."""
+        outputs, rows = self._outputs.setdefault((start, stop), []), self.rows[start:stop]
+        for index, step in enumerate(part for whole in steps for part in _parts_of(whole)):
+            if index < len(outputs) and outputs[index][0] == step:
+                rows = outputs[index][1]
+                continue
+            del outputs[index:]
+            rows = step(np.asarray(rows, dtype=np.float64))
+            if index == len(outputs) and len(self) * rows.shape[1] <= MOST_VALUES_HELD:
+                outputs.append((step, rows))
+        return rows.copy()
+
+
+@dataclass(frozen=True, eq=False)
+class _Shift:
+    """Subtracts a vector. Candidates' affine maps often have the same one."""
+
+    shift: Vector
+
+    def __call__(self, rows: Matrix) -> Matrix:
+        return rows - self.shift
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Shift) and np.array_equal(self.shift, other.shift)
+
+
+def _parts_of(step: Step) -> tuple[Step, ...]:
+    if not isinstance(step, Affine):
+        return (step,)
+    return _Shift(step.shift), step.of_shifted
+
+
+def revisited(rows: Rows) -> Rows:
+    """Return rows that many candidates will embed: in memory, if they are few and dense."""
+    held = held_if_small(rows)
+    return Revisited(held) if isinstance(held, np.ndarray) else held
+
+
+@dataclass(eq=False)
 class Mapped(LazyRows):
     """Raw rows seen through a chain of steps, which is applied to each block as it is read."""
 
@@ -188,6 +261,8 @@ class Mapped(LazyRows):
         return self.raw.shape[0], width
 
     def read(self, start: int, stop: int) -> Array:
+        if isinstance(self.raw, Revisited):
+            return self.raw.through(self.steps, start, stop)
         if self.steps and self._sparse_raw is not None:
             return dense(self._through_steps(self._sparse_raw[start:stop]))
         return self.apply(self.raw[start:stop])

@@ -1,7 +1,7 @@
 """One view of the training items, which avoids reading its rows twice for the same statistic.
 
 A `View` is raw rows, which may stay on disk, and a chain of steps: first the preprocessing, then
-whatever a method has fitted. It never holds its transformed rows, but computes a block when one is
+whatever a method has fitted. It computes a block of its transformed rows when one is
 asked for. `then` and `project` return a new view with one more step, so a method fits by extending
 the views that it was given, and the chains of those that it returns are the model.
 
@@ -24,6 +24,9 @@ the mean of the whole less that of the held-out rows,
 So all the folds of a cross-validation cost two passes: one for the whole, and one for their
 held-out rows together.
 
+Few rows that cost much to transform, such as a wide view's principal components, can be `held`. The
+view then counts as derived from a copy in memory, which serves its rows and its moments.
+
 Views are compared by identity, and a view finds only the moments that were summed for that very
 object. That is why a step that several fits repeat goes through `remember`.
 """
@@ -37,7 +40,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
-from scsl_cli.common.arrays import Indices, Matrix, Selected, Vector, row_blocks, take
+from scsl_cli.common.arrays import Array, Indices, Matrix, Selected, Vector, row_blocks, take
 from scsl_cli.common.memory import require_memory
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.numerics.linalg import FEWER_FEATURES
@@ -122,6 +125,16 @@ class View(Mapped):
             self.known_mean = self._find_mean()
         return self.known_mean
 
+    def read(self, start: int, stop: int) -> Array:
+        if self._from_memory is not None:
+            return self._from_memory.read(start, stop)
+        return super().read(start, stop)
+
+    def held(self, rows: Matrix) -> "View":
+        """Return this view, to be read from `rows`: all its transformed rows, in memory."""
+        unchanged = Affine(np.zeros(rows.shape[1]), np.ones(rows.shape[1]))
+        return View(self.raw, self.steps, Derivation(View(rows), unchanged))
+
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Return `compute()`, calling it only the first time that this view is given `key`."""
         if key not in self._remembered:
@@ -153,8 +166,9 @@ class View(Mapped):
     def sample(self, indices: Indices) -> Matrix:
         """Return the rows at these indices, which may repeat and come in any order."""
         require_rows(len(indices), max(self.width, self.raw.shape[1]))
-        rows = take(self.raw, np.asarray(indices, np.intp))
-        return np.asarray(self.apply(rows), dtype=np.float64)
+        source = self if self._from_memory is None else self._from_memory
+        rows = take(source.raw, np.asarray(indices, np.intp))
+        return np.asarray(source.apply(rows), dtype=np.float64)
 
     def centred(self, dtype: type = np.float64) -> Matrix:
         """Return all rows less their mean, in memory, for a method that needs more than moments."""
@@ -179,6 +193,14 @@ class View(Mapped):
         base, scales = self.derivation.base, self.derivation.affine.weights
         rows = base.as_sparse() if scales.ndim == 1 else None
         return None if rows is None else rows @ sparse.diags_array(scales, format="csr")
+
+    @cached_property
+    def _from_memory(self) -> Mapped | None:
+        """The same rows, if they are one affine map away from an array in memory."""
+        if self.derivation is None or self.derivation.base.steps:
+            return None
+        rows = self.derivation.base.raw
+        return Mapped(rows, (self.derivation.affine,)) if isinstance(rows, np.ndarray) else None
 
     def _then_affine(self, step: Affine) -> "View":
         steps = extended(self.steps, step)

@@ -12,6 +12,7 @@ from scsl_cli.common.settings import Count, NonNegative
 from scsl_cli.methods.adaptive import AdaptiveMethod
 from scsl_cli.methods.held_out import NARROW, Effort
 from scsl_cli.methods.parameters import chosen_parameter, estimator, fit_key, parameter
+from scsl_cli.numerics.linalg import Whitening
 from scsl_cli.numerics.steps import Affine
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
@@ -73,6 +74,12 @@ def has_settled(history: Sequence[float], tolerance: float) -> bool:
 def split_by_width(stacked: Matrix, widths: Sequence[int]) -> list[Matrix]:
     """Split stacked rows into consecutive groups of these sizes, leaving out any beyond them."""
     return np.split(stacked, np.cumsum(widths))[:-1]
+
+
+def unwhitened(stacked: Matrix, whitenings: Sequence[Whitening]) -> list[Matrix]:
+    """Return each view's weights, from stacked directions among the views' whitened features."""
+    parts = split_by_width(stacked, [whitening.rank for whitening in whitenings])
+    return [own.weights(part) for own, part in zip(whitenings, parts, strict=True)]
 
 
 def project_stacked(views: Sequence[View], weights: Matrix) -> list[View]:

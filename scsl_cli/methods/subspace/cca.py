@@ -3,7 +3,6 @@
 from itertools import combinations
 
 import numpy as np
-from scipy import linalg
 
 from scsl_cli.common.arrays import Matrix, Vector
 from scsl_cli.common.settings import NonNegative
@@ -14,14 +13,20 @@ from scsl_cli.methods.parameters import (
     parameter,
     ridge_parameter,
 )
-from scsl_cli.methods.subspace.base import Power, SubspaceMethod, project_stacked, split_by_width
+from scsl_cli.methods.subspace.base import (
+    Power,
+    SubspaceMethod,
+    project_stacked,
+    split_by_width,
+    unwhitened,
+)
 from scsl_cli.numerics.canonical import (
     canonical_views,
     prepare_whitening,
     whitened_cross,
     whitening_weights,
 )
-from scsl_cli.numerics.linalg import leading_eigenpairs, require_matrix, ridged
+from scsl_cli.numerics.linalg import Whitening, leading_eigenpairs, require_matrix, ridged
 from scsl_cli.numerics.moments import joint_scatter, require_joint_scatter
 from scsl_cli.numerics.regression import principal_axes
 from scsl_cli.numerics.span import in_span, ridge_in_span, spanned
@@ -191,9 +196,15 @@ def multiview_directions(views: list[View], ridge: float, count: int) -> tuple[V
     """
     spans = list(map(in_span, views))
     require_joint_scatter(spans, count=2)
-    blocks = joint_scatter(spans)
-    for index, row in enumerate(blocks):
-        row[index] = ridged(row[index], ridge_in_span(ridge, views[index]))
-    diagonal = linalg.block_diag(*(row[index] for index, row in enumerate(blocks)))
-    values, weights = leading_eigenpairs(np.block(blocks), count, diagonal)
+    scatters = joint_scatter(spans)
+    whitenings = [
+        Whitening.from_scatter(ridged(scatters[index][index], ridge_in_span(ridge, view)))
+        for index, view in enumerate(views)
+    ]
+    blocks = [[np.eye(whitening.rank)] * len(views) for whitening in whitenings]
+    for a, b in combinations(range(len(views)), 2):
+        blocks[a][b] = whitenings[a].between(scatters[a][b], whitenings[b])
+        blocks[b][a] = blocks[a][b].T
+    values, stacked = leading_eigenpairs(np.block(blocks), count)
+    weights = np.vstack(unwhitened(stacked, whitenings))
     return values, weights * np.sqrt(views[0].size - 1)  # unit variance, not unit scatter

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-from scipy.sparse.linalg import svds
+from scipy.linalg import blas
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.settings import NonNegative
 from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter
 from scsl_cli.methods.subspace.base import SubspaceMethod, project_stacked
+from scsl_cli.numerics.lanczos import lanczos
 from scsl_cli.numerics.linalg import RANK_TOLERANCE, leading_eigenpairs, leading_singular_vectors
 from scsl_cli.numerics.moments import joint_scatter, scatter, scatters
 from scsl_cli.numerics.span import spanned
@@ -150,6 +151,7 @@ def predictive_views(views: Sequence[View], count: int) -> list[View]:
     """Return two views on up to `count` PLS directions, the first view predicting the second."""
     a, b = views
     spread, cross = scatters([(a, a), (a, b)])
+    cross = np.array(cross, order="C")  # a copy, which is deflated in place
     exhausted = np.sqrt(RANK_TOLERANCE) * np.linalg.norm(cross)
     weights, loadings = np.zeros((a.width, 0)), np.zeros((a.width, 0))
     target_loadings = []
@@ -157,23 +159,24 @@ def predictive_views(views: Sequence[View], count: int) -> list[View]:
         direction = _leading_left_vector(cross)
         weight = direction - weights @ (loadings.T @ direction)
         weight /= np.linalg.norm(weight)
-        variance = weight @ spread @ weight
-        loading = spread @ weight / variance
+        covariances = spread @ weight
+        variance = weight @ covariances
+        loading = covariances / variance
         target_loading = cross.T @ weight / variance
 
         weights = np.column_stack([weights, weight])
         loadings = np.column_stack([loadings, loading])
         target_loadings.append(target_loading)
-        cross = cross - np.outer(variance * loading, target_loading)
+        blas.dger(-variance, target_loading, loading, a=cross.T, overwrite_a=True)
         if np.linalg.norm(cross) <= exhausted:
             break
     return [a.project(weights), b.project(np.column_stack(target_loadings))]
 
 
 def _leading_left_vector(matrix: Matrix) -> Matrix:
-    if min(matrix.shape) < LANCZOS_FROM or not matrix.any():
+    if min(matrix.shape) < LANCZOS_FROM or not (matrix[0].any() or matrix.any()):
         return leading_singular_vectors(matrix, 1)[0][:, 0]
-    return svds(matrix, k=1, rng=0)[0][:, 0]
+    return lanczos(len(matrix), lambda vector: matrix @ (vector @ matrix), 1, ncv=12)[1][:, 0]
 
 
 def bilinear_views(data: TrainingSet, coupling: float, count: int) -> list[View]:

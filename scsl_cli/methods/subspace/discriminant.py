@@ -6,8 +6,8 @@ label that it carries.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -21,31 +21,69 @@ from scsl_cli.methods.subspace.base import (
     SubspaceMethod,
     neighbors_parameter,
     project_stacked,
+    unwhitened,
 )
 from scsl_cli.numerics.graphs import laplacian_form, margin_graphs, smoothness_form
 from scsl_cli.numerics.label_pairs import shared_label_pairs
-from scsl_cli.numerics.linalg import RANK_TOLERANCE, leading_eigenpairs, ridged, solve_symmetric
+from scsl_cli.numerics.linalg import (
+    RANK_TOLERANCE,
+    Whitening,
+    leading_eigenpairs,
+    product_eigenpairs,
+    ridged,
+    solve_symmetric,
+    square_root,
+)
 from scsl_cli.numerics.moments import (
     require_joint_scatter,
     require_scatters,
     scatter,
-    weighted_scatter,
+    weighted_scatters,
 )
 from scsl_cli.numerics.span import in_span, ridge_in_span, spanned
 from scsl_cli.numerics.steps import Affine
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
+GMA_RIDGES = (1e-4, 1e-2, 1.0, 10.0, 100.0)
 MANY_ITEMS = 10_000  # past this, 500 neighbours an item would fill the memory
+
+
+class WhitenedScatters(NamedTuple):
+    """Each view's whitening under its constraint, and the blocks G and C after those."""
+
+    whitenings: Sequence[Whitening]
+    spread: Sequence[Matrix]
+    cross: Matrix
 
 
 @dataclass(frozen=True, eq=False)
 class Scatters:
-    """The blocks of GMA's problem: A and B of each view, and the cross block C."""
+    """The blocks of GMA's problem.
+
+    Attributes:
+        spread: For each view, a factor G of its block A = GGᵀ.
+        compactness: Each view's B.
+        cross: C.
+    """
 
     spread: Sequence[Matrix]
     compactness: Sequence[Matrix]
     cross: Matrix
+    _whitened: dict[tuple[float, ...], WhitenedScatters] = field(default_factory=dict)
+
+    def whitened(self, ridges: tuple[float, ...]) -> WhitenedScatters:
+        """Return the problem in which the ridged constraint is the identity. It serves every α."""
+        if ridges not in self._whitened:
+            if len(self._whitened) == len(GMA_RIDGES):
+                self._whitened.popitem()
+            first, second = map(_usable, self.compactness, self.spread)
+            gamma = np.trace(first) / np.trace(second)
+            blocks = ridged(first, ridges[0]), gamma * ridged(second, ridges[1])
+            a, b = whitenings = list(map(Whitening.from_scatter, blocks))
+            spread = a.of_rows(self.spread[0]), b.of_rows(self.spread[1])
+            self._whitened[ridges] = WhitenedScatters(whitenings, spread, a.between(self.cross, b))
+        return self._whitened[ridges]
 
 
 @estimator
@@ -60,7 +98,7 @@ class GMA(SubspaceMethod):
         100.0, "weight of the cross-view term", (0.1, 1.0, 10.0, 100.0), start=1.0
     )
     mu: NonNegative = parameter(1.0, "weight of the second view's term", sweep=(0.1, 1.0, 10.0))
-    ridge: NonNegative = ridge_parameter(1e-4, (1e-4, 1e-2, 1.0, 10.0, 100.0))
+    ridge: NonNegative = ridge_parameter(1e-4, GMA_RIDGES)
 
     def scatters(self, data: TrainingSet) -> Scatters:
         """Return the blocks A, B and C, for the views `in_span`."""
@@ -69,20 +107,18 @@ class GMA(SubspaceMethod):
     def directions(self, data: TrainingSet, count: int) -> list[View]:
         spans = spanned(data).views
         require_joint_scatter(spans, count=2)
-        scatters = self.scatters(data)
-        spread_a, spread_b = scatters.spread
-        cross = self.alpha * scatters.cross
-        objective = np.block([[spread_a, cross], [cross.T, self.mu * spread_b]])
+        ridges = tuple(ridge_in_span(self.ridge, view) for view in data.views)
+        whitenings, (factor_a, factor_b), cross = self.scatters(data).whitened(ridges)
 
-        compact_a = _usable(scatters.compactness[0], spread_a)
-        compact_b = _usable(scatters.compactness[1], spread_b)
-        gamma = np.trace(compact_a) / np.trace(compact_b)
-        ridge_a, ridge_b = (ridge_in_span(self.ridge, view) for view in data.views)
-        constraint = linalg.block_diag(
-            ridged(compact_a, ridge_a), gamma * ridged(compact_b, ridge_b)
-        )
-        _, weights = leading_eigenpairs(objective, count, constraint)
-        return project_stacked(spans, weights)
+        def times(stacked: Matrix) -> Matrix:
+            a, b = stacked[: len(cross)], stacked[len(cross) :]
+            of_a = factor_a @ (factor_a.T @ a) + self.alpha * (cross @ b)
+            of_b = self.mu * (factor_b @ (factor_b.T @ b)) + self.alpha * (cross.T @ a)
+            return np.concatenate([of_a, of_b])
+
+        size = sum(cross.shape)
+        _, stacked = product_eigenpairs(size, times, count, lambda: times(np.eye(size)))
+        return project_stacked(spans, np.vstack(unwhitened(stacked, whitenings)))
 
 
 @estimator
@@ -183,7 +219,7 @@ class GMMFA(GMA):
             for view in data.views:
                 inside, across = margin_graphs(view, data.labels, neighbors, self.pairs)
                 intrinsic.append(laplacian_form(in_span(view), inside))
-                penalty.append(laplacian_form(in_span(view), across))
+                penalty.append(square_root(laplacian_form(in_span(view), across)))
             return Scatters(penalty, intrinsic, scatter(*spanned(data).views))
 
         return data.shared("margins", (neighbors, self.pairs), compute)
@@ -311,18 +347,18 @@ class CDFE(SubspaceMethod):
 
 def _usable(compactness: Matrix, spread: Matrix) -> Matrix:
     """Return B, or the identity if B is 0, as it is for a view that is constant in each class."""
-    if np.trace(compactness) > RANK_TOLERANCE * np.trace(spread):
+    if np.trace(compactness) > RANK_TOLERANCE * np.vdot(spread, spread):
         return compactness
     return np.eye(len(compactness))
 
 
 def _class_scatters(data: TrainingSet) -> Scatters:
-    """Return each view's between-class and within-class scatter, and their cross product."""
+    """Return each view's between-class factor and within-class scatter, and the cross product."""
     between, within = [], []
     for view in data.views:
         factor = between_class_factor(data, view)
-        between.append(factor @ factor.T)
-        within.append(scatter_of_copies(data, view, view) - between[-1])
+        between.append(factor)
+        within.append(scatter_of_copies(data, view, view) - factor @ factor.T)
     return Scatters(between, within, scatter_of_copies(data, *data.views))
 
 
@@ -344,7 +380,7 @@ def scatter_of_copies(data: TrainingSet, a: View, b: View) -> Matrix:
         return scatter(a, b)
     require_scatters([(a, b)])
     correction = copies.sum() * np.outer(_drift(data, a), _drift(data, b))
-    return weighted_scatter(a, b, copies) - correction
+    return weighted_scatters([(a, b)], copies)[0] - correction
 
 
 def between_class_factor(data: TrainingSet, view: View) -> Matrix:

@@ -14,8 +14,9 @@ from scsl_cli.methods.parameters import (
 from scsl_cli.methods.subspace.base import RECONSTRUCTED, SubspaceMethod
 from scsl_cli.methods.subspace.covariance import predictive_views
 from scsl_cli.numerics.canonical import canonical_views
-from scsl_cli.numerics.kernels import FEWER_LANDMARKS, draw_rows, nystrom_features
-from scsl_cli.numerics.linalg import require_matrix
+from scsl_cli.numerics.kernels import FEWER_LANDMARKS, Landmarks, draw_rows
+from scsl_cli.numerics.linalg import leading_correlated, require_matrix, ridged
+from scsl_cli.numerics.moments import scatters
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -55,12 +56,16 @@ class KernelMethod(SubspaceMethod):
         if self.kernel == "linear":
             return data.views
 
-        def compute() -> list[View]:
+        def landmarks() -> list[Landmarks]:
             drawn = draw_rows(data.size, self.landmarks, self.seed)
-            return [nystrom_features(view, drawn, self.kernel, self.width) for view in data.views]
+            return [Landmarks.from_view(view, drawn, self.kernel) for view in data.views]
 
-        key = (self.kernel, self.width, self.landmarks, self.seed)
-        return data.shared("kernel", key, compute)
+        def features() -> list[View]:
+            by_view = data.shared("landmarks", key, landmarks)
+            return [own.nystrom_features(self.width) for own in by_view]
+
+        key = (self.kernel, self.landmarks, self.seed)
+        return data.shared("kernel", (key, self.width), features)
 
 
 @estimator
@@ -98,7 +103,18 @@ class KCCA(KernelMethod):
     ridge: Positive = ridge_parameter(1.0, (0.1, 1.0, 10.0, 100.0))
 
     def directions(self, data: TrainingSet, count: int) -> list[View]:
-        return canonical_views(self._kernel_features(data), self.ridge, count)
+        a, b = views = self._kernel_features(data)
+        if self.kernel == "linear":  # whose views may be wide or sparse
+            return canonical_views(views, self.ridge, count)
+        # Each width has few ridges, too few to repay finding its principal axes.
+        first, cross, second = scatters([(a, a), (a, b), (b, b)])
+        weights = leading_correlated(
+            ridged(first, self.ridge), cross, ridged(second, self.ridge), count
+        )
+        return [
+            view.project(own * (data.size - 1) ** 0.5)
+            for view, own in zip(views, weights, strict=True)
+        ]
 
 
 @estimator

@@ -4,6 +4,8 @@ Both of those select features by the ℓ2,1 norm, which they smooth and minimise
 reweighted least squares.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import linalg
 
@@ -25,7 +27,7 @@ from scsl_cli.methods.subspace.base import (
 )
 from scsl_cli.numerics.graphs import smoothness_form
 from scsl_cli.numerics.label_pairs import shared_label_pairs
-from scsl_cli.numerics.linalg import solve_symmetric
+from scsl_cli.numerics.linalg import solve_by_gradients, solve_symmetric
 from scsl_cli.numerics.moments import joint_scatter, require_joint_scatter, scatter, sum_moments
 from scsl_cli.numerics.regression import label_cross, ridge_shift, ridge_weights
 from scsl_cli.numerics.span import penalty_in_span, spanned, weights_in_span
@@ -148,7 +150,9 @@ class LCFS(ClassicalMethod):
             for index, view in enumerate(data.views):
                 coupled = scatter(spans[index]) + self.lambda2 * couplings[index]
                 penalty, on_features = penalty_in_span(view, penalties[index])
-                solved[index] = solve_symmetric(coupled + self.lambda1 * penalty, crosses[index])
+                solved[index] = PenalisedSystem(coupled).solve(
+                    [self.lambda1 * penalty], crosses[index], solved[index]
+                )
                 weights[index] = on_features(solved[index])
                 penalties[index] = row_penalties(weights[index], LCFS_SMOOTHING)
             selection = self.lambda1 / 2 * row_lengths(np.vstack(weights), LCFS_SMOOTHING).sum()
@@ -247,14 +251,16 @@ class JFSSL(ClassicalMethod):
         cross = np.vstack([label_cross(view, data.label_view) for view in spans])
         quadratic = linalg.block_diag(*map(scatter, spans))
         if self.lambda2:
-            quadratic += self._graph_form(data)
+            key = self.beta, self.neighbors
+            quadratic += self.lambda2 * data.shared("graph", key, lambda: self._graph_form(data))
         label_squares = 2 * np.trace(scatter(data.label_view))
 
         penalties: list[Vector] = [np.ones(view.width) for view in data.views]
         history: list[float] = []
+        system, solved = PenalisedSystem(quadratic), np.zeros_like(cross)
         while len(history) < self.max_iter and not has_settled(history, JFSSL_TOLERANCE):
             forms, on_features = zip(*map(penalty_in_span, data.views, penalties), strict=True)
-            solved = solve_symmetric(quadratic + self.lambda1 * linalg.block_diag(*forms), cross)
+            solved = system.solve([self.lambda1 * form for form in forms], cross, solved)
             parts = split_by_width(solved, [view.width for view in spans])
             weights = [lift(part) for lift, part in zip(on_features, parts, strict=True)]
             penalties = [row_penalties(part, JFSSL_SMOOTHING) for part in weights]
@@ -265,18 +271,38 @@ class JFSSL(ClassicalMethod):
         return project_stacked(data.views, np.vstack(weights))
 
     def _graph_form(self, data: TrainingSet) -> Matrix:
-        """Return the matrix of the term in λ₂, for stacked weights in the views' spans."""
+        """Return the matrix that `lambda2` weighs, for stacked weights in the views' spans."""
         pairs = shared_label_pairs(spanned(data))
         form = pairs.distance_form()
         if self.beta:
             form += self.beta * smoothness_form(data, self.neighbors)
-        mean_degree = pairs.total / data.size
-        return self.lambda2 / mean_degree * form
+        return form * data.size / pairs.total  # over an item's mean degree
 
     def idle_parameters(self) -> dict[str, str]:
         if not self.lambda2:
             return dict.fromkeys(("beta", "neighbors"), "lambda2 is 0")
         return {} if self.beta else {"neighbors": "beta is 0"}
+
+
+class PenalisedSystem:
+    """Solves (A + R)U = B for one penalty R after another, each from the last solution."""
+
+    def __init__(self, quadratic: Matrix) -> None:
+        self.quadratic, self.matrix = quadratic, quadratic.copy()
+        self.tries_gradients = True
+
+    def solve(self, penalties: Sequence[Matrix], right: Matrix, guess: Matrix) -> Matrix:
+        """Return U, given the diagonal blocks of R as `penalty_in_span` has them."""
+        start = 0
+        for penalty in penalties:
+            own = slice(start, start := start + len(penalty))
+            if penalty.ndim == 1:
+                np.fill_diagonal(self.matrix[own, own], self.quadratic.diagonal()[own] + penalty)
+            else:
+                self.matrix[own, own] = self.quadratic[own, own] + penalty
+        found = solve_by_gradients(self.matrix, right, guess) if self.tries_gradients else None
+        self.tries_gradients = found is not None
+        return solve_symmetric(self.matrix, right) if found is None else found
 
 
 def row_lengths(weights: Matrix, smoothing: float) -> Vector:

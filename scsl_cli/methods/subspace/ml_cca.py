@@ -19,8 +19,8 @@ from scsl_cli.methods.parameters import (
 from scsl_cli.methods.subspace.base import SubspaceMethod
 from scsl_cli.numerics.graphs import require_graph
 from scsl_cli.numerics.label_pairs import PairMoments, pair_moments
-from scsl_cli.numerics.linalg import leading_singular_vectors, ridged, whitener
-from scsl_cli.numerics.moments import weighted_scatter
+from scsl_cli.numerics.linalg import leading_correlated, ridged
+from scsl_cli.numerics.moments import weighted_scatters
 from scsl_cli.numerics.span import ridge_in_span, spanned
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
@@ -81,11 +81,10 @@ class MLCCA(SubspaceMethod):
         key = (self.variant, self.weights, self.sigma, self.neighbors, self.seed)
         pairs = data.shared("label pairs", key, lambda: self._pair_moments(spanned(data)))
         ridge_a, ridge_b = (ridge_in_span(self.ridge, view) for view in data.views)
-        first = whitener(ridged(pairs.first / pairs.total, ridge_a))
-        second = whitener(ridged(pairs.second / pairs.total, ridge_b))
-        left, _, right = leading_singular_vectors(first.T @ pairs.cross @ second, count)
+        first, second = ridged(pairs.first, ridge_a), ridged(pairs.second, ridge_b)
+        left, right = leading_correlated(first, pairs.cross, second, count)
         a, b = spanned(data).views
-        return [a.project(_unit_columns(first @ left)), b.project(_unit_columns(second @ right))]
+        return [a.project(_unit_columns(left)), b.project(_unit_columns(right))]
 
     def idle_parameters(self) -> dict[str, str]:
         idle = {}
@@ -100,8 +99,8 @@ class MLCCA(SubspaceMethod):
             return pair_moments(data, self._weigh)
         a, b = data.views
         graph = self._nearest_pairs(data)
-        first = weighted_scatter(a, a, graph.sum(axis=1))
-        second = weighted_scatter(b, b, graph.sum(axis=0))
+        (first,) = weighted_scatters([(a, a)], graph.sum(axis=1))
+        (second,) = weighted_scatters([(b, b)], graph.sum(axis=0))
         cross = (graph.T @ a.centred()).T @ b.centred()
         return PairMoments(first, cross, second, graph.sum())
 

@@ -4,7 +4,6 @@ from typing import ClassVar, Literal
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 from scsl_cli.common.arrays import Labels, Matrix, Vector
 from scsl_cli.common.settings import Count, NonNegative, Positive
@@ -166,15 +165,16 @@ def softmax_regression(view: View, labels: Labels, loss_weight: float) -> View:
     It minimises ½‖W‖² + loss_weight × the summed log loss. scikit-learn's would need a copy of a
     row for each of its labels.
     """
-    targets, class_count = float_labels(labels), labels.shape[1]
-    copies = targets.sum(axis=1, keepdims=True)
+    # Each item is a column, as NumPy is slow to reduce short rows.
+    targets, class_count = np.ascontiguousarray(float_labels(labels).T), labels.shape[1]
+    copies = targets.sum(axis=0)
     copy_count = targets.sum()
 
     # On axes scaled by the loss's rough curvature, L-BFGS needs far fewer steps.
     variances, axes = principal_axes(view)
     scales = 1 / np.sqrt(variances / view.size + class_count / (loss_weight * copy_count))
     scaled_axes = axes * scales
-    rows = view.project(scaled_axes).centred()
+    columns = view.project(scaled_axes).centred().T
     penalties = scales[:, None] ** 2 / loss_weight
 
     def unpacked(flat: Vector) -> tuple[Matrix, Vector]:
@@ -182,11 +182,16 @@ def softmax_regression(view: View, labels: Labels, loss_weight: float) -> View:
 
     def loss_and_gradient(flat: Vector) -> tuple[float, Vector]:
         weights, bias = unpacked(flat)
-        logs = log_softmax(rows @ weights + bias, axis=1)
-        loss = np.sum(penalties * weights**2) / 2 - np.vdot(targets, logs)
-        errors = copies * np.exp(logs) - targets
-        weight_gradient = (errors.T @ rows).T + penalties * weights
-        gradient = np.vstack([weight_gradient, errors.sum(axis=0)])
+        logits = weights.T @ columns
+        logits += bias[:, None]
+        logits -= logits.max(axis=0)
+        errors = np.exp(logits)
+        totals = errors.sum(axis=0)
+        log_loss = copies @ np.log(totals) - np.vdot(targets, logits)
+        loss = np.sum(penalties * weights**2) / 2 + log_loss
+        errors *= copies / totals
+        errors -= targets
+        gradient = np.vstack([columns @ errors.T + penalties * weights, errors.sum(axis=1)])
         return loss / copy_count, gradient.ravel() / copy_count
 
     start = np.zeros((len(variances) + 1) * class_count)

@@ -36,6 +36,14 @@ class Gallery(NamedTuple):
         return cls(starts, rows, copies, int(np.sum(copies == 1)), harmonic)
 
 
+class Division(NamedTuple):
+    """The gallery as the queries of one group divide it, and how many items are relevant."""
+
+    group: int
+    rows: DividedRows
+    relevant: int
+
+
 class WholeLists:
     """Measures whole rankings, for one block of queries after another, on one thread."""
 
@@ -44,29 +52,24 @@ class WholeLists:
         size = len(gallery.copies)
         self._counts = Interleaving(*np.zeros((4, size + 2), np.int32))
         self._scratch = np.empty((3, size + 1), np.uint32)
-        self._divided_by = -1
+        self._division: Division | None = None
 
     def measure(self, scores: Matrix, judgements: Judgements) -> tuple[Vector, Matrix]:
         """Return each query's average precision and, if asked for, its interpolated precisions."""
         count = len(judgements.of_query)
         precisions, curves = np.zeros(count), np.zeros((count, RECALL_LEVELS))
-        starts = np.flatnonzero(np.diff(judgements.of_query, prepend=-1)).tolist()
-        for start, stop in zip(starts, [*starts[1:], count], strict=True):
-            group, alike = judgements.of_query[start], slice(start, stop)
-            if group != self._divided_by:
-                self._divided_by = group
-                self._rows, self._relevant = _divide(judgements.grades[group], self._gallery)
-            _measure_alike(
-                scores[alike],
-                judgements.own_columns[alike],
-                self._relevant,
-                self._gallery,
-                self._rows,
-                self._counts,
-                self._scratch,
-                precisions[alike],
-                curves[alike] if self._with_curve else None,
-            )
+        self._division = _measure(
+            scores,
+            judgements.grades,
+            judgements.of_query,
+            judgements.own_columns,
+            self._gallery,
+            self._division or _divide(judgements.grades, judgements.of_query[0], self._gallery),
+            self._counts,
+            self._scratch,
+            precisions,
+            curves if self._with_curve else None,
+        )
         return precisions, curves
 
 
@@ -77,8 +80,9 @@ def _is_most(relevant: int, gallery: Gallery) -> bool:
 
 
 @compiled
-def _divide(grades: Array, gallery: Gallery) -> tuple[DividedRows, int]:
-    """Divide the rows by these grades of the groups. Return them, and how many are relevant."""
+def _divide(grades_by_group: Array, of_queries: int, gallery: Gallery) -> Division:
+    """Divide the rows by the grades that one group of queries gives the gallery's groups."""
+    grades = grades_by_group[of_queries]
     starts, row_of_column, copies, singles, _ = gallery
     relevant = 0
     for group in range(uint64(len(grades))):
@@ -107,30 +111,34 @@ def _divide(grades: Array, gallery: Gallery) -> tuple[DividedRows, int]:
     rows = DividedRows(
         copies, singles, rare_copies, marked[:marks], is_sparse, unmarked[:unmarked_count]
     )
-    return rows, relevant
+    return Division(of_queries, rows, relevant)
 
 
 @compiled
-def _measure_alike(
+def _measure(
     scores: Array,
+    grades: Array,
+    groups: Array,
     own_columns: Array,
-    relevant: int,
     gallery: Gallery,
-    rows: DividedRows,
+    division: Division,
     counts: Interleaving,
     scratch: Array,
     precisions: Array,
     curves: Array | None,
-) -> None:
-    """Fill in the precisions and curves of queries that have one set of labels.
+) -> Division:
+    """Fill in the queries' precisions and curves, and return the last one's division.
 
-    Such a query, if it has any relevant item, is relevant to itself.
+    A query that has any relevant item is relevant to itself.
     """
-    most_are_relevant = _is_most(relevant, gallery)
-    relevant -= own_columns[0] >= 0
-    if relevant <= 0:
-        return
     for query in range(len(precisions)):
+        if groups[query] != division.group:
+            division = _divide(grades, groups[query], gallery)
+        _, rows, relevant = division
+        most_are_relevant = _is_most(relevant, gallery)
+        relevant -= own_columns[query] >= 0
+        if relevant <= 0:
+            continue
         own_scores = scores[query, : len(rows.copies)]
         interleave(own_scores, rows, counts, scratch)
         if own_columns[query] >= 0:
@@ -141,6 +149,7 @@ def _measure_alike(
             precisions[query] = _walk(*walk, None)
         else:
             precisions[query] = _walk(*walk, curves[query])
+    return division
 
 
 @compiled_within
