@@ -1,5 +1,6 @@
 """The `scsl` command."""
 
+import gc
 import io
 import os
 import sys
@@ -7,6 +8,8 @@ import traceback
 from _thread import interrupt_main
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
 from threading import Timer
 from typing import Annotated
 
@@ -63,9 +66,24 @@ def _scsl(
     scsl train --config voc.yaml --data features.h5         the paper's Table 2
     scsl sweep alpha --config voc.yaml --data features.h5   the effect of alpha
     """
+    _import_the_runner()
     from scsl_cli.cli.output import feedback_on_stderr
 
     context.with_resource(feedback_on_stderr())
+
+
+@cache
+def _import_the_runner() -> None:
+    """Import what every command needs, and keep the garbage collector from ever searching it.
+
+    Those searches, during the imports and at the exit, would be a sixth of a small command's time.
+    """
+    gc.disable()
+    try:
+        import_module("scsl_cli.cli.output")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def main(

@@ -1,7 +1,7 @@
 """The commands about one model or method: search, embed and methods."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -20,10 +20,6 @@ from scsl_cli.cli.options import (
 )
 from scsl_cli.common.errors import InputError
 from scsl_cli.methods.registry import METHOD_NAMES
-
-if TYPE_CHECKING:
-    from scsl_cli.experiments.job import Request
-    from scsl_cli.experiments.saved_run import SavedRun
 
 DEFAULT_TO_SEARCH = ("ppr", "scsl")
 DEFAULT_TO_EMBED = ("scsl",)
@@ -64,20 +60,22 @@ def search(
     """
     from scsl_cli.cli.output import show
     from scsl_cli.experiments import search as searching
+    from scsl_cli.experiments.saved_run import open_one_model
+    from scsl_cli.experiments.store import Store
     from scsl_cli.report.listings import hits_listing
 
     if [text, image, item].count(None) != 2 or (source and item is None):
         raise InputError("give one query: --text, --image, or --item (with an optional --from).")
     options = {"data": data, "synthetic": synthetic, "allow_code": allow_code}
     (request,) = requests_for(config, overrides, [method] if method else None, **options)
-    saved = _open_one_row(request, run)
-    embedder = searching.Embedder.from_saved(saved.trials, saved.job.plan, DEFAULT_TO_SEARCH)
+    job, trial = open_one_model(request, run, DEFAULT_TO_SEARCH)
+    embedder = searching.Embedder.from_saved(trial, job.plan)
     if item is None:
         query = searching.raw_query(embedder, image or text or "")
     else:
         query = searching.item_query(embedder, item, source)
     target = target or next(view for view in embedder.dataset.widths if view != query.view)
-    hits = searching.search(embedder, query, target, top, split)
+    hits = searching.search(embedder, Store(job.config.run_path), query, target, top, split)
     generated = " (generated data)" if embedder.dataset.generated else ""
     title = f"{query.view}->{target} by {embedder.trial.label}, for {query.description}{generated}"
     show(*hits_listing(title, searching.score_name(embedder.model), hits), form)
@@ -129,14 +127,14 @@ def embed(
         return
     from scsl_cli.experiments.exports import export_embeddings
     from scsl_cli.experiments.history import row_stem
+    from scsl_cli.experiments.saved_run import open_one_model
     from scsl_cli.experiments.search import Embedder
 
     options = {"data": data, "synthetic": synthetic, "allow_code": allow_code}
     (request,) = requests_for(config, overrides, [method] if method else None, **options)
-    saved = _open_one_row(request, run)
-    embedder = Embedder.from_saved(saved.trials, saved.job.plan, DEFAULT_TO_EMBED)
-    stem = row_stem(embedder.trial.name, embedder.trial.variant)
-    output = output or saved.job.config.run_path / "embeddings" / f"{stem}.npz"
+    job, trial = open_one_model(request, run, DEFAULT_TO_EMBED)
+    embedder, stem = Embedder.from_saved(trial, job.plan), row_stem(trial.name, trial.variant)
+    output = output or job.config.run_path / "embeddings" / f"{stem}.npz"
     export_embeddings(embedder, splits, output, packed)
     print(output)
 
@@ -179,13 +177,3 @@ def methods(
     from scsl_cli.report.listings import methods_listing
 
     show(*methods_listing([name.lower() for name in names or METHOD_NAMES], bool(names)), form)
-
-
-def _open_one_row(request: "Request", run_id: str | None) -> "SavedRun":
-    """Open a saved run, and refuse a --method that names more than one of its rows."""
-    from scsl_cli.experiments.saved_run import open_saved
-
-    saved = open_saved(request, run_id)
-    if request.methods and len(names := dict.fromkeys(t.name for t in saved.trials)) > 1:
-        raise InputError(f"--method names {', '.join(names)}, and this command takes one row.")
-    return saved

@@ -238,7 +238,7 @@ def report(
             look, finished = runs[0].job.config, [done for done in runs if done.results.finished]
             if materials := [gather(done, workers, look.figures.ours) for done in finished]:
                 folder = report_folder([done.job for done in runs])
-                write_report(materials, look.table, look.figures, folder)
+                write_report(materials, look.table, look.figures, folder, runs[0].store)
     conclude(runs, form, debug)
 
 

@@ -100,15 +100,16 @@ def open_stored(
 ) -> Iterator[h5py.File]:
     """Open for reading. Raises InputError if the file is missing, of another kind or damaged.
 
-    Each of the two checks reads the whole file.
+    Each of the two checks reads the whole file. A seal that matches settles both.
     """
     require_file(path, f"Give the path of a {kind} file.")
     try:
-        if check_seal and has_broken_seal(path):
+        is_sealed = seal_matches(path) if check_seal else None
+        if is_sealed is False:
             raise _mismatch(path)
         with _open_despite_locks(path) as file:
             _check_envelope(path, file, kind)
-            if check_contents and CHECKSUM in file.attrs:
+            if check_contents and not is_sealed and CHECKSUM in file.attrs:
                 verified_checksum(path, file)
             yield file
     except READ_ERRORS as error:
@@ -255,13 +256,13 @@ def add_seal(path: Path) -> None:
         file.write(_seal_of(file, os.fstat(file.fileno()).st_size))
 
 
-def has_broken_seal(path: Path) -> bool:
-    """Return whether a file ends in a CRC that does not match it. One without a CRC passes."""
+def seal_matches(path: Path) -> bool | None:
+    """Return whether the CRC at a file's end matches the file, or None if it has none."""
     with path.open("rb") as file:
         size = max(0, os.fstat(file.fileno()).st_size - SEAL_BYTES)
         file.seek(size)
         seal = file.read()
-        return seal.startswith(MARK) and seal != _seal_of(file, size)
+        return seal == _seal_of(file, size) if seal.startswith(MARK) else None
 
 
 def _seal_of(file: IO[bytes], size: int) -> bytes:

@@ -77,7 +77,7 @@ def under_key(key: str) -> Iterator[None]:
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, protected_namespaces=())
+    model_config = ConfigDict(defer_build=True, frozen=True, protected_namespaces=())
 
     @model_validator(mode="before")
     @classmethod

@@ -30,9 +30,9 @@ from scsl_cli.common.errors import InputError
 from scsl_cli.common.files import digest, file_name, stamp, write_text
 from scsl_cli.common.hdf5 import (
     CHECKSUM,
-    has_broken_seal,
     open_stored,
     read_array,
+    seal_matches,
     stored_kind,
     verified_checksum,
 )
@@ -153,7 +153,7 @@ def is_plain_hdf5(path: Path) -> bool:
             return False
         if path.stat().st_size < HEADER_BYTES:
             h5py.File(path, "r").close()  # fails for the stump of a dataset
-        elif was_a_dataset(path) or has_broken_seal(path):
+        elif was_a_dataset(path) or seal_matches(path) is False:
             return False
         return stored_kind(path) is None
     return False

@@ -32,7 +32,7 @@ def export_trec(run: Run, folder: Path, depth: int, in_subfolder: bool = False) 
     """
     finished = {row.label for row in run.results.finished}
     trials = [o.trial for o in run.outcomes if o.trial.label in finished and not o.trial.repeat]
-    embedders = [Embedder.from_saved([trial], run.job.plan) for trial in trials]
+    embedders = [Embedder.from_saved(trial, run.job.plan) for trial in trials]
     if not embedders:
         return
     if in_subfolder:

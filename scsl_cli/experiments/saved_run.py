@@ -56,6 +56,29 @@ def open_saved(request: Request, run_id: str | None = None) -> SavedRun:
 
     Raises InputError if there is none, or if the config or the data has changed since.
     """
+    saved, record = _open(request, run_id)
+    for trial in saved.trials:
+        _require_same_inputs(trial, record)
+    return saved
+
+
+def open_one_model(
+    request: Request, run_id: str | None, preferred: Sequence[str]
+) -> tuple[Job, Trial]:
+    """Open a run as `open_saved` does, for one trial: the first of a preferred row, or of any.
+
+    No other row's model is read.
+    """
+    saved, record = _open(request, run_id)
+    if request.methods and len(names := dict.fromkeys(t.name for t in saved.trials)) > 1:
+        raise InputError(f"--method names {', '.join(names)}, and this command takes one row.")
+    favourites = [t for name in preferred for t in saved.trials if t.name.lower() == name]
+    trial = (favourites or saved.trials)[0]
+    _require_same_inputs(trial, record)
+    return saved.job, trial
+
+
+def _open(request: Request, run_id: str | None) -> tuple[SavedRun, Record | None]:
     for method in request.code_rows.values():
         require_permission(method, request.allow_code)
     wanted, request = request.methods, replace(request, methods=())
@@ -74,9 +97,7 @@ def open_saved(request: Request, run_id: str | None = None) -> SavedRun:
         note(f"left out, having no saved model: {', '.join(missing)}")
     require_codes(job, trials)
     trials = _selected(trials, job.config, wanted)
-    for trial in trials:
-        _require_same_inputs(trial, record)
-    return SavedRun(job, trials, record.results if record else None)
+    return SavedRun(job, trials, record.results if record else None), record
 
 
 # Choosing the record

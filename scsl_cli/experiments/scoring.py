@@ -17,6 +17,7 @@ from scsl_cli.experiments.trials import Study
 from scsl_cli.experiments.workers import Workers
 from scsl_cli.methods.base import Method, Role
 from scsl_cli.methods.spec import embeddings_store
+from scsl_cli.numerics.steps import Mapped
 from scsl_cli.results.schema import AVERAGE
 from scsl_cli.retrieval.chance import chance_of
 from scsl_cli.retrieval.evaluation import map_by_label
@@ -106,7 +107,11 @@ def rank(
 ) -> Scores:
     """Rank the gallery for every query in every direction, and return the queries' scores."""
     embed = cache(embed)
-    same_embeddings = sides.queries is sides.gallery and not model.has_roles
+
+    def as_queries(view: str) -> Matrix:
+        if sides.queries is sides.gallery and (derive := model.gallery_to_queries) is not None:
+            return Mapped(embed(view, "gallery"), derive)[:]
+        return embed(view, "query")
 
     def measure(queries: Matrix, gallery: Matrix, truth: Truth) -> QueryScores:
         ranking = ranking_of(queries, gallery, model.similarity, truth, plan.measurement)
@@ -117,8 +122,7 @@ def rank(
 
     scores = {}
     for direction in plan.directions:
-        queries = embed(direction.query, "gallery" if same_embeddings else "query")
-        gallery = embed(direction.gallery, "gallery")
+        queries, gallery = as_queries(direction.query), embed(direction.gallery, "gallery")
         blocks = sides.blocks(direction, plan)
         found = [measure(queries[b.queries], gallery[b.gallery], b.truth) for b in blocks]
         scores[str(direction)] = _in_query_order(found, blocks)

@@ -1,6 +1,5 @@
 """One saved model with its dataset, and the best items that it finds for a query."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +14,7 @@ from scsl_cli.datasets.queries import encode_image, encode_text
 from scsl_cli.datasets.split import Split
 from scsl_cli.experiments.fitting import Fitted
 from scsl_cli.experiments.plan import EvaluationPlan
-from scsl_cli.experiments.store import read_fitted
+from scsl_cli.experiments.store import Store, read_fitted
 from scsl_cli.experiments.training_data import TrainingData
 from scsl_cli.experiments.trials import Trial
 from scsl_cli.methods.base import Items, Method, Role
@@ -23,6 +22,7 @@ from scsl_cli.retrieval.codes import CODE_SIMILARITIES, packed_sides
 from scsl_cli.retrieval.similarity import best_items
 from scsl_cli.retrieval.truth import Truth
 
+SLOW_SECONDS = 0.2  # to embed a gallery
 SCORE_NAMES = {"cosine": "cosine", "dot": "dot product"}
 SCORE_NAMES |= dict.fromkeys(CODE_SIMILARITIES, "Hamming distance")
 
@@ -36,12 +36,7 @@ class Embedder:
     plan: EvaluationPlan
 
     @classmethod
-    def from_saved(
-        cls, trials: Sequence[Trial], plan: EvaluationPlan, preferred: Sequence[str] = ()
-    ) -> Self:
-        """Load the first repeat of a row with a preferred name, or else of the first row."""
-        favourites = [trial for name in preferred for trial in trials if trial.name.lower() == name]
-        trial = (favourites or trials)[0]
+    def from_saved(cls, trial: Trial, plan: EvaluationPlan) -> Self:
         assert trial.model_file is not None
         return cls(trial, read_fitted(trial.model_file, trial), plan)
 
@@ -63,6 +58,16 @@ class Embedder:
             known = [name for name, rows in self.dataset.splits.items() if len(rows)]
             raise InputError(f"the dataset has no {split} split. {suggestion(split, known)}")
         return self.model.embed(self._data.items(split, view), view, role)
+
+    def gallery(self, split: str, view: str, store: Store) -> Matrix:
+        """Return the embeddings that a query searches. Slow ones are stored for the next."""
+
+        def embed() -> dict[str, Matrix]:
+            return {"gallery": self.embed_split(split, view, "gallery")}
+
+        data = self.trial.data
+        key = [self.fitted.id, self.trial.label, data.fingerprint, data.split_seed, split, view]
+        return store.get_or_make(key, embed, SLOW_SECONDS)["gallery"]
 
     def embed_query(self, split: str, view: str, row: int) -> Matrix:
         items, rows = self._data.items(split, view), np.array([row])
@@ -136,12 +141,12 @@ def _known_view(dataset: Dataset, view: str) -> str:
 
 
 def search(
-    embedder: Embedder, query: Query, view: str, depth: int, split: str | None = None
+    embedder: Embedder, store: Store, query: Query, view: str, depth: int, split: str | None = None
 ) -> list[Hit]:
     """Return the best `depth` items of one view of a split; by default, of the run's gallery."""
     dataset, model = embedder.dataset, embedder.model
     split = split or embedder.plan.gallery
-    embeddings = embedder.embed_split(split, _known_view(dataset, view), "gallery")
+    embeddings = embedder.gallery(split, _known_view(dataset, view), store)
     itself = None
     holds_query = query.view == view or model.database_mode == "fused"
     if query.item and query.item[0] == split and holds_query:

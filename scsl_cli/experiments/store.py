@@ -11,6 +11,7 @@ from pathlib import Path
 from time import perf_counter, time
 from typing import Any
 
+from scsl_cli.common.arrays import Array
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import digest, package_digest
@@ -18,6 +19,7 @@ from scsl_cli.common.hdf5 import (
     create_stored,
     member_name,
     open_stored,
+    read_array,
     read_json,
     write_array,
     write_json,
@@ -113,6 +115,25 @@ class Store:
         with self.saving(path), create_stored(path, "scores") as file:
             write_json(file, "value", value)
         return value
+
+    def get_or_make(
+        self, key: object, make: Callable[[], dict[str, Array]], fewest_seconds: float = 0
+    ) -> dict[str, Array]:
+        """Return named arrays that take no fit. They are stored if they took so long to make.
+
+        Nothing is lost if they cannot be written, so that is no failure.
+        """
+        path = self._path("values", key)
+        if self._may_reuse(path):
+            with suppress(InputError), open_stored(path, "scores") as file:
+                return {name: read_array(stored) for name, stored in file.items()}
+        started = perf_counter()
+        arrays = make()
+        if perf_counter() - started >= fewest_seconds:
+            with suppress(InputError, OSError), create_stored(path, "scores") as file:
+                for name, values in arrays.items():
+                    write_array(file, name, values)
+        return arrays
 
     @contextmanager
     def saving(self, path: Path | None = None) -> Iterator[None]:

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from scsl_cli.common.arrays import Indices, indices_in, selected
+from scsl_cli.common.arrays import Indices, held_if_small, indices_in, selected
 from scsl_cli.common.errors import InputError
 from scsl_cli.config.rows import Tuning
 from scsl_cli.datasets.dataset import Dataset, DatasetHandle
@@ -81,7 +81,10 @@ class TrainingData:
     @cached_property
     def _whole(self) -> TrainingSet:
         train, present = self.train, self.train.present
-        views = [selected(rows, np.flatnonzero(present[v])) for v, rows in train.views.items()]
+        views = [
+            held_if_small(selected(rows, np.flatnonzero(present[view])))
+            for view, rows in train.views.items()
+        ]
         return replace(
             TrainingSet.from_arrays(views, train.labels, train.groups),
             present=None if train.paired.all() else np.column_stack(list(present.values())),

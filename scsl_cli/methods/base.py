@@ -243,6 +243,11 @@ class Method(Estimator, ABC):
         return self.transform_view(view, items.views[view], role)
 
     @property
+    def gallery_to_queries(self) -> tuple[Step, ...] | None:
+        """The steps from an item's embedding in the gallery to that as a query, if any do."""
+        return None if self.has_roles else ()
+
+    @property
     def has_roles(self) -> bool:
         """Whether the same item can have one embedding as a query and another in the gallery."""
         return bool(self.query_chain_)

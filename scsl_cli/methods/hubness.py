@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
-from scipy.special import logsumexp
 
 from scsl_cli.common.arrays import Array, Indices, Matrix, Rows, held_if_small, row_blocks, selected
 from scsl_cli.common.errors import InputError
@@ -81,6 +80,8 @@ class QueryBank:
 
 
 def _log_mean(similarities: Matrix, beta: float) -> Matrix:
+    from scipy.special import logsumexp
+
     return (logsumexp(beta * similarities, axis=1) - np.log(similarities.shape[1])) / beta
 
 

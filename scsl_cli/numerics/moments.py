@@ -11,21 +11,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from scsl_cli.common.arrays import Array, Matrix, Vector, row_blocks
+from scsl_cli.common.arrays import Matrix, Vector, row_blocks
 from scsl_cli.common.feedback import track
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.numerics.linalg import require_matrix
-from scsl_cli.numerics.steps import dense
+from scsl_cli.numerics.steps import dense, is_sparse_enough, made_sparse
 from scsl_cli.numerics.view import Derivation, View
 
 Pair = tuple[View, View]
 
 CANCELLED = 1e-13  # of a whole's variance: what subtraction leaves in a fold's constant column
 
-SPARSE_DENSITY = 0.03
-# A narrow view, such as the labels, costs little but its products with wide dense ones.
-NARROW_WIDTH, NARROW_SPARSE_DENSITY = 100, 0.2
-FULL_COLUMN = 0.9  # a column as dense as this may be far from zero, and would need a shift
 PROBE_ROWS = 256
 HARMLESS_OFFSET = 4  # standard deviations: unshifted sums then lose about four bits of 53
 
@@ -206,12 +202,12 @@ def _reader(view: View) -> BlockReader:
     matrix = view.as_sparse()
     if matrix is not None:
         densities = np.bincount(matrix.indices, minlength=view.width) / view.size
-        if _is_sparse_enough(densities):
+        if is_sparse_enough(densities):
             return BlockReader(matrix.__getitem__, dense_width=0)
 
     probe = view[:PROBE_ROWS]
-    if _is_sparse_enough((probe != 0).mean(axis=0)):
-        return BlockReader(lambda block: _made_sparse(view[block]), view.width)
+    if is_sparse_enough((probe != 0).mean(axis=0)):
+        return BlockReader(lambda block: made_sparse(view[block]), view.width)
     mean, deviation = probe.mean(axis=0, dtype=float), probe.std(axis=0, dtype=float)
     if (np.abs(mean) <= HARMLESS_OFFSET * deviation).all():
         return BlockReader(lambda block: np.asarray(view[block], np.float64), view.width)
@@ -220,14 +216,3 @@ def _reader(view: View) -> BlockReader:
 
 def _views_in(pairs: Sequence[Pair]) -> list[View]:
     return list(dict.fromkeys(view for pair in pairs for view in pair))
-
-
-def _is_sparse_enough(densities: Vector) -> bool:
-    limit = NARROW_SPARSE_DENSITY if len(densities) <= NARROW_WIDTH else SPARSE_DENSITY
-    return bool(densities.mean() < limit and densities.max() < FULL_COLUMN)
-
-
-def _made_sparse(rows: Array) -> sparse.csr_array:
-    nonzero = np.flatnonzero(rows != 0)  # several times as fast as SciPy's own conversion
-    coordinates = np.divmod(nonzero, rows.shape[1])
-    return sparse.csr_array((rows[coordinates].astype(np.float64), coordinates), shape=rows.shape)

@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from scipy import sparse
-from scipy.special import softmax
 
 from scsl_cli.common.arrays import (
     MOST_VALUES_HELD,
@@ -23,6 +22,11 @@ from scsl_cli.common.arrays import (
     sparse_matrix,
 )
 from scsl_cli.common.errors import InputError
+
+SPARSE_DENSITY = 0.03
+# A narrow view, such as the labels, costs little but its products with wide dense ones.
+NARROW_WIDTH, NARROW_SPARSE_DENSITY = 100, 0.2
+FULL_COLUMN = 0.9  # a column as dense as this may be far from zero, and would need a shift
 
 
 class Step(Protocol):
@@ -111,9 +115,24 @@ class Kernel:
     def __call__(self, rows: Matrix) -> Matrix:
         if not len(rows):  # as when a chain is asked for its width
             return np.zeros((0, len(self.landmarks)))
-        values = distances(rows, self.landmarks, self.distance)
-        values *= -1 / self.bandwidth
+        if self.distance == "rbf":
+            centre, factors, of_sparse = self._expansion
+            rows = rows - centre
+            terms = np.column_stack([rows, np.einsum("ij,ij->i", rows, rows), np.ones(len(rows))])
+            values = (made_sparse(terms) if of_sparse else terms) @ factors
+        else:
+            values = distances(rows, self.landmarks, self.distance) / -self.bandwidth
         return np.exp(values, out=values)
+
+    @cached_property
+    def _expansion(self) -> tuple[Vector | float, Matrix, bool]:
+        """A centre c, and F for which [x − c, ‖x − c‖², 1]F is the exponents of `rbf`."""
+        of_sparse = is_sparse_enough((self.landmarks != 0).mean(axis=0))
+        centre = 0.0 if of_sparse else self.landmarks.mean(axis=0)
+        others = self.landmarks - centre
+        squares = np.einsum("ij,ij->i", others, others)
+        factors = np.vstack([-2 * others.T, np.ones(len(others)), squares])
+        return centre, np.ascontiguousarray(factors / -self.bandwidth), of_sparse
 
 
 @dataclass(frozen=True)
@@ -123,6 +142,8 @@ class Softmax:
     NEGLIGIBLE: ClassVar = 1e-15  # products of smaller values are subnormal in float32, and slow
 
     def __call__(self, rows: Matrix) -> Matrix:
+        from scipy.special import softmax
+
         probabilities = softmax(rows, axis=1)
         return np.where(probabilities > self.NEGLIGIBLE, probabilities, 0)
 
@@ -172,6 +193,18 @@ def _squared_distances(rows: Matrix, others: Matrix) -> Matrix:
     squared += other_squares
     squared[squared < 1e-12 * other_squares] = 0  # a root would magnify the rounding of a true zero
     return squared
+
+
+def is_sparse_enough(densities: Vector) -> bool:
+    """Return whether columns with these shares of non-zero values are best multiplied as sparse."""
+    limit = NARROW_SPARSE_DENSITY if len(densities) <= NARROW_WIDTH else SPARSE_DENSITY
+    return bool(densities.mean() < limit and densities.max() < FULL_COLUMN)
+
+
+def made_sparse(rows: Array) -> sparse.csr_array:
+    nonzero = np.flatnonzero(rows != 0)  # several times as fast as SciPy's own conversion
+    coordinates = np.divmod(nonzero, rows.shape[1])
+    return sparse.csr_array((rows[coordinates].astype(np.float64), coordinates), shape=rows.shape)
 
 
 def dense(rows: Any) -> Array:

@@ -142,7 +142,7 @@ def gather(run: Run, workers: Workers, ours: str | None) -> ReportMaterial:
         ]
     embedder = Embedder(trials[best], models[best], job.plan)
     if "examples" in kinds:
-        examples = list(_examples(job, embedder))
+        examples = list(_examples(job, embedder, run.store))
     if "label-correlation" in kinds:
         for row in subjects(lambda found: found.label_correlation is not None)[:1]:
             correlation = row.label, np.asarray(diagnostics[row.label].label_correlation)
@@ -376,7 +376,7 @@ def _picture_view(job: Job) -> str:
     return "image" if "image" in views else views[0]
 
 
-def _examples(job: Job, embedder: Embedder) -> Iterator[Example]:
+def _examples(job: Job, embedder: Embedder, store: Store) -> Iterator[Example]:
     """Yield what is retrieved for a few queries, drawn by the run's seed, not by success."""
     dataset, picture = job.dataset, _picture_view(job)
     if "images" not in dataset.test.side(picture).details:
@@ -391,7 +391,7 @@ def _examples(job: Job, embedder: Embedder) -> Iterator[Example]:
                 [dataset.label_names[column] for column in np.flatnonzero(side.labels[row])],
                 str(side.details["images"][row]) if source == picture else None,
                 str(side.details["texts"][row]) if "texts" in side.details else query.description,
-                search(embedder, query, target, EXAMPLE_DEPTH),
+                search(embedder, store, query, target, EXAMPLE_DEPTH),
             )
 
 

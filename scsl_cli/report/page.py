@@ -1,10 +1,9 @@
 """The report: one HTML page that needs no other file, and beside it what a paper takes in."""
 
 import re
-from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib.resources import files as package_files
 from pathlib import Path
 from textwrap import fill
@@ -15,11 +14,8 @@ from scsl_cli.common.feedback import note
 from scsl_cli.common.files import file_name, replacing
 from scsl_cli.common.version import __version__
 from scsl_cli.config.presentation import FigureSettings, TableSettings
-from scsl_cli.report.csv_rows import csv_text
-from scsl_cli.report.escapes import latex_label
-from scsl_cli.report.figures.canvas import Canvas
-from scsl_cli.report.figures.illustration import Illustration
-from scsl_cli.report.figures.run_figures import illustrations
+from scsl_cli.experiments.store import Store
+from scsl_cli.report.figure_files import report_figures
 from scsl_cli.report.material import ReportMaterial
 from scsl_cli.report.naming import Names
 from scsl_cli.report.protocol import protocol_paragraph
@@ -27,7 +23,7 @@ from scsl_cli.report.protocol_rows import Described
 from scsl_cli.report.references import bibliography, cited_keys, reference_text, with_numbers
 from scsl_cli.report.tables.formats import to_csv, to_html
 from scsl_cli.report.tables.latex import to_latex
-from scsl_cli.report.tables.run_results import report_name, result_tables, with_settings
+from scsl_cli.report.tables.run_results import result_tables, with_settings
 from scsl_cli.report.tables.side_tables import timing_table
 from scsl_cli.report.tables.table import Table
 from scsl_cli.report.text import latex, printed
@@ -36,18 +32,12 @@ PAGE = "index.html"
 Files = dict[str, bytes]
 
 
-@dataclass(frozen=True)
-class PageFigure:
-    """A figure as the page shows it: its PNG in base64, and the names of its files."""
-
-    caption: str
-    png: str
-    is_wide: bool
-    files: list[str]
-
-
 def write_report(
-    materials: Sequence[ReportMaterial], table: TableSettings, figures: FigureSettings, folder: Path
+    materials: Sequence[ReportMaterial],
+    table: TableSettings,
+    figures: FigureSettings,
+    folder: Path,
+    store: Store,
 ) -> None:
     """Write the page, and its tables, figures, protocol and references, into a folder.
 
@@ -65,13 +55,8 @@ def write_report(
     texts["references.bib"] = bibliography(paragraph)
     files = {name: text.encode() for name, text in texts.items()}
 
-    canvas, shown = Canvas(figures), []
-    with canvas.in_use():
-        for drawn in illustrations(materials, canvas, names, table):
-            own = _figure_files(drawn, canvas, report_name(runs))
-            png = b64encode(own[f"{file_name(drawn.name)}.png"]).decode()
-            shown.append(PageFigure(printed(drawn.caption), png, drawn.is_wide, list(own)))
-            files |= own
+    shown = report_figures(materials, table, figures, store)
+    files |= {name: data for figure in shown for name, data in figure.files.items()}
 
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     template = (package_files("scsl_cli.report") / "page.html").read_text("utf-8")
@@ -102,26 +87,6 @@ def _tables(
             times = replace(times, name=f"{material.results.dataset.name}-{times.name}")
         tables.append(with_settings(times, runs, settings))
     return tables
-
-
-def _figure_files(drawn: Illustration, canvas: Canvas, report: str) -> Files:
-    """Return a figure's PDF, PNG, CSV and LaTeX float, by file name."""
-    stem = file_name(drawn.name)
-    files = {
-        f"{stem}.{kind}": data for kind, data in canvas.files(drawn.figure, drawn.stamp).items()
-    }
-    if drawn.csv_rows:
-        files[f"{stem}.csv"] = csv_text(drawn.csv_rows).encode()
-    environment = "figure*" if drawn.is_wide else "figure"
-    lines = [
-        f"\\begin{{{environment}}}",
-        r"  \centering",
-        f"  \\includegraphics[width=\\linewidth]{{{stem}.pdf}}",
-        f"  \\caption{{{latex(drawn.caption)}}}",
-        f"  \\label{{{latex_label(f'fig:{report}:{drawn.name}')}}}",
-        f"\\end{{{environment}}}\n",
-    ]
-    return files | {f"figure-{stem}.tex": "\n".join(lines).encode()}
 
 
 def _replace_report(folder: Path, files: Files) -> None:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby, product
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse, special
+import scipy  # which loads `scipy.special` on first use
+from scipy import sparse
 
 from scsl_cli.common.arrays import Array, Indices, Matrix, Vector
 from scsl_cli.results.schema import AVERAGE, LEVEL, Results, Row
@@ -143,9 +145,14 @@ def _columns(rows: list[Row], direction: str, by_item: ByItem) -> Matrix:
 
 
 def _add_intervals_of_means(rows: list[Row], metric: Metric, by_item: ByItem, seed: int) -> None:
-    for direction in rows[0].values(str(metric)):
-        bounds = bootstrap_means(_columns(rows, direction, by_item), seed)
-        for row, (low, high) in zip(rows, bounds.T.tolist(), strict=True):
+    columns = {d: _columns(rows, d, by_item) for d in rows[0].values(str(metric))}
+    # Directions with as many items have the same resamples.
+    for _, alike in groupby(columns, key=lambda direction: len(columns[direction])):
+        directions = list(alike)
+        bounds = bootstrap_means(np.hstack([columns[d] for d in directions]), seed)
+        for (direction, row), (low, high) in zip(
+            product(directions, rows), bounds.T.tolist(), strict=True
+        ):
             row.intervals.setdefault(str(metric), {})[direction] = (low, high)
 
 
@@ -326,7 +333,7 @@ def _error_of_seeds(by_seed: Matrix) -> tuple[Matrix, Matrix]:
 def _p_values(means: Vector, variances: Matrix, freedom: int) -> Matrix:
     differences = np.abs(means[:, None] - means)
     statistics = differences / np.maximum(np.sqrt(variances), NO_DIFFERENCE**2)
-    return np.where(differences < NO_DIFFERENCE, 1, 2 * special.stdtr(freedom, -statistics))
+    return np.where(differences < NO_DIFFERENCE, 1, 2 * scipy.special.stdtr(freedom, -statistics))
 
 
 def _joint_p_values(means: Vector, errors: Sequence[tuple[Matrix, Matrix | int]]) -> Matrix:
@@ -339,7 +346,9 @@ def _joint_p_values(means: Vector, errors: Sequence[tuple[Matrix, Matrix | int]]
     low, high = np.full_like(squared, SMALLEST_EXPONENT), np.zeros_like(squared)
     for _ in range(HALVINGS):
         middle = (low + high) / 2
-        needed = sum(v * special.stdtrit(freedom, 10**middle / 2) ** 2 for v, freedom in errors)
+        needed = sum(
+            v * scipy.special.stdtrit(freedom, 10**middle / 2) ** 2 for v, freedom in errors
+        )
         is_reached = squared > needed + NO_DIFFERENCE**2
         low, high = np.where(is_reached, low, middle), np.where(is_reached, middle, high)
     return 10**high

@@ -47,13 +47,14 @@ def _random_curves(relevant: Indices, size: int) -> Matrix:
     """Return the mean interpolated precisions of queries with so many relevant items of `size`."""
     random, steps = np.random.default_rng(0), RECALL_LEVELS - 1
     is_scored = relevant > 0
+    # Queries with as many relevant items pool their orders.
     counts, of_query = np.unique(relevant[is_scored], return_inverse=True)
+    shares = np.bincount(of_query) / len(of_query)
     curves = np.full((len(relevant), RECALL_LEVELS), np.nan)
     for level in range(RECALL_LEVELS):
         hits = np.maximum(-(-level * counts // steps), 1)
         orders = ORDERS if level else ORDERS_AT_RECALL_0
-        # Queries with as many relevant items pool their orders.
-        drawn = np.repeat(of_query, -(-orders // len(of_query)))
+        drawn = np.repeat(np.arange(len(counts)), np.ceil(orders * shares).astype(int))
         best = best_precisions(hits[drawn], counts[drawn], size, random)
         curves[is_scored, level] = (np.bincount(drawn, best) / np.bincount(drawn))[of_query]
     return curves

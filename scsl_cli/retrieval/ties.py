@@ -14,7 +14,6 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
 
 from scsl_cli.common.arrays import Array, Indices, Matrix, Vector
 from scsl_cli.retrieval.metrics import CURVE, RECALL_LEVELS, RSUM_DEPTHS, Measurement, Metric
@@ -378,6 +377,8 @@ def _median_slot_of_first_hit(ties: Ties) -> Vector:
 
 def _log_choose(total: Array, chosen: Array) -> Array:
     """Return the log of the binomial coefficient, or minus infinity where that is 0."""
+    from scipy.special import gammaln
+
     return gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1)
 
 

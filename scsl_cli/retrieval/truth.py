@@ -88,7 +88,9 @@ class Judge:
             if not truth.query_labels.shape[1]:
                 raise InputError(f"the rule {rule} needs labels, and there are none. Choose pair.")
             query_sets, of_query = _label_sets(truth.query_labels)
-            gallery_sets, of_row = _label_sets(truth.gallery_labels)
+            gallery_sets, of_row = query_sets, of_query
+            if truth.gallery_labels is not truth.query_labels:
+                gallery_sets, of_row = _label_sets(truth.gallery_labels)
             label_sets, group_count = (query_sets, gallery_sets), len(gallery_sets)
         else:
             items, groups = np.unique(np.concatenate(truth.items()), return_inverse=True)

@@ -27,7 +27,7 @@ from scsl_cli.methods.ppr.posteriors import Posteriors, shared_posteriors
 from scsl_cli.methods.ppr.predictors import Embedding
 from scsl_cli.methods.ppr.storage import as_arrays, from_arrays, plain_arrays
 from scsl_cli.numerics.linalg import leading_eigenpairs, ridged
-from scsl_cli.numerics.steps import Affine, Mapped
+from scsl_cli.numerics.steps import Affine, Mapped, Step
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -132,6 +132,11 @@ class PPR(AdaptiveMethod):
             return self.bank_.extended(super().embed_rows(view, rows, role), view, role)
         rows = Mapped(rows.raw, (*rows.steps, self.embeddings_[view]))
         return super().embed_rows(view, rows, role)
+
+    @property
+    def gallery_to_queries(self) -> tuple[Step, ...] | None:
+        # A subclass may embed a query in its own way.
+        return self.query_chain_ if type(self) is PPR and not self.bank_ else None
 
     @property
     def has_roles(self) -> bool:

@@ -30,7 +30,7 @@ class Illustration:
 
     @property
     def is_wide(self) -> bool:
-        return self.figure.get_figwidth() > COLUMN_INCHES
+        return bool(self.figure.get_figwidth() > COLUMN_INCHES)
 
 
 @dataclass(frozen=True, eq=False)
