@@ -32,7 +32,7 @@ from scsl_cli.datasets.formats.inputs import Selection
 from scsl_cli.datasets.listed_split import ListedSplit
 from scsl_cli.datasets.random_split import RandomSplit
 from scsl_cli.datasets.sources import array_blocks, files, voc2007
-from scsl_cli.datasets.sources.registry import SOURCES
+from scsl_cli.datasets.sources.registry import SOURCES, source_class
 from scsl_cli.methods.base import Method
 from scsl_cli.methods.parameters import Parameter, parameters_of
 from scsl_cli.methods.registry import METHOD_NAMES, method_class
@@ -137,7 +137,8 @@ def config_page() -> Iterator[str]:
     yield _table(["key", "meaning"], ([f"`{key}`", text] for key, text in rows.ROW_KEYS.items()))
     for title, block in BLOCKS.items():
         yield from _block(f"## {title}", block)
-    for kind, source in SOURCES.items():
+    for kind in SOURCES:
+        source = source_class(kind)
         yield from _block(f"## Source `{kind}`", source)
         for title, part in PARTS_OF_SOURCES.get(kind, {}).items():
             yield from _block(f"### {title}", part)

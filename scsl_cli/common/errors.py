@@ -16,6 +16,10 @@ class MissingFilesError(InputError):
     """A dataset's source files are not where the config says."""
 
 
+class MissingImagesError(MissingFilesError):
+    """A list and some of its images are there, so it may have changed since it was last read."""
+
+
 class NotKeptError(InputError):
     """A model cannot embed these items, as it has kept only those that its run scored."""
 

@@ -16,7 +16,7 @@ from typing import Any
 
 import h5py
 
-from scsl_cli.common.errors import InputError, MissingFilesError, reading
+from scsl_cli.common.errors import InputError, MissingFilesError, MissingImagesError, reading
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import (
     LONGEST_NAME_BYTES,
@@ -40,7 +40,6 @@ from scsl_cli.datasets.reader import (
     was_a_dataset,
 )
 from scsl_cli.datasets.sources import plain
-from scsl_cli.datasets.sources.files import MissingImagesError
 from scsl_cli.datasets.sources.registry import parse_source
 from scsl_cli.datasets.writer import write_dataset
 from scsl_cli.upgrade import serves_as_built

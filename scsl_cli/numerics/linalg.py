@@ -156,7 +156,7 @@ def leading_eigenpairs(
     if constraint is not None:
         whitening = Whitening.from_scatter(constraint)
         values, vectors = leading_eigenpairs(whitening.between(matrix, whitening), count)
-        return values, whitening.weights(vectors)
+        return values, fixed_signs(whitening.weights(vectors))
     return product_eigenpairs(len(matrix), symmetric_times(matrix), count, lambda: matrix)
 
 
@@ -172,6 +172,12 @@ def product_eigenpairs(
     if len(values) < count:  # LAPACK can lose a cluster of equal eigenvalues
         values, vectors = linalg.eigh(matrix)
     return _positive(values[-count:], vectors[:, -count:], RANK_TOLERANCE)
+
+
+def fixed_signs(directions: Matrix) -> Matrix:
+    """Return the columns with their largest entries positive. Rounding decides a solver's signs."""
+    largest = np.take_along_axis(directions, np.abs(directions).argmax(axis=0)[None], axis=0)
+    return directions * np.sign(largest)
 
 
 def leading_correlated(

@@ -160,7 +160,7 @@ def _sum_over_rows(pairs: Sequence[Pair]) -> list[Matrix]:
 def _shifted_sums(
     pairs: Sequence[Pair], weights: Vector | None = None
 ) -> tuple[dict[View, "BlockReader"], dict[View, Vector], list[Matrix]]:
-    """Return the views' readers, and the weighted sums of their rows and of each pair's products."""
+    """Return the views' readers, and the weighted sums of their rows and the pairs' products."""
     require_scatters(pairs)
     views = _views_in(pairs)
     readers = {view: _reader(view) for view in views}

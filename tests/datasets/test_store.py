@@ -21,7 +21,7 @@ from scsl_cli.common.files import link
 from scsl_cli.datasets import file_hashes, preparing, reader
 from scsl_cli.datasets.collection import Collection, ItemFilter, Pool, Source, Stream, no_labels
 from scsl_cli.datasets.preparing import open_dataset
-from scsl_cli.datasets.sources.registry import SOURCES, parse_source
+from scsl_cli.datasets.sources.registry import SOURCES, parse_source, source_class
 from tests.support.projects import block
 from tests.support.sources import build, labelled
 
@@ -392,6 +392,6 @@ def test_any_view_name_and_a_long_file_name():
 
 def test_every_source_cites_entries_that_exist():
     bibliography = Path(scsl_cli.datasets.__file__).with_name("references.bib").read_text()
-    cited = {key for source in SOURCES.values() for key in source.cites}
+    cited = {key for kind in SOURCES for key in source_class(kind).cites}
     cited.update(parse_source({"kind": "voc2007"}).citations())
     assert cited == set(re.findall(r"@\w+\{(\w+),", bibliography))

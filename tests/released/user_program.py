@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 
 import scsl_cli
 from scsl_cli import SCSL, load_dataset, load_model, mean_average_precision
@@ -51,7 +51,7 @@ def use_the_api():
     assert (len(data.label_names), len(data.gallery.ids)) == (4, 30)
     for row in recorded_results("every")["results"]:
         model = load_model(f"runs/every/models/{row['name']}.h5")
-        assert isinstance(model, BaseEstimator)
+        assert clone(model).get_params() == model.get_params()
         if row["method"] != "precomputed":
             images, texts = model.transform(data.test.views)
             found = mean_average_precision(images, texts, labels, labels, "any", model.similarity)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from scsl_cli.config.presentation import FigureSettings, TableSettings
+from scsl_cli.experiments.store import Store
 from scsl_cli.report import page
 from scsl_cli.report.figure_request import FigureRequest
 from scsl_cli.report.figures import canvas
@@ -129,7 +130,7 @@ def write_bare_report(results, seconds):
         example_row="a",
         examples=[],
     )
-    page.write_report([material], TableSettings(), figures, FOLDER)
+    page.write_report([material], TableSettings(), figures, FOLDER, Store(FOLDER.parent))
     return {path.name for path in FOLDER.glob("[!.]*")}
 
 

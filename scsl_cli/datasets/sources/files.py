@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from scsl_cli.common.arrays import Array, Indices, Labels, Rows, as_rows, numbered, selected
-from scsl_cli.common.errors import InputError, MissingFilesError, about
+from scsl_cli.common.errors import InputError, MissingFilesError, MissingImagesError, about
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import require_file
 from scsl_cli.common.labels import require_few_labels
@@ -39,10 +39,6 @@ from scsl_cli.datasets.formats.label_text import LabelSeparator, LabelText, NoLa
 from scsl_cli.datasets.listed_split import AnySplit, ListedSplit, rows_in_order
 
 DEFAULT_SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-
-
-class MissingImagesError(MissingFilesError):
-    """A list and some of its images are there, so it may have changed since it was last read."""
 
 
 class ImageFeatures(Settings):

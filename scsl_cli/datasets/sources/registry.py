@@ -1,27 +1,28 @@
-"""Every kind of source by name."""
+"""Every kind of source by name. A source's module is imported only when it is asked for."""
 
+from importlib import import_module
 from typing import Any
 
 from scsl_cli.common.errors import InputError, suggestion
 from scsl_cli.common.settings import KeyedError
 from scsl_cli.datasets.collection import Source
-from scsl_cli.datasets.sources.arrays import ArraysSource
-from scsl_cli.datasets.sources.demo import DemoSource
-from scsl_cli.datasets.sources.files import FilesSource
-from scsl_cli.datasets.sources.nuswide import NusWideSource
-from scsl_cli.datasets.sources.synthetic import SyntheticSource
-from scsl_cli.datasets.sources.voc2007 import VocSource
-from scsl_cli.datasets.sources.wiki import WikiSource
 
-SOURCES: dict[str, type[Source]] = {
-    "arrays": ArraysSource,
-    "nuswide": NusWideSource,
-    "voc2007": VocSource,
-    "wiki": WikiSource,
-    "files": FilesSource,
-    "demo": DemoSource,
-    "synthetic": SyntheticSource,
+# Maps each kind to a module of this package and its class.
+SOURCES = {
+    "arrays": "arrays:ArraysSource",
+    "nuswide": "nuswide:NusWideSource",
+    "voc2007": "voc2007:VocSource",
+    "wiki": "wiki:WikiSource",
+    "files": "files:FilesSource",
+    "demo": "demo:DemoSource",
+    "synthetic": "synthetic:SyntheticSource",
 }
+
+
+def source_class(kind: str) -> type[Source]:
+    """Import and return the class of a kind of source."""
+    module, _, name = SOURCES[kind].partition(":")
+    return getattr(import_module(f"scsl_cli.datasets.sources.{module}"), name)
 
 
 def parse_source(given: Any) -> Source:
@@ -30,4 +31,4 @@ def parse_source(given: Any) -> Source:
         raise InputError(f"give a block with a kind: {', '.join(SOURCES)}.")
     if (kind := str(given["kind"]).lower()) not in SOURCES:
         raise KeyedError("kind", f": {kind} is not a source. {suggestion(kind, SOURCES)}")
-    return SOURCES[kind].model_validate(given | {"kind": kind})
+    return source_class(kind).model_validate(given | {"kind": kind})

@@ -12,7 +12,7 @@ from scsl_cli.common.settings import Count, NonNegative
 from scsl_cli.methods.adaptive import AdaptiveMethod
 from scsl_cli.methods.held_out import NARROW, Effort
 from scsl_cli.methods.parameters import chosen_parameter, estimator, fit_key, parameter
-from scsl_cli.numerics.linalg import Whitening
+from scsl_cli.numerics.linalg import Whitening, fixed_signs
 from scsl_cli.numerics.steps import Affine
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
@@ -76,10 +76,10 @@ def split_by_width(stacked: Matrix, widths: Sequence[int]) -> list[Matrix]:
     return np.split(stacked, np.cumsum(widths))[:-1]
 
 
-def unwhitened(stacked: Matrix, whitenings: Sequence[Whitening]) -> list[Matrix]:
-    """Return each view's weights, from stacked directions among the views' whitened features."""
+def unwhitened(stacked: Matrix, whitenings: Sequence[Whitening]) -> Matrix:
+    """Return the views' stacked weights, from stacked directions among their whitened features."""
     parts = split_by_width(stacked, [whitening.rank for whitening in whitenings])
-    return [own.weights(part) for own, part in zip(whitenings, parts, strict=True)]
+    return fixed_signs(np.vstack(list(map(Whitening.weights, whitenings, parts))))
 
 
 def project_stacked(views: Sequence[View], weights: Matrix) -> list[View]:

@@ -206,5 +206,5 @@ def multiview_directions(views: list[View], ridge: float, count: int) -> tuple[V
         blocks[a][b] = whitenings[a].between(scatters[a][b], whitenings[b])
         blocks[b][a] = blocks[a][b].T
     values, stacked = leading_eigenpairs(np.block(blocks), count)
-    weights = np.vstack(unwhitened(stacked, whitenings))
+    weights = unwhitened(stacked, whitenings)
     return values, weights * np.sqrt(views[0].size - 1)  # unit variance, not unit scatter

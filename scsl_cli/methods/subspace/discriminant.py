@@ -118,7 +118,7 @@ class GMA(SubspaceMethod):
 
         size = sum(cross.shape)
         _, stacked = product_eigenpairs(size, times, count, lambda: times(np.eye(size)))
-        return project_stacked(spans, np.vstack(unwhitened(stacked, whitenings)))
+        return project_stacked(spans, unwhitened(stacked, whitenings))
 
 
 @estimator

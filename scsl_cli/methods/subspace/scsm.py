@@ -27,7 +27,7 @@ from scsl_cli.methods.subspace.base import (
 from scsl_cli.methods.subspace.clustered import cluster_count, clusters_parameter, k_means
 from scsl_cli.numerics.graphs import smoothness_form
 from scsl_cli.numerics.linalg import solve_symmetric
-from scsl_cli.numerics.moments import require_joint_scatter, weighted_scatter
+from scsl_cli.numerics.moments import require_joint_scatter, weighted_scatters
 from scsl_cli.numerics.span import spanned
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
@@ -72,7 +72,7 @@ class SelfPacedProblem:
         """Return the stacked U that minimises the objective for these groups and selected items."""
         members = np.eye(self.group_count)[groups]
         emphasis = selected + self.alpha * np.bincount(groups)[groups]
-        first, second = (weighted_scatter(view, view, emphasis) for view in self.views)
+        first, second = (weighted_scatters([(view, view)], emphasis)[0] for view in self.views)
         sums_a, sums_b = (view[:].T @ members for view in self.views)
         coupling = -self.alpha * sums_a @ sums_b.T
         system = np.block([[first, coupling], [coupling.T, second]]) + self.regulariser
