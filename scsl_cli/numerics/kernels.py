@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from scsl_cli.common.arrays import Indices, Matrix
-from scsl_cli.numerics.linalg import positive_spectrum, require_matrix
+from scsl_cli.numerics.linalg import plus_diagonal, require_matrix
 from scsl_cli.numerics.steps import Affine, Kernel, distances
 from scsl_cli.numerics.view import View
 
@@ -77,19 +77,24 @@ def _whitened(matrix: Matrix) -> tuple[Matrix, Matrix]:
     """Return Z with ZᵀKZ = I, and KZ, for a kernel's matrix K.
 
     A pivoted Cholesky factorisation sets aside the landmarks that only repeat others. If the rest
-    have no eigenvalue near the tolerance, it gives Z at a tenth of an eigendecomposition's cost.
+    have no eigenvalue near the tolerance, it gives Z at a fifth of an eigendecomposition's cost.
     """
     size, norm = len(matrix), matrix.sum(axis=1).max()  # which no eigenvalue exceeds
     packed, pivots, rank, _ = lapack.dpstrf(matrix.T, tol=ROUNDING, lower=True)
     factor, order = packed[:, :rank], pivots - 1
     for column in range(1, rank):
         factor[:column, column] = 0
-    inverse, _ = lapack.dtrtri(factor[:rank], lower=True)
-    # The squares of the inverse sum to more than the reciprocal of the least eigenvalue.
-    if np.vdot(inverse.T, inverse.T) * norm * LANDMARK_TOLERANCE < 1:
+    kept, unpivoted = order[:rank], np.argsort(order)
+    among_kept = matrix[np.ix_(kept, kept)] if rank < size else matrix
+    lowered = plus_diagonal(among_kept, -LANDMARK_TOLERANCE * norm)
+    _, has_small_eigenvalue = lapack.dpotrf(lowered.T, lower=True, clean=False, overwrite_a=True)
+    if not has_small_eigenvalue:
         whitening = np.zeros((size, rank))
-        whitening[order[:rank]] = inverse.T
-        return whitening, factor.T.take(np.argsort(order), axis=1).T
-    values, rotation = positive_spectrum(factor.T @ factor, LANDMARK_TOLERANCE)
-    whitened = (factor @ rotation)[np.argsort(order)]
+        whitening[kept] = lapack.dtrtri(factor[:rank], lower=True)[0].T
+        return whitening, factor.T.take(unpivoted, axis=1).T
+    is_thin = 2 * rank < size  # LᵀL then has K's eigenvalues, and is much smaller
+    values, vectors = np.linalg.eigh(factor.T @ factor if is_thin else matrix)
+    passes = values > LANDMARK_TOLERANCE * values[-1]
+    values, vectors = values[passes], vectors[:, passes]
+    whitened = factor[unpivoted] @ vectors if is_thin else vectors * np.sqrt(values)
     return whitened / values, whitened

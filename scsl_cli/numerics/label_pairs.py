@@ -113,7 +113,7 @@ def weighted_sums(sets: Labels, weigh: SetWeights, values: Matrix) -> Matrix:
     Small sets meet through their subsets, and larger ones through blocks of K itself.
     """
     sizes = sets.sum(axis=1, dtype=np.intp)
-    is_small = sizes <= _largest_size_to_expand(sizes)
+    is_small = sizes <= largest_size_to_expand(sizes)
     small, large = np.flatnonzero(is_small), np.flatnonzero(~is_small)
     sums = np.zeros(values.shape)
     if len(small):
@@ -128,11 +128,11 @@ def weighted_sums(sets: Labels, weigh: SetWeights, values: Matrix) -> Matrix:
     return sums
 
 
-def _largest_size_to_expand(sizes: Indices) -> int:
+def largest_size_to_expand(sizes: Indices, weights_a_subset: int = WEIGHTS_A_SUBSET) -> int:
     """Return the most labels that a set may have for its subsets to cost less than its weights."""
     subsets_a_set = 2 ** np.arange(MOST_LABELS_EXPANDED + 1)
     set_counts = np.bincount(sizes, minlength=len(subsets_a_set))[: len(subsets_a_set)]
-    is_cheaper = WEIGHTS_A_SUBSET * subsets_a_set <= len(sizes)
+    is_cheaper = weights_a_subset * subsets_a_set <= len(sizes)
     fits = np.cumsum(set_counts * subsets_a_set) <= MOST_SUBSETS
     return int((is_cheaper & fits).sum()) - 1
 
@@ -148,7 +148,7 @@ def _sums_through_subsets(sets: Labels, weigh: SetWeights, values: Matrix) -> Ma
     sums = np.zeros(values.shape)
     # Subsets that only one set holds are left out, so its weight with itself is completed last.
     own_weights: Vector = differences[sizes, sizes, sizes]
-    for subsets in _shared_subsets(sets):
+    for subsets in shared_subsets(sets):
         coefficients = differences[0]
         _add_sums(sums, subsets, sizes, coefficients, values)
         subset_counts = np.bincount(subsets.holders, minlength=len(sets))
@@ -157,7 +157,7 @@ def _sums_through_subsets(sets: Labels, weigh: SetWeights, values: Matrix) -> Ma
     return sums + own_weights[:, None] * values
 
 
-def _shared_subsets(sets: Labels) -> Iterator[Subsets]:
+def shared_subsets(sets: Labels) -> Iterator[Subsets]:
     """Yield the empty subset, and then those of 1, 2, ... labels that two or more sets hold."""
     listed = sparse.csr_array(sets)
     holders = np.arange(len(sets))
@@ -187,9 +187,9 @@ def _add_sums(
     keys = subsets.numbers * len(coefficients) + sizes[subsets.holders]
     pool_keys, pools = np.unique(keys, return_inverse=True)
     pool_subsets, pool_sizes = np.divmod(pool_keys, len(coefficients))
-    membership = _incidence(subsets.holders, pools, len(sizes))
+    membership = incidence(subsets.holders, pools, len(sizes))
 
-    by_subset = _incidence(np.arange(len(pool_keys)), pool_subsets, len(pool_keys))
+    by_subset = incidence(np.arange(len(pool_keys)), pool_subsets, len(pool_keys))
     meetings = (by_subset @ by_subset.T).tocoo()
     meetings.data = coefficients[pool_sizes[meetings.row], pool_sizes[meetings.col]]
     mixing = meetings.tocsr()
@@ -200,6 +200,6 @@ def _add_sums(
         sums[:, columns] += membership @ (mixing @ pooled)
 
 
-def _incidence(rows: Indices, columns: Indices, row_count: int) -> sparse.csr_array:
+def incidence(rows: Indices, columns: Indices, row_count: int) -> sparse.csr_array:
     shape = (row_count, columns.max() + 1)
     return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)

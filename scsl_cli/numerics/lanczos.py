@@ -11,7 +11,7 @@ from scsl_cli.common.arrays import Matrix, Vector
 
 Times = Callable[[Vector], Vector]
 
-TOLERANCE = 1e-9  # of a residual, relative to its eigenvalue
+TOLERANCE = 1e-8  # of a residual, relative to its eigenvalue
 CHECK_TOLERANCE = 1e-2
 MOST_RESTARTS = 40
 

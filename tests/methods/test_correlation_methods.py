@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist, pdist
 from scsl_cli import CCA, CCA3V, KCCA, MCCA, MLCCA
 from scsl_cli.common.labels import LabelSets
 from scsl_cli.methods.subspace.cca import multiview_directions
-from scsl_cli.methods.subspace.ml_cca import nearest_in_label_space
+from scsl_cli.numerics.label_neighbours import nearest_in_label_space
 from scsl_cli.numerics.view import View
 from tests.support.samples import (
     centred,

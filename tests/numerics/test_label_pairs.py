@@ -23,7 +23,7 @@ def test_sums_through_subsets_equal_the_whole_table(weights, label_count, densit
     sets = np.unique(random.random((40, label_count)) < density, axis=0).astype(np.uint8)
     values = random.normal(size=(len(sets), 35))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(label_pairs, "_largest_size_to_expand", lambda sizes: largest)
+        patch.setattr(label_pairs, "largest_size_to_expand", lambda sizes: largest)
         found = label_pairs.weighted_sums(sets, weigh, values)
     assert np.allclose(found, table(sets) @ values, atol=1e-9)
 

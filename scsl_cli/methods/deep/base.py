@@ -102,7 +102,8 @@ class DeepMethod(AdaptiveMethod):
     A subclass gives a `learner`, which holds its networks and its loss.
 
     Attributes:
-        compares_batch_with: The items that the loss sets each of a batch against, if any.
+        compares_batch_with: What the loss sets each item of a batch against, if anything: the
+            batch itself, or up to a number of all the items.
         needs_one_label: Whether its loss is only defined for items of exactly one label.
         networks_: The trained network of each view.
         epochs_: How many epochs they were trained for.
@@ -112,7 +113,7 @@ class DeepMethod(AdaptiveMethod):
 
     shares_work = False
     effort = FRUGAL
-    compares_batch_with: ClassVar[Literal["itself", "all"] | None] = None
+    compares_batch_with: ClassVar[Literal["itself"] | int | None] = None
     needs_one_label: ClassVar[bool] = False
     nature = "trained on the fixed features, by the software's procedure and not the authors'"
 
@@ -220,7 +221,11 @@ class DeepMethod(AdaptiveMethod):
         if self.compares_batch_with:
             items = len(np.unique(data.item_groups))
             size = min(self.batch_size, items)
-            others = items if self.compares_batch_with == "all" else size
+            others = (
+                size
+                if self.compares_batch_with == "itself"
+                else min(items, self.compares_batch_with)
+            )
             subject = f"comparing a batch of {size:,} items with {others:,}"
             require_matrix(subject, size * others, "Lower batch_size.")
 

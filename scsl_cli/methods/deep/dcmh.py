@@ -1,6 +1,8 @@
 """Deep cross-modal hashing."""
 
 from collections.abc import Iterator
+from itertools import count
+from math import ceil
 from typing import TYPE_CHECKING
 
 from scsl_cli.common.settings import NonNegative, Positive
@@ -17,6 +19,8 @@ from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+MOST_COMPARED = 2500  # items that one batch is set against
 
 
 @estimator
@@ -37,9 +41,10 @@ class DCMH(DeepHashing, SupervisedDeepMethod):
     hidden layer of 8,192 units. Here both views are fixed features, with a hidden layer of 512.
     They train by stochastic gradient descent at a falling rate, for 500 epochs of 128 items drawn
     afresh. Here Adam runs at a rate of 3e-4 on batches of 128. Their `eta` is 1, and the search
-    here starts from 0.01. The default `gamma` of 1 is theirs.
+    here starts from 0.01. The default `gamma` of 1 is theirs. With over 2,500 items, each batch
+    estimates its part of the first sum from 2,500 that are drawn at random.
 
-    Cost: the time of an epoch grows with n².
+    Cost: the time of an epoch grows linearly with n.
 
     Q.-Y. Jiang and W.-J. Li, "Deep cross-modal hashing", IEEE Conference on Computer Vision and
     Pattern Recognition, 2017, pp. 3232-3240.
@@ -56,7 +61,7 @@ class DCMH(DeepHashing, SupervisedDeepMethod):
     title = "DCMH"
     reference = "Jiang and Li, CVPR 2017"
     cites = ("jiang2017deep",)
-    compares_batch_with = "all"
+    compares_batch_with = MOST_COMPARED
 
     gamma: NonNegative = parameter(
         1.0, "weight of the outputs' distance from ±1", sweep=(0.0, 0.1, 1.0, 10.0)
@@ -86,6 +91,7 @@ class DCMHLearner(Learner):
         self.encoders = self.new_encoders((*method.hidden, method.bits), "relu")
         self.item_labels = self.labels(pairs.rows[pairs.starts])
         self.stored = self.item_labels.new_zeros(2, pairs.item_count, method.bits)
+        self.sums, self.steps = list(self.stored.sum(dim=1)), (count(), count())
 
     def losses(self, batches: list[Batch], epoch: int) -> "Iterator[Tensor]":
         import torch
@@ -107,12 +113,33 @@ class DCMHLearner(Learner):
         """Store a batch's outputs, and return the terms of the objective that depend on them."""
         from torch.nn.functional import binary_cross_entropy_with_logits
 
-        self.stored[view, items] = outputs.detach()
-        own, other = self.stored[view], self.stored[1 - view].clone()
-        similar = share_a_label(self.item_labels[items], self.item_labels).to(outputs.dtype)
+        total = self._store(view, items, outputs.detach())
+        labels, other = self._compared(1 - view)
+        similar = share_a_label(self.item_labels[items], labels).to(outputs.dtype)
         likelihood = binary_cross_entropy_with_logits(
             outputs @ other.T / 2, similar, reduction="sum"
         )
+        likelihood *= self.pairs.item_count / len(other)
         quantisation = (codes[items] - outputs).square().sum()
-        bit_sums = own.sum(dim=0) + (outputs - outputs.detach()).sum(dim=0)
+        bit_sums = total + (outputs - outputs.detach()).sum(dim=0)
         return likelihood + self.gamma * quantisation + self.eta * bit_sums.square().sum()
+
+    def _store(self, view: int, items: "Tensor", outputs: "Tensor") -> "Tensor":
+        """Store some items' outputs, and return the sum of all the view's.
+
+        With many items the sum is mostly updated, and only now and then taken afresh.
+        """
+        change = (outputs - self.stored[view, items]).sum(dim=0)
+        self.stored[view, items] = outputs
+        is_due = next(self.steps[view]) % ceil(self.pairs.item_count / MOST_COMPARED) == 0
+        self.sums[view] = self.stored[view].sum(dim=0) if is_due else self.sums[view] + change
+        return self.sums[view]
+
+    def _compared(self, view: int) -> "tuple[Tensor, Tensor]":
+        """Return the labels and outputs that a batch meets: all the items', or a sample's."""
+        import torch
+
+        if (size := self.pairs.item_count) <= MOST_COMPARED:
+            return self.item_labels, self.stored[view].clone()
+        drawn = torch.randint(size, (MOST_COMPARED,), generator=self.generator, device=self.device)
+        return self.item_labels[drawn], self.stored[view, drawn]

@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 from scipy.linalg import blas
 
-from scsl_cli.common.arrays import Matrix
+from scsl_cli.common.arrays import Matrix, Vector
 from scsl_cli.common.settings import NonNegative
 from scsl_cli.methods.parameters import chosen_parameter, estimator, parameter
 from scsl_cli.methods.subspace.base import SubspaceMethod, project_stacked
-from scsl_cli.numerics.lanczos import lanczos
+from scsl_cli.numerics.lanczos import lanczos, symmetric_times
 from scsl_cli.numerics.linalg import RANK_TOLERANCE, leading_eigenpairs, leading_singular_vectors
 from scsl_cli.numerics.moments import joint_scatter, scatter, scatters
 from scsl_cli.numerics.span import spanned
@@ -18,6 +18,7 @@ from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
 LANCZOS_FROM = 100  # rows and columns; a smaller matrix is quicker to decompose
+FEW_DIGITS_LEFT = 1e-4  # of CᵀC. Once deflation leaves less, it is computed afresh
 
 
 @estimator
@@ -151,32 +152,55 @@ def predictive_views(views: Sequence[View], count: int) -> list[View]:
     """Return two views on up to `count` PLS directions, the first view predicting the second."""
     a, b = views
     spread, cross = scatters([(a, a), (a, b)])
-    cross = np.array(cross, order="C")  # a copy, which is deflated in place
-    exhausted = np.sqrt(RANK_TOLERANCE) * np.linalg.norm(cross)
+    exhausted, remaining = np.sqrt(RANK_TOLERANCE) * np.linalg.norm(cross), Deflated(cross)
     weights, loadings = np.zeros((a.width, 0)), np.zeros((a.width, 0))
     target_loadings = []
     for _ in range(min(count, a.width)):
-        direction = _leading_left_vector(cross)
+        direction = remaining.leading_left_vector()
         weight = direction - weights @ (loadings.T @ direction)
         weight /= np.linalg.norm(weight)
         covariances = spread @ weight
         variance = weight @ covariances
-        loading = covariances / variance
-        target_loading = cross.T @ weight / variance
+        target_loading = weight @ remaining.cross / variance
 
         weights = np.column_stack([weights, weight])
-        loadings = np.column_stack([loadings, loading])
+        loadings = np.column_stack([loadings, covariances / variance])
         target_loadings.append(target_loading)
-        blas.dger(-variance, target_loading, loading, a=cross.T, overwrite_a=True)
-        if np.linalg.norm(cross) <= exhausted:
+        remaining.subtract(covariances, target_loading)
+        if remaining.norm <= exhausted:
             break
     return [a.project(weights), b.project(np.column_stack(target_loadings))]
 
 
-def _leading_left_vector(matrix: Matrix) -> Matrix:
-    if min(matrix.shape) < LANCZOS_FROM or not (matrix[0].any() or matrix.any()):
-        return leading_singular_vectors(matrix, 1)[0][:, 0]
-    return lanczos(len(matrix), lambda vector: matrix @ (vector @ matrix), 1, ncv=12)[1][:, 0]
+class Deflated:
+    """A cross product C as PLS deflates it, with CᵀC, on which Lanczos iteration is quicker."""
+
+    def __init__(self, cross: Matrix) -> None:
+        self.cross = np.array(cross, order="C")
+        self._square()
+
+    def leading_left_vector(self) -> Vector:
+        size = len(self._gram)
+        if min(self.cross.shape) < LANCZOS_FROM or not self.norm:
+            return leading_singular_vectors(self.cross, 1)[0][:, 0]
+        _, right = lanczos(size, symmetric_times(self._gram), 1, ncv=12)
+        return self.cross @ right[:, 0]
+
+    def subtract(self, left: Vector, right: Vector) -> None:
+        """Take the outer product of two vectors from C."""
+        against = left @ self.cross - (left @ left / 2) * right
+        blas.dsyr2(-1, against, right, a=self._gram, overwrite_a=True)
+        blas.dger(-1, right, left, a=self.cross.T, overwrite_a=True)
+        if np.trace(self._gram) < FEW_DIGITS_LEFT * self._squared_at:
+            self._square()
+
+    @property
+    def norm(self) -> float:
+        return float(np.sqrt(np.trace(self._gram)))
+
+    def _square(self) -> None:
+        self._gram = (self.cross.T @ self.cross).T
+        self._squared_at = np.trace(self._gram)
 
 
 def bilinear_views(data: TrainingSet, coupling: float, count: int) -> list[View]:

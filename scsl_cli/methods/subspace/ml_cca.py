@@ -5,10 +5,8 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from scsl_cli.common.arrays import Indices, Labels, Matrix, row_blocks
-from scsl_cli.common.labels import LabelSets
+from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.settings import Count, NonNegative, Positive, Seed
-from scsl_cli.common.threads import map_blocks
 from scsl_cli.methods.parameters import (
     chosen_parameter,
     estimator,
@@ -18,6 +16,7 @@ from scsl_cli.methods.parameters import (
 )
 from scsl_cli.methods.subspace.base import SubspaceMethod
 from scsl_cli.numerics.graphs import require_graph
+from scsl_cli.numerics.label_neighbours import nearest_in_label_space
 from scsl_cli.numerics.label_pairs import PairMoments, pair_moments
 from scsl_cli.numerics.linalg import leading_correlated, ridged
 from scsl_cli.numerics.moments import weighted_scatters
@@ -39,7 +38,8 @@ class MLCCA(SubspaceMethod):
     which moves MAP by up to about 0.01. The authors' code has no `full` variant.
 
     Cost: time nd² + d³ and memory d² + gd. A label set of k labels adds time 2ᵏd, or gd if k is
-    large. The fast variant takes time nd² + d³ + ngc and memory d² + n(d + `neighbors`).
+    large. The fast variant takes time nd² + d³ and memory d² + n(d + `neighbors`), and a label set
+    adds time 2ᵏ × `neighbors`, or nc if k is large.
 
     V. Ranjan, N. Rasiwasia and C. V. Jawahar, "Multi-label cross-modal retrieval", IEEE
     International Conference on Computer Vision, 2015.
@@ -128,45 +128,3 @@ class MLCCA(SubspaceMethod):
 def _unit_columns(weights: Matrix) -> Matrix:
     """Scale each direction to length 1, as the authors' code does. Unit variance ranks worse."""
     return weights / np.linalg.norm(weights, axis=0)
-
-
-def nearest_in_label_space(groups: LabelSets, count: int, seed: int) -> Indices:
-    """Return each item itself, then its nearest by labels. Equals come in a seeded order."""
-    size = len(groups.set_of_item)
-    shuffled = np.random.default_rng(seed).permutation(size)
-    group_of_shuffled = groups.set_of_item[shuffled]
-
-    # A small group's nearest begin with its own members, whose entries are filled again below.
-    nearest_of_group = np.zeros((len(groups.sets), count), np.intp)
-    is_small = groups.counts < count
-    if is_small.any():
-        nearest_rows = _nearest_rows(groups.sets[is_small], groups.sets[group_of_shuffled], count)
-        nearest_of_group[is_small] = shuffled[nearest_rows]
-
-    # Going round each group spreads the pairs evenly over its members.
-    by_group = shuffled[np.argsort(group_of_shuffled, kind="stable")]
-    group = groups.set_of_item[by_group]
-    group_sizes = groups.counts[group][:, None]
-    group_starts = (np.cumsum(groups.counts) - groups.counts)[group][:, None]
-    steps = np.arange(count)
-    positions = (np.arange(size)[:, None] - group_starts + steps) % group_sizes
-    following = by_group[group_starts + positions]
-
-    nearest = np.empty((size, count), np.intp)
-    nearest[by_group] = np.where(steps < group_sizes, following, nearest_of_group[group])
-    return nearest
-
-
-def _nearest_rows(queries: Labels, rows: Labels, count: int) -> Indices:
-    """Return the indices of each query's nearest rows by Hamming distance, the earlier first."""
-    size = len(rows)
-    # One product gives size × distance + index, less a constant for each query.
-    of_row_alone = size * rows.sum(axis=1, dtype=float) + np.arange(size)
-    right = np.vstack([-2.0 * size * rows.T, of_row_alone])
-
-    def search(block: slice) -> Indices:
-        keys = np.column_stack([queries[block], np.ones(block.stop - block.start)]) @ right
-        keys.partition(count - 1, axis=1)
-        return np.sort(keys[:, :count], axis=1).astype(np.intp) % size
-
-    return np.concatenate(list(map_blocks(search, row_blocks(len(queries), size))))
