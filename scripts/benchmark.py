@@ -14,7 +14,7 @@ from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # as the scsl command does
 
-from benchmarks import codes_and_pairs, commands, fitting, formats, ppr, ranking, stages
+from benchmarks import codes_and_pairs, commands, fitting, floors, formats, ppr, ranking, stages
 
 SECTIONS = {
     "ranking": ranking.against_peers,
@@ -26,7 +26,10 @@ SECTIONS = {
     "fitting": fitting.compare,
     "ppr": ppr.compare,
     "formats": formats.reading,
+    "floors": floors.compare,
+    "csv": commands.preparing,
     "start-up": commands.start_up,
+    "search": commands.searching,
     "memory": commands.memory,
 }
 

@@ -20,17 +20,17 @@ def codes() -> Iterator[str]:
     random = np.random.default_rng(0)
     labels = generate_labels(QUERIES + DATABASE, NUS_LABELS, "multi-label", seed=0)
     signal = labels @ random.normal(size=(NUS_LABELS, BITS))
-    packed = np.packbits(signal + 2 * random.normal(size=signal.shape) > 0, axis=1)
-    words = packed.view(np.uint64).ravel()
+    signs = np.sign(signal + 2 * random.normal(size=signal.shape), dtype=np.float32)
+    words = np.packbits(signs > 0, axis=1).view(np.uint64).ravel()
 
     sides = partial(np.split, indices_or_sections=[QUERIES])
-    (queries, gallery), (of_queries, of_gallery) = sides(packed), sides(labels)
+    (queries, gallery), (of_queries, of_gallery) = sides(signs), sides(labels)
     ours = partial(
         mean_average_precision, queries, gallery, of_queries, of_gallery, "any", "hamming"
     )
     bare = partial(popcount_histogram, *sides(words), *sides(label_bits(labels)))
     exact, counted = best_seconds(ours, bare)
-    what = f"MAP, {QUERIES:,} × {DATABASE:,} codes of {BITS} bits"
+    what = f"MAP, {QUERIES:,} × {DATABASE:,} codes of {BITS} signs, packing included"
     yield longer(what, exact, "a bare popcount histogram", counted, 1)
     tracemalloc.start()
     ours()

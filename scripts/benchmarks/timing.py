@@ -1,9 +1,19 @@
 """Timing rivals fairly, and printing the comparison."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from time import perf_counter
 
 NUS_ITEMS, NUS_LABELS = 51_875, 21
+
+
+def write_config(folder: str, items: int, methods: Mapping[str, object], train: int = 0) -> None:
+    """Write `run.yaml`, for generated data with so many test items and, by default, to train on."""
+    shape = {"train": train or items, "test": items, "labels": NUS_LABELS}
+    source = {"kind": "synthetic", "views": {"image": 128, "text": 64}, **shape}
+    config = {"dataset": {"source": source}, "methods": methods}
+    Path(folder, "run.yaml").write_text(json.dumps(config))
 
 
 def best_seconds(*rivals: Callable[[], object], rounds: int = 7) -> list[float]:

@@ -79,12 +79,16 @@ class TrainingData:
         return indices_in(origins, in_training)
 
     @cached_property
+    def held_train(self) -> Split:
+        """`train`, with any small view in memory, as every fold and candidate reads it."""
+        views = {view: held_if_small(rows) for view, rows in self.train.views.items()}
+        return replace(self.train, views=views)
+
+    @cached_property
     def _whole(self) -> TrainingSet:
         train, present = self.train, self.train.present
-        views = [
-            held_if_small(selected(rows, np.flatnonzero(present[view])))
-            for view, rows in train.views.items()
-        ]
+        by_view = self.held_train.views.items()
+        views = [selected(rows, np.flatnonzero(present[view])) for view, rows in by_view]
         return replace(
             TrainingSet.from_arrays(views, train.labels, train.groups),
             present=None if train.paired.all() else np.column_stack(list(present.values())),

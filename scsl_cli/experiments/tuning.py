@@ -207,15 +207,15 @@ def _sides(trial: Trial, data: TrainingData, fold: Fold, plan: EvaluationPlan) -
         query_rows, gallery_rows = held_out[is_query], held_out[~is_query]
     is_scored = _is_scored(data, plan)
     query_rows = query_rows[is_scored[query_rows]]
-    queries = gallery = select_rows(data.train, query_rows)
+    queries = gallery = select_rows(data.held_train, query_rows)
     if gallery_rows is not None:
-        gallery = select_rows(data.train, gallery_rows[is_scored[gallery_rows]])
+        gallery = select_rows(data.held_train, gallery_rows[is_scored[gallery_rows]])
     most = MOST_QUERIES // len(_folds(trial))
     # Within one view, a query is told from itself by its place in the gallery.
     if queries.item_count > most and all(d.query != d.gallery for d in plan.directions):
         items = numbered(data.train.groups[query_rows])
         drawn = np.random.default_rng(fold.seed).permutation(items.max() + 1)[items] < most
-        queries = select_rows(data.train, query_rows[drawn])
+        queries = select_rows(data.held_train, query_rows[drawn])
     if not all(has.any() for side in (queries, gallery) for has in side.present.values()):
         raise InputError("a fold of tuning has no item to be scored by. Use fewer tuning.folds.")
     return Sides(queries, gallery)

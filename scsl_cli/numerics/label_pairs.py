@@ -15,7 +15,13 @@ from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, Vector, row_b
 from scsl_cli.common.labels import LabelSets, label_counts
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.numerics.linalg import require_matrix
-from scsl_cli.numerics.moments import require_scatters, useful_derivation, weighted_scatters
+from scsl_cli.numerics.moments import (
+    block_reader,
+    require_scatters,
+    useful_derivation,
+    weighted_scatters,
+)
+from scsl_cli.numerics.steps import dense
 from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
@@ -86,14 +92,14 @@ def _group_sums(view: View, groups: LabelSets) -> Matrix:
     """Return the sum of each label set's centred rows."""
     if derivation := useful_derivation(view):  # the sums are fewer than the rows
         return derivation.affine.linear(_group_sums(derivation.base, groups))
-    mean = view.mean
+    reader = block_reader(view)
 
     def sum_block(block: slice) -> tuple[Array, Matrix]:
         present, group = np.unique(groups.set_of_item[block], return_inverse=True)
         members = sparse.csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
-        return present, members @ (view[block] - mean)
+        return present, dense(members @ reader.read(block))
 
-    sums = np.zeros((len(groups.sets), view.width))
+    sums = np.outer(groups.counts, reader.shift - view.mean)
     for present, part in map_blocks(sum_block, view.blocks):
         sums[present] += part
     return sums

@@ -15,7 +15,7 @@ from scsl_cli.common.arrays import Matrix, Vector, row_blocks
 from scsl_cli.common.feedback import track
 from scsl_cli.common.threads import map_blocks
 from scsl_cli.numerics.linalg import require_matrix
-from scsl_cli.numerics.steps import dense, is_sparse_enough, made_sparse
+from scsl_cli.numerics.steps import dense, is_sparse_enough
 from scsl_cli.numerics.view import Derivation, View
 
 Pair = tuple[View, View]
@@ -163,7 +163,7 @@ def _shifted_sums(
     """Return the views' readers, and the weighted sums of their rows and the pairs' products."""
     require_scatters(pairs)
     views = _views_in(pairs)
-    readers = {view: _reader(view) for view in views}
+    readers = {view: block_reader(view) for view in views}
 
     def sum_block(block: slice) -> list[Any]:
         rows = {view: reader.read(block) for view, reader in readers.items()}
@@ -197,7 +197,7 @@ class BlockReader:
     shift: Vector | float = 0.0
 
 
-def _reader(view: View) -> BlockReader:
+def block_reader(view: View) -> BlockReader:
     """Choose the quickest way to read a view that loses no precision, from its first rows."""
     matrix = view.as_sparse()
     if matrix is not None:
@@ -207,7 +207,7 @@ def _reader(view: View) -> BlockReader:
 
     probe = view[:PROBE_ROWS]
     if is_sparse_enough((probe != 0).mean(axis=0)):
-        return BlockReader(lambda block: made_sparse(view[block]), view.width)
+        return BlockReader(view.sparse_block, view.width)
     mean, deviation = probe.mean(axis=0, dtype=float), probe.std(axis=0, dtype=float)
     if (np.abs(mean) <= HARMLESS_OFFSET * deviation).all():
         return BlockReader(lambda block: np.asarray(view[block], np.float64), view.width)

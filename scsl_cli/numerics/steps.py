@@ -306,10 +306,19 @@ class Mapped(LazyRows):
 
     def as_sparse(self) -> sparse.csr_array | None:
         """Return all rows as a sparse matrix, if the raw ones are one and no step fills zeros."""
-        keeps_zeros = all(isinstance(step, UnitLength | SignedRoot) for step in self.steps)
-        if not keeps_zeros or self._sparse_raw is None:
+        if not self._keeps_zeros or self._sparse_raw is None:
             return None
         return self._through_steps(self._sparse_raw)
+
+    def sparse_block(self, block: slice) -> sparse.csr_array:
+        """Return some rows as a sparse matrix. If they can, the steps then skip the zeros too."""
+        if self._keeps_zeros:
+            return self._through_steps(made_sparse(self.raw[block]))
+        return made_sparse(self[block])
+
+    @property
+    def _keeps_zeros(self) -> bool:
+        return all(isinstance(step, UnitLength | SignedRoot) for step in self.steps)
 
     def _through_steps(self, rows: Any) -> Any:
         for step in self.steps:

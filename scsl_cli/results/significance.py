@@ -168,10 +168,7 @@ def _add_intervals_of_medians(
     ]
     if not rows:
         return
-    medians = [sample.medians(scores[row.label], metric) for row in rows]
-    bounds = bootstrap(
-        lambda counts: np.stack([of(counts) for of in medians]), sample.item_count, seed
-    )
+    bounds = bootstrap_medians([scores[row.label] for row in rows], metric, sample, seed)
     for row, lows, highs in zip(rows, *bounds.tolist(), strict=True):
         row.intervals[name] = dict(
             zip(row.values(name), zip(lows, highs, strict=True), strict=True)
@@ -207,6 +204,14 @@ class RankHistogram:
         upper = np.count_nonzero(up_to <= total // 2, axis=0)
         middle = (self.ranks[lower] + self.ranks.take(upper, mode="clip")) / 2
         return np.where(total > 0, np.floor(middle), np.nan)
+
+
+def bootstrap_medians(rows: Sequence[Repeats], metric: Metric, sample: Sample, seed: int) -> Array:
+    """Return the low and high bounds, as rows × directions. All share the same resamples."""
+    medians = [sample.medians(repeats, metric) for repeats in rows]
+    return bootstrap(
+        lambda counts: np.stack([of(counts) for of in medians]), sample.item_count, seed
+    )
 
 
 def bootstrap_means(columns: Matrix, seed: int) -> Matrix:

@@ -216,7 +216,9 @@ def factorise(relevant: Matrix, second_moment: Matrix, dim: int) -> tuple[Matrix
     root = np.linalg.cholesky(ridged(second_moment, FACTOR_RIDGE))
     weighted = root.T @ relevant @ root
     # M need not be symmetric, and one basis has to serve both its rows and its columns.
-    both_sides = weighted @ weighted.T + weighted.T @ weighted
+    both_sides = weighted @ weighted.T
+    if not np.array_equal(relevant, relevant.T):
+        both_sides += weighted.T @ weighted
     _, directions = leading_eigenpairs(both_sides, dim)
     basis = linalg.solve_triangular(root, directions, lower=True, trans="T")
     return basis, directions.T @ weighted @ directions
