@@ -68,8 +68,8 @@ def search(
         raise InputError("give one query: --text, --image, or --item (with an optional --from).")
     options = {"data": data, "synthetic": synthetic, "allow_code": allow_code}
     (request,) = requests_for(config, overrides, [method] if method else None, **options)
-    job, trial = open_one_model(request, run, DEFAULT_TO_SEARCH)
-    embedder = searching.Embedder.from_saved(trial, job.plan)
+    job, trial, fitted = open_one_model(request, run, DEFAULT_TO_SEARCH)
+    embedder = searching.Embedder(trial, fitted, job.plan)
     if item is None:
         query = searching.raw_query(embedder, image or text or "")
     else:
@@ -132,8 +132,8 @@ def embed(
 
     options = {"data": data, "synthetic": synthetic, "allow_code": allow_code}
     (request,) = requests_for(config, overrides, [method] if method else None, **options)
-    job, trial = open_one_model(request, run, DEFAULT_TO_EMBED)
-    embedder, stem = Embedder.from_saved(trial, job.plan), row_stem(trial.name, trial.variant)
+    job, trial, fitted = open_one_model(request, run, DEFAULT_TO_EMBED)
+    embedder, stem = Embedder(trial, fitted, job.plan), row_stem(trial.name, trial.variant)
     output = output or job.config.run_path / "embeddings" / f"{stem}.npz"
     export_embeddings(embedder, splits, output, packed)
     print(output)

@@ -19,6 +19,7 @@ from scsl_cli.config.choosing import row_named, separate_labels, with_methods, w
 from scsl_cli.config.loading import IN_MEMORY, Override, flattened
 from scsl_cli.config.rows import matches, split_label
 from scsl_cli.config.schema import Config
+from scsl_cli.experiments.fitting import Fitted
 from scsl_cli.experiments.history import LATEST, Record, records, row_file
 from scsl_cli.experiments.job import Job, Request, open_job
 from scsl_cli.experiments.store import read_fitted, store_key
@@ -58,13 +59,13 @@ def open_saved(request: Request, run_id: str | None = None) -> SavedRun:
     """
     saved, record = _open(request, run_id)
     for trial in saved.trials:
-        _require_same_inputs(trial, record)
+        _checked_model(trial, record)
     return saved
 
 
 def open_one_model(
     request: Request, run_id: str | None, preferred: Sequence[str]
-) -> tuple[Job, Trial]:
+) -> tuple[Job, Trial, Fitted]:
     """Open a run as `open_saved` does, for one trial: the first of a preferred row, or of any.
 
     No other row's model is read.
@@ -74,8 +75,7 @@ def open_one_model(
         raise InputError(f"--method names {', '.join(names)}, and this command takes one row.")
     favourites = [t for name in preferred for t in saved.trials if t.name.lower() == name]
     trial = (favourites or saved.trials)[0]
-    _require_same_inputs(trial, record)
-    return saved.job, trial
+    return saved.job, trial, _checked_model(trial, record)
 
 
 def _open(request: Request, run_id: str | None) -> tuple[SavedRun, Record | None]:
@@ -371,8 +371,8 @@ def _selected(trials: list[Trial], config: Config, labels: Sequence[str]) -> lis
     return list(selected.values()) or trials
 
 
-def _require_same_inputs(trial: Trial, record: Record | None) -> None:
-    """Refuse a model that is missing, damaged, of other data, or read from a file since changed."""
+def _checked_model(trial: Trial, record: Record | None) -> Fitted:
+    """Read a model. Refuse one that is missing, damaged, of other data or of changed files."""
     assert trial.model_file is not None
     if not trial.model_file.exists():
         raise InputError(
@@ -392,3 +392,4 @@ def _require_same_inputs(trial: Trial, record: Record | None) -> None:
             raise InputError(
                 f"methods.{trial.name}: {name} has changed since it was read. Run scsl train again."
             )
+    return fitted

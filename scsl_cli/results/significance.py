@@ -6,7 +6,7 @@ from itertools import groupby, product
 from typing import Any, Self
 
 import numpy as np
-import scipy  # which loads `scipy.special` on first use
+import scipy
 from scipy import sparse
 
 from scsl_cli.common.arrays import Array, Indices, Matrix, Vector

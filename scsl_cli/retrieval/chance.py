@@ -10,7 +10,7 @@ from scsl_cli.retrieval.truth import Judge, Truth
 
 GROUPS_AT_ONCE = 128
 # Random orders for a level of recall, over all the queries. The first hit's precision varies most.
-ORDERS, ORDERS_AT_RECALL_0 = 2000, 20_000
+ORDERS, ORDERS_AT_RECALL_0 = 1500, 15_000
 
 
 def chance_of(truth: Truth, measurement: Measurement) -> QueryScores:

@@ -12,7 +12,7 @@ from typing import IO, Any, TypeAlias
 
 import h5py
 import numpy as np
-import scipy  # which loads `scipy.io` on first use
+import scipy
 from scipy import sparse
 
 from scsl_cli.common.arrays import Array

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from scsl_cli.common.arrays import Indices, Matrix, Vector
 from scsl_cli.common.errors import InputError
@@ -127,7 +127,7 @@ def logistic_weights(rows: Matrix, codes: Matrix, penalty: float) -> Matrix:
         return value, gradient.ravel()
 
     start = np.zeros(shape).ravel()
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", options=_STOPPING).x
+    best = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=_STOPPING).x
     return axes * scales @ best.reshape(shape)
 
 

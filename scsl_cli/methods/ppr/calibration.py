@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import Bounds, minimize, nnls
+import scipy
 
 from scsl_cli.common.arrays import Array, Indices, Labels, Matrix, Vector, row_blocks
 from scsl_cli.common.threads import map_blocks
@@ -152,12 +152,12 @@ class Likelihood:
         lowest = np.full(len(units), -np.inf)
         self.unflattened(lowest).frequency[:] = 0
         self.unflattened(lowest).slopes[:] = 0
-        found = minimize(
+        found = scipy.optimize.minimize(
             in_units,
             np.zeros(len(units)),
             jac=True,
             method="L-BFGS-B",
-            bounds=Bounds(lowest, np.inf),
+            bounds=scipy.optimize.Bounds(lowest, np.inf),
             options={"maxiter": MOST_ITERATIONS, "ftol": TOLERANCE},
         )
         return self.unflattened(found.x * units)
@@ -245,7 +245,9 @@ def best_blend(predictions: Matrix, labels: Labels) -> tuple[Vector, Vector]:
     means, prior = stacked.mean(axis=0), labels.mean(axis=0)
     design, targets = (stacked - means).reshape(labels.size, -1), (labels - prior).ravel()
     ridge = np.sqrt(BLEND_RIDGE) * np.eye(design.shape[1])
-    blend, _ = nnls(np.vstack([design, ridge]), np.append(targets, np.zeros(len(ridge))))
+    blend, _ = scipy.optimize.nnls(
+        np.vstack([design, ridge]), np.append(targets, np.zeros(len(ridge)))
+    )
     return blend, prior - means @ blend
 
 

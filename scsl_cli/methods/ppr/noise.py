@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import expit, gammaln, logit, logsumexp, softmax
 
 from scsl_cli.common.arrays import Array, Labels, Matrix, Vector
@@ -211,7 +211,7 @@ def _fit(start: NoiseModel, evidence: Array, most_rate: float) -> tuple[float, N
         return loss, gradient * units
 
     rates = LEAST_RATE / units[0], most_rate / units[0]
-    found = minimize(
+    found = scipy.optimize.minimize(
         in_units,
         np.r_[start.rate, start.weights, start.bias] / units,
         jac=True,

@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import Field
 
 from scsl_cli.common.arrays import Array, Indices, Matrix, Vector
-from scsl_cli.common.compiling import compiled
 from scsl_cli.common.settings import Count, Iterations, NonNegative, Positive, Seed
 from scsl_cli.methods.base import Diagnostics
 from scsl_cli.methods.held_out import NARROW, ON_A_SAMPLE
@@ -82,8 +81,10 @@ class SelfPacedProblem:
 
     def better_groups(self, embeddings: list[Matrix], groups: Indices, selected: Array) -> Indices:
         """Return the groups after one sweep of coordinate descent over the items."""
+        from scsl_cli.methods.subspace.regrouping import regroup
+
         a, b = embeddings
-        return _regroup(a, b, groups.astype(np.int64), selected.astype(float), self.alpha)
+        return regroup(a, b, groups.astype(np.int64), selected.astype(float), self.alpha)
 
 
 @estimator
@@ -198,35 +199,3 @@ def _easy_items(losses: Vector, groups: Indices, pace: float) -> Array:
     _, first_of_each_group = np.unique(groups[by_loss], return_index=True)
     selected[by_loss[first_of_each_group]] = True
     return selected
-
-
-@compiled
-def _regroup(a: Matrix, b: Matrix, groups: Indices, selected: Vector, alpha: float) -> Indices:
-    """Move each item in turn to its cheapest group. All at once, the objective might rise."""
-    count = a.shape[1]
-    energies = (a**2).sum(axis=1) + (b**2).sum(axis=1)
-    sizes, totals = np.zeros(count), np.zeros(count)
-    sums_a, sums_b = np.zeros((count, count)), np.zeros((count, count))
-
-    def add(item: int, sign: float) -> None:
-        group = groups[item]
-        sizes[group] += sign
-        totals[group] += sign * energies[item]
-        for k in range(count):
-            sums_a[group, k] += sign * a[item, k]
-            sums_b[group, k] += sign * b[item, k]
-
-    for item in range(len(groups)):
-        add(item, 1.0)
-    costs = np.empty(count)
-    for item in range(len(groups)):
-        add(item, -1.0)
-        for group in range(count):
-            pairs = sizes[group] * energies[item] + totals[group]
-            for k in range(count):
-                pairs -= 2 * (a[item, k] * sums_b[group, k] + b[item, k] * sums_a[group, k])
-            costs[group] = alpha * pairs - 2 * selected[item] * (a[item, group] + b[item, group])
-        if costs.min() < costs[groups[item]]:
-            groups[item] = costs.argmin()
-        add(item, 1.0)
-    return groups

@@ -3,7 +3,7 @@
 from typing import ClassVar, Literal
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from scsl_cli.common.arrays import Labels, Matrix, Vector
 from scsl_cli.common.settings import Count, NonNegative, Positive
@@ -195,6 +195,8 @@ def softmax_regression(view: View, labels: Labels, loss_weight: float) -> View:
         return loss / copy_count, gradient.ravel() / copy_count
 
     start = np.zeros((len(variances) + 1) * class_count)
-    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=_STOPPING)
+    best = scipy.optimize.minimize(
+        loss_and_gradient, start, jac=True, method="L-BFGS-B", options=_STOPPING
+    )
     weights, bias = unpacked(best.x)
     return view.then(Affine(view.mean, scaled_axes @ weights, bias)).then(Softmax())

@@ -18,6 +18,7 @@ NO_SEPARATOR = "\x1f"
 SNIFFED_LINES = 8
 SNIFFED_CHARACTERS = 20_000
 SAMPLE_ROWS = 50
+WIDE = 30  # separators in a line of features
 MOST_COMMENTS = 1000
 
 _PADDING = "".join(SEPARATORS) + "\r\n"
@@ -129,6 +130,14 @@ def _is_spaced_table(lines: Sequence[str], wanted: Sequence[Collection[str]]) ->
 
 
 def _sniff(sample: str, separators: Sequence[str]) -> str | None:
+    found = [separator for separator in separators if separator in sample]
+    if (
+        len(found) == 1
+        and found != [" "]
+        and min(line.count(found[0]) for line in sample.split("\n")) >= WIDE
+    ):
+        return found[0]  # which spares the sniffer's import, a fifth of a second
+
     from clevercsv import Sniffer
 
     dialect = Sniffer().sniff(re.sub(" +", " ", sample), delimiters=list(separators))

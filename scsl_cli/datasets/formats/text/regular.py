@@ -13,7 +13,6 @@ import numpy as np
 
 from scsl_cli.common.arrays import Matrix
 from scsl_cli.common.files import stamp
-from scsl_cli.datasets.formats.text.delimited import open_text
 from scsl_cli.datasets.formats.text.table import TextTable
 
 FEWEST_BYTES = 1 << 20  # a smaller file is read before Arrow would have loaded
@@ -42,37 +41,41 @@ def read_regular(
 
     names = list(map(str, range(table.width)))
     types = {names[c]: pa.float64() for c in numbers} | {names[c]: pa.string() for c in texts}
-    matrix, row = np.empty((count, len(numbers))), 0
-    cells: dict[int, list[str]] = {column: [] for column in texts}
     try:
-        for batch in csv.open_csv(
+        found = csv.read_csv(
             pa.OSFile(str(table.path)),  # given a name, it would go by the ending
             csv.ReadOptions(skip_rows=skipped, column_names=names, block_size=BLOCK_BYTES),
             csv.ParseOptions(delimiter=table.separator),
             csv.ConvertOptions(include_columns=list(types), column_types=types, null_values=[]),
-        ):
-            if numbers:
-                matrix[row : row + len(batch)] = batch.select(range(len(numbers))).to_tensor()
-            for column, own in cells.items():
-                own += map(str.strip, batch[names[column]].to_pylist())
-            row += len(batch)
+        )
     except ValueError:
         return None
-    return RegularColumns(matrix, cells) if row == count else None
+    if len(found) != count:
+        return None
+    cells = {c: list(map(str.strip, found[names[c]].to_pylist())) for c in texts}
+    batches = found.select(range(len(numbers))).to_batches() if numbers else []
+    del found  # so that each batch is freed once it is copied
+    matrix, stop = np.empty((count, len(numbers))), count
+    while batches:
+        batch = batches.pop()
+        matrix[stop - len(batch) : stop] = batch.to_tensor()
+        stop -= len(batch)
+    return RegularColumns(matrix, cells)
 
 
 @lru_cache(maxsize=8)
 def _regular_lines(path: Path, version: tuple[int, ...], separator: str, skipped: int) -> int:
     """Count the lines that are not empty. Return 0 if Arrow might split one unlike `read_rows`."""
-    space_that_is_skipped = "  " if separator == " " else ' "'
-    count = 0
-    with open_text(path) as file:
+    count, mark = 0, separator.encode()
+    with path.open("rb", BLOCK_BYTES) as file:
         for line in islice(file, skipped, None):
-            if line in ("\n", "\r\n"):
+            if line in (b"\n", b"\r\n"):
                 continue
-            may_be_empty = not line[: line.find(separator)].strip('"').strip()
-            has_stray_quote = '"' in line and line.count('"') % 2
-            if may_be_empty or has_stray_quote or space_that_is_skipped in line:
+            may_be_empty = not line[: line.find(mark)].decode(errors="ignore").strip('"').strip()
+            has_odd_quote = b'"' in line and (
+                line.count(b'"') % 2 or b' "' in line.replace(mark, b"|")
+            )
+            if may_be_empty or has_odd_quote or (mark == b" " and b"  " in line):
                 return 0
             count += 1
     return count

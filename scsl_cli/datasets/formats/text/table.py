@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
@@ -131,7 +132,8 @@ def _numeric_columns(rows: Sequence[Cells]) -> list[int]:
 def mostly_numbers(values: Cells) -> bool:
     """Return whether at least half of the cells that are not missing are numbers."""
     given = [cell for cell in values if cell and cell not in cells.MISSING]
-    return bool(given) and 2 * sum(map(cells.is_number, given)) >= len(given)
+    numbers = filter(cells.is_number, given)
+    return bool(given) and any(islice(numbers, (len(given) - 1) // 2, None))
 
 
 def _first_item(rows: Sequence[Cells], has_header: bool | None) -> int:

@@ -235,13 +235,14 @@ class TableReader:
 
     def _texts(self, columns: list[int]) -> tuple[list[list[str]], IdColumn | None]:
         """Return the cells of each of these columns, and the ids beside them."""
-        wanted = columns + self._ids_beside(columns)
+        id_columns = self._ids_beside(columns)
+        wanted = columns + id_columns
         if regular := read_regular(self.table, [], wanted):
             found = regular.cells
         else:
             found = {column: [] for column in wanted}
             deque(self._rows(found), maxlen=0)
-        return [found[column] for column in columns], self._id_column(columns, found)
+        return [found[column] for column in columns], self._id_column(id_columns, found)
 
     def _numbers(self, columns: list[int], text_columns: list[int]) -> Content:
         _require_room(self.table, len(columns))
@@ -253,7 +254,7 @@ class TableReader:
             found = {column: [] for column in id_columns}
             rows = self._without_numbers_in(text_columns, self._rows(found))
             values = _read_numbers(self.table, rows, columns)
-        return Content(values, self._headings(columns), columns, self._id_column(columns, found))
+        return Content(values, self._headings(columns), columns, self._id_column(id_columns, found))
 
     def _headings(self, columns: list[int]) -> list[str] | None:
         return [self.table.header[column] for column in columns] if self.table.header else None
@@ -274,8 +275,8 @@ class TableReader:
                 own.append(row.cells[column])
             yield row
 
-    def _id_column(self, read: list[int], found: dict[int, list[str]]) -> IdColumn | None:
-        if not (beside := self._ids_beside(read)):
+    def _id_column(self, beside: list[int], found: dict[int, list[str]]) -> IdColumn | None:
+        if not beside:
             return None
         (column,) = beside
         origin = f"{self.table.path} ({self.table.described(column)})"
