@@ -98,8 +98,9 @@ def indicate(lists: Sequence[Collection[str]], names: Sequence[str]) -> Labels:
     require_memory("the label matrix", len(lists) * len(names), "Use fewer labels.")
     column = {name: index for index, name in enumerate(names)}
     matrix = np.zeros((len(lists), len(names)), np.uint8)
-    for row, listed in zip(matrix, lists, strict=True):
-        row[[column[name] for name in listed if name in column]] = 1
+    rows = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+    columns = np.array([column.get(name, -1) for listed in lists for name in listed], np.intp)
+    matrix[rows[columns >= 0], columns[columns >= 0]] = 1
     return matrix
 
 
@@ -113,7 +114,8 @@ def _as_array(part: Any) -> Array:
 def _indicators(matrix: Array) -> Labels:
     if matrix.dtype.kind in "biuf":
         present = matrix == 1
-        matrix = matrix[~np.isnan(matrix).all(axis=1)]  # such a row has no label
+        if matrix.dtype.kind == "f":
+            matrix = matrix[~np.isnan(matrix).all(axis=1)]  # such a row has no label
         if ((matrix == 1) | (matrix == 0)).all() or ((matrix == 1) | (matrix == -1)).all():
             return present.astype(np.uint8)
     else:
