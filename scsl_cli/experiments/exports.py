@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from scsl_cli.common.arrays import Array, row_blocks
 from scsl_cli.common.errors import InputError, NotKeptError
 from scsl_cli.common.feedback import note
 from scsl_cli.common.files import file_name, replacing
+from scsl_cli.common.labels import FULL_GRADE
 from scsl_cli.datasets.dataset import Dataset
 from scsl_cli.datasets.export import save_arrays, split_arrays
 from scsl_cli.experiments.history import row_stem
@@ -115,11 +117,13 @@ def _require_searchable(embedder: Embedder, split: str) -> None:
 
 
 def _qrels(dataset: Dataset, plan: EvaluationPlan, direction: Direction) -> Iterator[str]:
+    endings = np.array([f" {grade}\n" for grade in range(FULL_GRADE + 1)], object)
     for block, queries, items in _blocks_with_ids(dataset, plan, direction):
         for rows in row_blocks(len(queries), len(items)):
             grades = block.truth.grades(plan.measurement.relevance, rows)
             for query, row in zip(queries[rows], grades, strict=True):
-                yield "".join(f"{query} 0 {items[i]} {row[i]}\n" for i in np.flatnonzero(row))
+                relevant = np.flatnonzero(row > 0)
+                yield _lines(f"{query} 0 ", items[relevant], endings[row[relevant]])
 
 
 def _run(embedder: Embedder, direction: Direction, depth: int) -> Iterator[str]:
@@ -132,19 +136,30 @@ def _run(embedder: Embedder, direction: Direction, depth: int) -> Iterator[str]:
         itself = np.arange(len(queries)) if block.truth.leave_self_out else None
         ranked = best_items(*embeddings, embedder.model.similarity, depth, itself)
         for query, (best, _) in zip(queries, ranked, strict=True):
-            for rank, item in enumerate(best.tolist(), 1):
-                yield f"{query} Q0 {items[item]} {rank} {len(best) + 1 - rank} {tag}\n"
+            yield _lines(f"{query} Q0 ", items[best], _run_endings(len(best), tag))
+
+
+@lru_cache(maxsize=1)
+def _run_endings(depth: int, tag: str) -> Array:
+    return np.array([f" {rank} {depth + 1 - rank} {tag}\n" for rank in range(1, depth + 1)], object)
+
+
+def _lines(opening: str, items: Array, endings: Array) -> str:
+    """Return a line for each item. Joining ready parts is far quicker than formatting each."""
+    parts = [opening] * (3 * len(items))
+    parts[1::3], parts[2::3] = items.tolist(), endings.tolist()
+    return "".join(parts)
 
 
 def _blocks_with_ids(
     dataset: Dataset, plan: EvaluationPlan, direction: Direction
-) -> Iterator[tuple[Block, list[str], list[str]]]:
+) -> Iterator[tuple[Block, Array, Array]]:
     """Yield each block that is ranked by itself, with the TREC ids of its queries and items."""
     sides = Sides.from_dataset(dataset, plan)
-    queries = np.array(_distinct_words(sides.queries.side(direction.query).ids))
-    items = np.array(_distinct_words(sides.gallery.side(direction.gallery).ids))
+    queries = np.array(_distinct_words(sides.queries.side(direction.query).ids), object)
+    items = np.array(_distinct_words(sides.gallery.side(direction.gallery).ids), object)
     for block in sides.blocks(direction, plan):
-        yield block, queries[block.queries].tolist(), items[block.gallery].tolist()
+        yield block, queries[block.queries], items[block.gallery]
 
 
 def _distinct_words(ids: Array) -> list[str]:

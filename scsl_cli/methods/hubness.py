@@ -80,9 +80,11 @@ class QueryBank:
 
 
 def _log_mean(similarities: Matrix, beta: float) -> Matrix:
-    from scipy.special import logsumexp
-
-    return (logsumexp(beta * similarities, axis=1) - np.log(similarities.shape[1])) / beta
+    """Return (1/β) log mean exp(βs) of each row, which it overwrites. SciPy's makes five copies."""
+    largest = similarities.max(axis=1)
+    similarities -= largest[:, None]
+    similarities *= beta
+    return largest + np.log(np.exp(similarities, out=similarities).mean(axis=1)) / beta
 
 
 def bank_rows(items: Array) -> Indices:

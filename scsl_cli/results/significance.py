@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby, product
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy
@@ -94,6 +93,7 @@ def add_uncertainty(results: Results, scores: Mapping[str, Repeats], sample: Sam
     seed, redrawn = results.seed or 0, results.vary == "split"
     for row in results.results:
         row.intervals, row.p_values = {}, {}
+    cells: list[Cell] = []
     for metric in map(Metric.parse, results.measured):
         if not metric.is_scalar:
             continue
@@ -104,10 +104,11 @@ def add_uncertainty(results: Results, scores: Mapping[str, Repeats], sample: Sam
             by_item = {row.label: sample.by_item(scores[row.label], metric) for row in rows}
             for size in {row.gallery_items for row in rows}:  # each leaves out its own queries
                 alike = [row for row in rows if row.gallery_items == size]
-                _add_intervals_of_means(alike, metric, by_item, seed)
+                cells += _cells(alike, str(metric), by_item)
             _add_tests(results, metric, by_item)
         else:
             _add_intervals_of_medians(rows, metric, scores, sample, seed)
+    _add_intervals_of_means(cells, seed)
     if any(row.p_values for row in results.results):
         over_repeats = OVER_SPLITS if redrawn else OVER_SEEDS
         test = over_repeats if results.repeats > 1 else OVER_QUERIES
@@ -144,16 +145,30 @@ def _columns(rows: list[Row], direction: str, by_item: ByItem) -> Matrix:
 # Intervals
 
 
-def _add_intervals_of_means(rows: list[Row], metric: Metric, by_item: ByItem, seed: int) -> None:
-    columns = {d: _columns(rows, d, by_item) for d in rows[0].values(str(metric))}
-    # Directions with as many items have the same resamples.
-    for _, alike in groupby(columns, key=lambda direction: len(columns[direction])):
-        directions = list(alike)
-        bounds = bootstrap_means(np.hstack([columns[d] for d in directions]), seed)
-        for (direction, row), (low, high) in zip(
-            product(directions, rows), bounds.T.tolist(), strict=True
-        ):
-            row.intervals.setdefault(str(metric), {})[direction] = (low, high)
+class Cell(NamedTuple):
+    """One figure of a table, with the items' values that it is the mean of."""
+
+    row: Row
+    metric: str
+    direction: str
+    values: Vector
+
+
+def _cells(rows: list[Row], metric: str, by_item: ByItem) -> list[Cell]:
+    return [
+        Cell(row, metric, direction, values)
+        for direction in rows[0].values(metric)
+        for row, values in zip(rows, _columns(rows, direction, by_item).T, strict=True)
+    ]
+
+
+def _add_intervals_of_means(cells: list[Cell], seed: int) -> None:
+    # Cells with as many items have the same resamples, which are drawn once.
+    for size in dict.fromkeys(len(cell.values) for cell in cells):
+        alike = [cell for cell in cells if len(cell.values) == size]
+        bounds = bootstrap_means(np.column_stack([cell.values for cell in alike]), seed)
+        for cell, (low, high) in zip(alike, bounds.T.tolist(), strict=True):
+            cell.row.intervals.setdefault(cell.metric, {})[cell.direction] = (low, high)
 
 
 def _add_intervals_of_medians(

@@ -20,7 +20,10 @@ def chance_of(truth: Truth, measurement: Measurement) -> QueryScores:
     luck raises, so its mean is estimated from seeded random orders.
     """
     judge = Judge.from_truth(truth, measurement)
-    _, examples, of_query = np.unique(judge.group_of_query, return_index=True, return_inverse=True)
+    kinds = judge.group_of_query
+    if not judge.rule.needs_labels:  # then only the number of an item's rows matters
+        kinds = np.diff(judge.group_starts)[kinds]
+    _, examples, of_query = np.unique(kinds, return_index=True, return_inverse=True)
 
     def all_tied(queries: Indices) -> tuple[BlockScores, Indices]:
         counts = judge.judge(queries).counts()

@@ -216,7 +216,9 @@ class CompiledRanker:
         from scsl_cli.retrieval.compiled.product import multiply
 
         metrics = self.measurement.per_query()
-        leading = [metric for metric in metrics if not metric.needs_whole_list]
+        # MAP@K is the full MAP where K takes in the whole gallery.
+        uncut = [m for m in metrics if m.kind == "map" and m.depth >= self.judge.gallery_size]
+        leading = [m for m in metrics if not m.needs_whole_list and m not in uncut]
         judgements, size = self.judge.judge(queries), len(self.gallery.copies)
         counts = judgements.counts()
         lists = WholeLists(self.gallery, with_curve=bool(self.measurement.interpolated))
@@ -235,6 +237,7 @@ class CompiledRanker:
                 precisions, found[CURVE] = lists.measure(buffer, judged)
                 is_full = self.measurement.ap == "full"
                 found["map"] = precisions if is_full else found[CURVE].mean(axis=1)
+                found |= dict.fromkeys(map(str, uncut), precisions)
             if leading:
                 ties = locate_ties(self._by_column(buffer[: len(rows), :size]), judged, leading)
                 found |= Expectations(ties, counts[part], self.measurement).scores(leading)
