@@ -183,7 +183,7 @@ def store_key(trial: Trial, plan: EvaluationPlan) -> dict[str, Any]:
     has changed, so its key is new in every job, unless the row has a tag to stand for the code.
     """
     model, spec = trial.model(), trial.spec
-    key = {
+    key: dict[str, object] = {
         "package": package_digest(),
         "dataset": trial.data.fingerprint,
         "split_seed": trial.data.split_seed,

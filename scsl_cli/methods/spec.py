@@ -104,7 +104,8 @@ class MethodSpec:
         self, params: Mapping[str, Any], repeat: int, redrawn: bool, study: Mapping[str, Any]
     ) -> dict[str, Any]:
         """Return the parameters of one repeat, which differ only for embeddings in files."""
-        base = self.own_class.signature.base if self.own_class else method_class(self.name)
+        own = self.own_class
+        base: type | None = own.signature.base if own else method_class(self.name)
         if base is not None and issubclass(base, StoredEmbeddings):
             return base.params_for_repeat(params, repeat, redrawn, study)
         return dict(params)

@@ -49,44 +49,37 @@ def gaussian_graph(view: View, neighbors: int) -> sparse.csr_array:
     """Return the symmetric graph of nearest neighbours, with weights exp(-d² / mean d²)."""
     count = min(neighbors, view.size - 1)
     require_graph(view.size, count)
-    distances, ends = _from_the_whole(view, count) or _with_spares(view, count)
-    squared, ends = distances[:, :count].astype(np.float64).clip(min=0), ends[:, :count]
+    distances, ends = _from_the_whole(view, count) or _nearest_items(view, count)
+    squared = distances.astype(np.float64).clip(min=0)
     starts = np.repeat(np.arange(view.size), count)
     bandwidth = squared.mean() if squared.any() else 1
     return _symmetric(view.size, starts, ends.ravel(), np.exp(-squared / bandwidth).ravel())
 
 
-def _with_spares(view: View, count: int) -> tuple[Matrix, Indices]:
-    """Return each item's squared distances to its nearest, and those, the nearest first.
+def _nearest_items(view: View, count: int) -> tuple[Matrix, Indices]:
+    """Return each item's squared distances to its nearest, and those. A pair is measured once."""
+    from scsl_cli.numerics.heaps import empty_heaps, keep_nearest_of_both
 
-    There are twice `count`, so that enough are left in a fold.
-    """
-
-    def search() -> tuple[Matrix, Indices]:
-        from scsl_cli.numerics.heaps import empty_heaps, keep_nearest_of_both
-
-        rows = view.centred(np.float32)
-        squares = np.einsum("ij,ij->i", rows, rows)
-        distances, ends = empty_heaps(view.size, min(2 * count, view.size - 1))
-        tiles = list(combinations_with_replacement(row_blocks(view.size), 2))
-        for these, those in track(tiles, "neighbours", len(tiles)):
-            products = rows[these] @ rows[those].T
-            keep_nearest_of_both(products, squares, these.start, those.start, distances, ends)
-        order = np.lexsort([ends, distances])
-        return np.take_along_axis(distances, order, 1), np.take_along_axis(ends, order, 1)
-
-    return view.remember(("nearest", count), search)
+    rows = view.centred(np.float32)
+    squares = np.einsum("ij,ij->i", rows, rows)
+    distances, ends = empty_heaps(view.size, count)
+    tiles = list(combinations_with_replacement(row_blocks(view.size), 2))
+    for these, those in track(tiles, "neighbours", len(tiles)):
+        products = (-2 * rows[these]) @ rows[those].T
+        keep_nearest_of_both(products, squares, these.start, those.start, distances, ends)
+    return distances, ends
 
 
 def _from_the_whole(fold: View, count: int) -> tuple[Matrix, Indices] | None:
-    """Return a fold's nearest from the whole's, unless too many of an item's are held out."""
+    """Return a fold's nearest from twice as many of the whole's, unless too many are held out."""
     if fold.complement is None:
         return None
     assert isinstance(fold.raw, Selected)
     kept, whole = fold.raw.indices, fold.complement.whole
-    distances, ends = (found[kept] for found in _with_spares(whole, count))
-    ends = indices_in(kept, ends)
-    first = np.argsort(ends < 0, axis=1, kind="stable")[:, :count]
+    search = partial(_nearest_items, whole, min(2 * count, whole.size - 1))
+    distances, ends = whole.remember(("nearest", count), search)
+    distances, ends = distances[kept], indices_in(kept, ends[kept])
+    first = np.lexsort([ends, distances, ends < 0])[:, :count]
     ends = np.take_along_axis(ends, first, 1)
     return None if (ends < 0).any() else (np.take_along_axis(distances, first, 1), ends)
 

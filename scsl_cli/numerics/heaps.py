@@ -26,22 +26,24 @@ def keep_nearest(distances: Matrix, heaps: Matrix, columns: Indices) -> None:
 def keep_nearest_of_both(
     products: Matrix, squares: Array, first_row: int, first_column: int, heaps: Matrix, ids: Indices
 ) -> None:
-    """Offer each pair in a tile of inner products to the heaps of both its items, if row < column.
+    """Offer each pair of a tile to the heaps of both its items, if its row is before its column.
 
-    `squares` are all the items' squared lengths.
+    `products` are -2 times the pairs' inner products, and `squares` all items' squared lengths.
     """
     stop = first_column + products.shape[1]
     of_columns, limits = squares[first_column:stop], heaps[first_column:stop, 0].copy()
     for row in range(first_row, first_row + len(products)):
         line, square, limit = products[row - first_row], squares[row], heaps[row, 0]
         for index in range(uint64(max(row + 1 - first_column, 0)), uint64(len(line))):
-            distance = square + of_columns[index] - (line[index] + line[index])
-            if distance < max(limit, limits[index]):
+            # Each adds its own length last, so that rounding treats its neighbours alike.
+            from_row = line[index] + of_columns[index] + square
+            from_column = line[index] + square + of_columns[index]
+            if (from_row < limit) | (from_column < limits[index]):
                 column = first_column + int64(index)
-                if distance < limit:
-                    _replace_largest(heaps[row], ids[row], distance, column)
-                if distance < limits[index]:
-                    _replace_largest(heaps[column], ids[column], distance, row)
+                if from_row < limit:
+                    _replace_largest(heaps[row], ids[row], from_row, column)
+                if from_column < limits[index]:
+                    _replace_largest(heaps[column], ids[column], from_column, row)
                 limit, limits[index] = heaps[row, 0], heaps[column, 0]
 
 

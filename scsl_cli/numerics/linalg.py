@@ -186,7 +186,8 @@ def leading_correlated(
     """Return up to `count` pairs u, v of largest uᵀCv with uᵀAu = vᵀBv = 1, given A, C and B."""
     of_first, of_second = Whitening.from_scatter(first), Whitening.from_scatter(second)
     left, _, right = leading_singular_vectors(of_first.between(cross, of_second), count)
-    return of_first.weights(left), of_second.weights(right)
+    stacked = fixed_signs(np.vstack([of_first.weights(left), of_second.weights(right)]))
+    return stacked[: len(first)], stacked[len(first) :]
 
 
 def leading_singular_vectors(matrix: Matrix, count: int) -> tuple[Matrix, Vector, Matrix]:

@@ -128,12 +128,18 @@ def test_codes_and_kernels_that_cannot_fit_are_refused(model, size, remedy):
         (ACMR(batch_size=10**6), "Lower batch_size"),
         (DGCPN(landmarks=10**6, batch_size=4000, noise=1), "fewer landmarks"),
         (Contrastive(batch_size=10**6), "Lower batch_size"),
-        (DCMH(batch_size=5000), "Lower batch_size"),  # it compares a batch with every item
     ],
 )
 def test_a_network_or_a_batch_that_cannot_fit_is_refused(model, remedy):
     with pytest.raises(InputError, match=f"needs about .*{remedy}"):
         model.fit(*sample(size=12_000, widths=(3, 2)))
+
+
+@pytest.mark.skipif(not find_spec("torch"), reason="needs the [deep] extra")
+@pytest.mark.usefixtures("a_gigabyte")
+def test_dcmh_counts_the_items_that_a_batch_is_compared_with():
+    with pytest.raises(InputError, match=r"batch of 30,000 items with 2,500 needs about"):
+        DCMH(batch_size=30_000, hidden=(8,)).fit(*sample(size=30_000, widths=(3, 2)))
 
 
 @each_of([DCH, SCMSeq, *([DCMH] if find_spec("torch") else [])])

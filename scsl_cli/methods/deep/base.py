@@ -218,14 +218,10 @@ class DeepMethod(AdaptiveMethod):
     def _require_memory(self, data: TrainingSet) -> None:
         width = sum(self.network_features(view).width for view in data.views)
         require_rows(data.size, width, np.float32)
-        if self.compares_batch_with:
+        if compared := self.compares_batch_with:
             items = len(np.unique(data.item_groups))
             size = min(self.batch_size, items)
-            others = (
-                size
-                if self.compares_batch_with == "itself"
-                else min(items, self.compares_batch_with)
-            )
+            others = min(items, size if compared == "itself" else compared)
             subject = f"comparing a batch of {size:,} items with {others:,}"
             require_matrix(subject, size * others, "Lower batch_size.")
 

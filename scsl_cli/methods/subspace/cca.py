@@ -201,7 +201,7 @@ def multiview_directions(views: list[View], ridge: float, count: int) -> tuple[V
         Whitening.from_scatter(ridged(scatters[index][index], ridge_in_span(ridge, view)))
         for index, view in enumerate(views)
     ]
-    blocks = [[np.eye(whitening.rank)] * len(views) for whitening in whitenings]
+    blocks: list[list[Matrix]] = [[np.eye(whitening.rank)] * len(views) for whitening in whitenings]
     for a, b in combinations(range(len(views)), 2):
         blocks[a][b] = whitenings[a].between(scatters[a][b], whitenings[b])
         blocks[b][a] = blocks[a][b].T
