@@ -1,7 +1,7 @@
 """One saved model with its dataset, and the best items that it finds for a query."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
@@ -61,13 +61,11 @@ class Embedder:
 
     def gallery(self, split: str, view: str, store: Store) -> Matrix:
         """Return the embeddings that a query searches. Slow ones are stored for the next."""
-
-        def embed() -> dict[str, Matrix]:
-            return {"gallery": self.embed_split(split, view, "gallery")}
-
-        data = self.trial.data
+        embed, data = partial(self.embed_split, split, view, "gallery"), self.trial.data
+        if self.trial.spec.own_class:  # its code may have changed since the last query
+            return embed()
         key = [self.fitted.id, self.trial.label, data.fingerprint, data.split_seed, split, view]
-        return store.get_or_make(key, embed, SLOW_SECONDS)["gallery"]
+        return store.get_or_make(key, lambda: {"rows": embed()}, SLOW_SECONDS)["rows"]
 
     def embed_query(self, split: str, view: str, row: int) -> Matrix:
         items, rows = self._data.items(split, view), np.array([row])

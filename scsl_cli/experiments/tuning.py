@@ -40,17 +40,19 @@ def tune(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Validation:
     """Choose among a trial's candidates by the main metric, with its depth scaled to the fold."""
     asked, deciding = plan.main_metric, plan.for_tuning()
     data = TrainingData(trial.data, trial.study, trial.model())
-    in_fold = len(_sides(trial, data, _folds(trial)[0], plan).gallery)
-    in_run = len(data.dataset.splits[plan.gallery])
+    sides, facts = _sides(trial, data, _folds(trial)[0], plan), []
+    if (queries := sides.queries.item_count) == _most_queries(trial, plan):
+        facts.append(f"tuned with {queries:,} held-out items as the queries of each fold")
+    in_fold, in_run = len(sides.gallery), len(data.dataset.splits[plan.gallery])
     # So deep in a small gallery, every order would score alike.
-    if not (in_fold < in_run and 2 * asked.cut_off >= in_fold):
-        return cross_validate(trial, deciding, workers)
-    scaled = asked.scaled(in_fold / in_run)
-    measurement = replace(deciding.measurement, metrics=(scaled,))
-    validation = cross_validate(trial, replace(deciding, measurement=measurement), workers)
-    if scaled != asked:
-        reason = f"a fold's gallery has {in_fold:,} rows, not {in_run:,}"
-        validation.notes.append(Note(f"tuned by {scaled} for {asked}, as {reason}", "protocol"))
+    if in_fold < in_run and 2 * asked.cut_off >= in_fold:
+        scaled = asked.scaled(in_fold / in_run)
+        deciding = replace(deciding, measurement=replace(deciding.measurement, metrics=(scaled,)))
+        if scaled != asked:
+            reason = f"a fold's gallery has {in_fold:,} rows, not {in_run:,}"
+            facts.append(f"tuned by {scaled} for {asked}, as {reason}")
+    validation = cross_validate(trial, deciding, workers)
+    validation.notes.extend(Note(fact, "protocol") for fact in facts)
     return validation
 
 
@@ -210,15 +212,21 @@ def _sides(trial: Trial, data: TrainingData, fold: Fold, plan: EvaluationPlan) -
     queries = gallery = select_rows(data.held_train, query_rows)
     if gallery_rows is not None:
         gallery = select_rows(data.held_train, gallery_rows[is_scored[gallery_rows]])
-    most = MOST_QUERIES // len(_folds(trial))
-    # Within one view, a query is told from itself by its place in the gallery.
-    if queries.item_count > most and all(d.query != d.gallery for d in plan.directions):
+    if queries.item_count > (most := _most_queries(trial, plan)):
         items = numbered(data.train.groups[query_rows])
         drawn = np.random.default_rng(fold.seed).permutation(items.max() + 1)[items] < most
         queries = select_rows(data.held_train, query_rows[drawn])
     if not all(has.any() for side in (queries, gallery) for has in side.present.values()):
         raise InputError("a fold of tuning has no item to be scored by. Use fewer tuning.folds.")
     return Sides(queries, gallery)
+
+
+def _most_queries(trial: Trial, plan: EvaluationPlan) -> float:
+    """Return how many of a fold's held-out items may be queries."""
+    # Within one view, a query is told from itself by its place in the gallery.
+    if any(direction.query == direction.gallery for direction in plan.directions):
+        return inf
+    return max(MOST_QUERIES // len(_folds(trial)), 1)
 
 
 def _is_scored(data: TrainingData, plan: EvaluationPlan) -> Array:

@@ -48,18 +48,21 @@ def chance_of(truth: Truth, measurement: Measurement) -> QueryScores:
 
 def _random_curves(relevant: Indices, size: int) -> Matrix:
     """Return the mean interpolated precisions of queries with so many relevant items of `size`."""
-    random, steps = np.random.default_rng(0), RECALL_LEVELS - 1
-    is_scored = relevant > 0
-    # Queries with as many relevant items pool their orders.
+    is_scored, levels = relevant > 0, np.arange(RECALL_LEVELS)
     counts, of_query = np.unique(relevant[is_scored], return_inverse=True)
+    hits = np.maximum(-(-np.outer(counts, levels) // levels[-1]), 1)
     shares = np.bincount(of_query) / len(of_query)
+    orders = np.outer(shares, np.where(levels, ORDERS, ORDERS_AT_RECALL_0))
+    # Levels and queries that need the same hit of as many pool their orders.
+    cases, of_cell = np.unique((counts[:, None] * (size + 1) + hits).ravel(), return_inverse=True)
+    drawn = np.repeat(
+        np.arange(len(cases)), np.ceil(np.bincount(of_cell, orders.ravel())).astype(int)
+    )
+    of_how_many, needed = np.divmod(cases[drawn], size + 1)
+    best = best_precisions(needed, of_how_many, size, np.random.default_rng(0))
+    means = np.bincount(drawn, best) / np.bincount(drawn)
     curves = np.full((len(relevant), RECALL_LEVELS), np.nan)
-    for level in range(RECALL_LEVELS):
-        hits = np.maximum(-(-level * counts // steps), 1)
-        orders = ORDERS if level else ORDERS_AT_RECALL_0
-        drawn = np.repeat(np.arange(len(counts)), np.ceil(orders * shares).astype(int))
-        best = best_precisions(hits[drawn], counts[drawn], size, random)
-        curves[is_scored, level] = (np.bincount(drawn, best) / np.bincount(drawn))[of_query]
+    curves[is_scored] = means[of_cell].reshape(hits.shape)[of_query]
     return curves
 
 

@@ -91,3 +91,12 @@ def test_eval_needs_no_right_to_write(scsl, project, monkeypatch):
         "scsl_cli.experiments.runner.os.access", lambda path, mode: mode != os.W_OK
     )  # root can write anywhere
     assert scsl.maps("eval -c run.yaml") == trained and not Path("runs/run/eval").exists()
+
+
+def test_a_small_run_and_a_search_load_no_library_that_they_do_not_use(project):
+    unused = {"sklearn", "numba", "matplotlib", "pyarrow", "torch", "scipy.stats", "scipy.optimize"}
+    for words in ("train -c run.yaml", "search -c run.yaml --item 7"):
+        command = [sys.executable, "-X", "importtime", "-m", "scsl_cli", *words.split()]
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
+        loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+        assert "h5py" in loaded and not loaded & unused

@@ -1,8 +1,14 @@
+import re
+from math import inf
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from scsl_cli import load_model
+from scsl_cli.experiments.search import Embedder
 from tests.support.photos import write_photos
+from tests.support.projects import documented_class, write_project
 from tests.support.samples import cosines
 
 
@@ -53,3 +59,53 @@ def test_unknown_words_are_reported(scsl, mean_colours):
 def test_bad_queries(scsl, project, query, message):
     scsl("train -c run.yaml")
     assert message in scsl.error("search -c run.yaml", query)
+
+
+@pytest.fixture
+def slow_galleries(monkeypatch):
+    monkeypatch.setattr("scsl_cli.experiments.search.SLOW_SECONDS", 0)
+
+
+def stored_galleries():
+    return list(Path("runs/run/store/values").glob("*.h5"))
+
+
+def test_a_stored_gallery_serves_only_its_own_fit_view_and_split(scsl, project, monkeypatch):
+    queries = ["", "--from text", "--split train", "-m cca"]
+    for ridge in (1, 1000):
+        setting = f"-c run.yaml --set methods.scsl.ridge={ridge}"
+        scsl("train", setting)
+        found = []
+        for seconds in (inf, 0, 0):  # embedded, then stored, then read
+            monkeypatch.setattr("scsl_cli.experiments.search.SLOW_SECONDS", seconds)
+            found.append([scsl.json("search --item 7", setting, query) for query in queries])
+        assert found[0] == found[1] == found[2]
+    assert len(stored_galleries()) == 7
+
+
+def test_a_stored_gallery_is_read_unless_it_is_damaged(scsl, project, slow_galleries, monkeypatch):
+    scsl("train -c run.yaml")
+    expected = scsl.json("search -c run.yaml --item 7")
+    (path,) = stored_galleries()
+    path.write_bytes(path.read_bytes()[:-300])
+    assert scsl.json("search -c run.yaml --item 7") == expected
+    monkeypatch.setattr(Embedder, "embed_split", lambda *_: pytest.fail("embedded again"))
+    assert scsl.json("search -c run.yaml --item 7") == expected
+
+
+def test_the_gallery_of_a_users_class_is_not_stored(scsl, slow_galleries):
+    Path("mine.py").write_text(documented_class())
+    (name,) = re.findall(r"^class (\w+)", documented_class(), re.MULTILINE)
+    write_project(methods={"mine": {"method": f"mine.py:{name}"}})
+    scsl("train -c run.yaml --allow-code")
+    assert scsl.json("search -c run.yaml --allow-code --item 7")["results"]
+    assert not stored_galleries()
+
+
+def test_only_the_searched_model_is_read(scsl, project):
+    scsl("train -c run.yaml")
+    expected = scsl.json("search -c run.yaml --item 7")
+    for path in Path("runs/run").rglob("cca.h5"):
+        path.write_bytes(b"damaged")
+    assert scsl.json("search -c run.yaml --item 7") == expected
+    assert "cca" in scsl.error("search -c run.yaml --item 7 -m cca")

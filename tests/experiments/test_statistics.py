@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 from scsl_cli.results import significance as statistics
 from scsl_cli.results.schema import SIGNIFICANCE
+from scsl_cli.retrieval.metrics import Metric
 
 METHODS, TABLES = 22, 400
 
@@ -111,3 +114,24 @@ def test_nor_does_a_lucky_seed_earn_one():
         daggers += shows_a_dagger([by_query], [statistics.paired_over_queries(by_query, by_seed)])
         ignoring_seeds += shows_a_dagger([by_query], [statistics.paired_over_queries(by_query)])
     assert daggers <= 3 and ignoring_seeds > 50
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.sampled_from([1, 2, 2.5, 7, np.nan])), min_size=1))
+def test_a_resamples_median_rank_is_that_of_its_items_queries(queries):
+    items, ranks = map(np.array, zip(*queries, strict=True))
+    counts = np.random.default_rng(0).poisson(1, (6, 20)).astype(np.int32)
+    found = statistics.RankHistogram.from_ranks(ranks.astype(float), items, 6).medians(counts)
+    for median, drawn in zip(found, counts.T, strict=True):
+        listed = np.repeat(ranks, drawn[items] * ~np.isnan(ranks))
+        assert median == np.floor(np.median(listed)) if len(listed) else np.isnan(median)
+
+
+def test_intervals_of_median_ranks_are_scipys_too():
+    ranks, items = np.random.default_rng(0).geometric(0.01, 300).astype(float), np.arange(300)
+    sample = statistics.Sample({"a->b": items}, 300, ["a->b"], {"a->b": [items]})
+    rows = [[{"a->b": {"median-rank": ranks}}]]
+    found = statistics.bootstrap_medians(rows, Metric("median-rank"), sample, 3)[:, 0, 0]
+    expected = stats.bootstrap(
+        (ranks,), lambda x: np.floor(np.median(x)), n_resamples=1000, method="percentile", rng=3
+    )
+    assert found == pytest.approx(expected.confidence_interval)

@@ -184,3 +184,20 @@ def test_draws_are_distinct_points_in_order_and_more_trials_keep_them(sizes, cou
     assert drawn == [point for point in every if point in drawn]
     assert len(drawn) == min(count, len(every))
     assert all(point in drawn_combinations(grids, count + 1, seed) for point in drawn)
+
+
+def test_a_sample_of_a_large_fold_queries_all_of_it(scsl, monkeypatch):
+    monkeypatch.setattr("scsl_cli.experiments.tuning.MOST_QUERIES", 40)
+    arrays = write_project(methods={"cca": {"ridge": {"grid": RIDGES}, "dim": 3}})
+    assert (
+        "tuned with 8 held-out items as the queries of each fold" in scsl("train -c run.yaml").out
+    )
+    views, labels, scores = [arrays["x_train"], arrays["t_train"]], arrays["y_train"], []
+    for kept, held in KFold(5, shuffle=True, random_state=0).split(labels):
+        asking = held[np.random.default_rng(0).permutation(20) < 8]
+        a, b = CCA(ridge=RIDGES[0], dim=3).fit([view[kept] for view in views]).transform(views)
+        scores += [
+            mean_average_precision(x[asking], y[held], labels[asking], labels[held])
+            for x, y in ((a, b), (b, a))
+        ]
+    assert candidates()[0] == pytest.approx(np.mean(scores))

@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist, pdist
 from scsl_cli import CCA, CCA3V, KCCA, MCCA, MLCCA
 from scsl_cli.common.labels import LabelSets
 from scsl_cli.methods.subspace.cca import multiview_directions
+from scsl_cli.numerics import label_neighbours
 from scsl_cli.numerics.label_neighbours import nearest_in_label_space
 from scsl_cli.numerics.view import View
 from tests.support.samples import (
@@ -154,3 +155,16 @@ def test_mcca_agrees_with_cca_zoo(shrinkage):
 def test_mcca_of_two_views_is_cca(widths):
     views, _ = sample(widths=widths)
     assert np.allclose(fitted_cosines(MCCA(dim=5), views), fitted_cosines(CCA(dim=5), views))
+
+
+@given(st.integers(1, 40), st.integers(0, 6), st.sampled_from([0.1, 0.3, 0.6]), st.integers(0, 99))
+def test_pools_find_the_neighbours_that_comparing_all_does(count, pooled, density, seed):
+    labels = (np.random.default_rng(seed).random((120, 9)) < density).astype(np.uint8)
+    found = []
+    for size in (pooled, -1):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(label_neighbours, "largest_size_to_expand", lambda *_, size=size: size)
+            found.append(nearest_in_label_space(LabelSets.from_labels(labels), count, seed))
+    distances = cdist(labels, labels, "cityblock")
+    assert np.array_equal(*found)
+    assert np.array_equal(np.take_along_axis(distances, found[0], 1), np.sort(distances)[:, :count])

@@ -135,3 +135,12 @@ def test_cluster_variants_run_the_supervised_method_on_k_means(unsupervised, sup
     assert fitted_cosines(
         unsupervised(clusters=4, seed=3, ridge=0.01, dim=3), VIEWS
     ) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("held_out", [range(0, 90, 9), range(60)], ids=["few", "most"])
+def test_a_folds_graph_is_that_of_its_own_rows_in_tiles_of_any_size(held_out, monkeypatch):
+    monkeypatch.setattr("scsl_cli.common.arrays.BLOCK_ROWS", 16)
+    rows = sample()[0][0]
+    found = gaussian_graph(View(rows).without(np.array(held_out)), 5).toarray()
+    expected = literal.gaussian_graph(np.delete(rows, held_out, axis=0), 5)
+    assert found == pytest.approx(expected, abs=1e-5)

@@ -80,3 +80,10 @@ def test_regression_agrees_with_scikit_learn(widths):
     ):
         peer = Ridge(alpha=2 * np.sum(centred(x) ** 2) / x.shape[1]).fit(x, centred(labels))
         assert found == pytest.approx(peer.predict(x))
+
+
+def test_pls_stays_exact_when_its_first_direction_dwarfs_the_rest():
+    views, _ = sample(150, (110, 105))
+    views = [view + 100 * np.random.default_rng(0).normal(size=(150, 1)) for view in views]
+    peer = PLSRegression(4, scale=False, tol=1e-14, max_iter=9999).fit(*views)
+    assert parallel(weights_of(PLS(dim=4).fit(views))[0], peer.x_rotations_)

@@ -6,10 +6,13 @@ from typing import Literal
 
 import numpy as np
 import pytest
+from sklearn.base import BaseEstimator, clone
+from sklearn.linear_model import Ridge
 
 from scsl_cli import CCA, DCH
 from scsl_cli.common.errors import InputError
 from scsl_cli.methods.parameters import estimator, parameter, parameters_of
+from scsl_cli.methods.sklearn_interface import Estimator
 from tests.support.samples import sample
 
 
@@ -77,3 +80,19 @@ def test_a_plain_field_is_a_parameter():
     start = np.ones(2)
     model = Plain(dim=2, start=start).fit(sample()[0])
     assert model.width is None and model.start is start
+
+
+def test_parameters_are_got_and_set_as_scikit_learn_does():
+    class Outer(Estimator):
+        def __init__(self, inner=None, weight=1):
+            self.inner, self.weight = inner, weight
+
+    class Peer(BaseEstimator):
+        __init__ = Outer.__init__
+
+    changes = {"inner__alpha": 3, "inner": Ridge(), "weight": 2}
+    ours, peer = (clone(kind(Ridge(tol=1)).set_params(**changes)) for kind in (Outer, Peer))
+    assert repr(ours) == "Outer(inner=Ridge(alpha=3), weight=2)"
+    assert repr(sorted(ours.get_params().items())) == repr(sorted(peer.get_params().items()))
+    with pytest.raises(ValueError, match="wieght is not a parameter of Outer"):
+        ours.set_params(wieght=1)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler, normalize
 
-from scsl_cli.numerics.moments import scatter
+from scsl_cli.numerics.moments import scatter, weighted_scatters
 from scsl_cli.numerics.preprocessing import Preprocessing, preprocessed
 from scsl_cli.numerics.view import View
 from tests.support.samples import centred, sample
@@ -56,3 +56,14 @@ def test_preprocessing_agrees_with_scikit_learn(step, peer, width):
     found, expected = Preprocessing.parse(step).fit(View(rows))[:], peer(rows)
     assert found.shape == expected.shape
     assert found @ found.T == pytest.approx(expected @ expected.T, abs=1e-7)
+
+
+@given(STEPS, st.integers(0, 99), st.sampled_from([0, 1e6]))
+def test_weighted_scatters_are_about_the_plain_means(steps, seed, offset):
+    random, (rows, _) = np.random.default_rng(seed), sample(seed=seed)
+    a = preprocessed(View(rows[0] + offset * (not steps)), list(map(Preprocessing.parse, steps)))
+    b, weights = View(rows[1] * (random.random((90, 8)) < 0.1)), random.integers(4, size=90)
+    pairs = [(a, a), (a, b), (b, b)]
+    for (left, right), found in zip(pairs, weighted_scatters(pairs, weights), strict=True):
+        expected = centred(left[:]).T @ np.diag(weights) @ centred(right[:])
+        assert found == pytest.approx(expected, abs=1e-6)

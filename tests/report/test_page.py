@@ -4,6 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import matplotlib
 import pytest
 
 from scsl_cli.config.presentation import FigureSettings, TableSettings
@@ -186,3 +187,21 @@ def test_an_allowed_leak_is_in_every_file_of_a_report(folder, monkeypatch):
     results.dataset.leaks = ["row-numbers"]
     for name in write_bare_report(results, {"a": {"fit": 1.0}}) - {"references.bib"}:
         assert "row-numbers" in (FOLDER / name).read_text("utf-8"), name
+
+
+def test_figures_are_drawn_again_only_when_something_has_changed(scsl, project, monkeypatch):
+    saved = []
+    monkeypatch.setattr(canvas, "_saved", lambda *_: saved.append(1) or b"%d" % len(saved))
+
+    def report(options=""):
+        saved.clear()
+        scsl("report -c run.yaml --set figures.draw=precision-recall", options)
+        return {path.name: path.read_bytes() for path in FOLDER.glob("*precision-recall*")}
+
+    first = report()
+    assert len(first) == 4 and report() == first and not saved
+    for change in ("methods.scsl.ridge=99", "table.names.cca=Mine", "evaluation.relevance=exact"):
+        assert report(f"--set {change}") and saved
+    assert report("--fresh") and saved
+    with matplotlib.rc_context({"font.size": 31}):
+        assert report() and saved

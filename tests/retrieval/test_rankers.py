@@ -17,7 +17,7 @@ from scsl_cli.retrieval.truth import Truth
 
 SIZE = 150
 LEADING = "map@7 precision@7 recall@7 ndcg@7 hit@2 rsum"
-EVERY = f"map pr-curve mean-rank median-rank map@100 precision@999 {LEADING}"
+EVERY = f"map pr-curve mean-rank median-rank map@100 map@149 map@150 precision@999 {LEADING}"
 
 
 def measurement_of(rule, names):

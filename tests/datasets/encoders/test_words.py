@@ -1,10 +1,12 @@
 """Words in any script."""
 
 import re
+from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from scsl_cli.datasets.encoders.words import Words, split_words
 
@@ -75,3 +77,15 @@ def test_a_record_of_version_1_splits_as_it_did():
     assert entries(Words.from_record(record | {"version": 2}), "一只狗在跑 कुत्ता") == ["一只狗"]
     with pytest.raises(ValueError, match="Upgrade scsl"):
         Words.from_record(record | {"version": 3})
+
+
+@given(st.lists(st.lists(st.sampled_from(["ant", "Bee", "cat,", "dog"]), min_size=1), min_size=1))
+def test_counts_and_tf_idf_are_scikit_learns(captions):
+    texts = [" ".join(words) for words in captions]
+    for weighting, peer in (
+        ("counts", CountVectorizer),
+        ("tfidf", partial(TfidfVectorizer, norm=None)),
+    ):
+        words = Words.fit(texts, weighting, 3)
+        expected = peer(vocabulary=words.vocabulary).fit_transform(texts)
+        assert words.encode(texts).toarray() == pytest.approx(expected.toarray(), rel=1e-6)

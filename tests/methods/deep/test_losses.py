@@ -191,6 +191,22 @@ def test_dcmhs_step_follows_the_papers_gradient_and_the_whole_objective(view):
     )
 
 
+def test_dcmhs_sampled_step_is_the_exact_one_on_average(monkeypatch):
+    learner = DCMH(bits=3, gamma=0.7, eta=0.3, **SMALL).learner(PAIRS)
+    learner.stored = torch.tensor(outputs(0))
+    codes, items = learner.codes(), torch.tensor([3, 11, 4])
+
+    def gradient(scale=1):
+        fresh = torch.tensor(scale * outputs(1)[0, :3], requires_grad=True)
+        return numbers(torch.autograd.grad(learner.batch_terms(0, items, fresh, codes), fresh)[0])
+
+    exact = gradient()
+    monkeypatch.setattr("scsl_cli.methods.deep.dcmh.MOST_COMPARED", 4)
+    sampled = np.array([gradient(scale) for scale in (5, 1) * 400])[1::2]
+    errors = sampled.std(axis=0) / np.sqrt(len(sampled))
+    assert errors.all() and (np.abs(sampled.mean(axis=0) - exact) < 4 * errors).all()
+
+
 def test_dcmhs_codes_are_the_nearest_to_batch_outputs():
     learner = DCMH(bits=3, **SMALL).learner(PAIRS)
     learner.stored = torch.tensor(outputs(0))
