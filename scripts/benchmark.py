@@ -2,8 +2,9 @@
 
     python scripts/benchmark.py [SECTION ...] [EMBEDDINGS.npz ...]
 
-All sections run by default. They generate their data, but for `mirflickr`, which reads the folder
-of that name under $SCSL_TEST_DATA or data/. The files come from `scsl embed`.
+All sections but the slow `tables` and `wiki` run by default. They generate their data, but for
+`mirflickr` and `wiki`, which read the folder of that name under $SCSL_TEST_DATA or data/. The files
+come from `scsl embed`. `release`, `tables` and `wiki` need the git history.
 Needs the [benchmark] extra and an otherwise idle machine.
 """
 
@@ -14,7 +15,17 @@ from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # as the scsl command does
 
-from benchmarks import codes_and_pairs, commands, fitting, floors, formats, ppr, ranking, stages
+from benchmarks import (
+    codes_and_pairs,
+    commands,
+    fitting,
+    floors,
+    formats,
+    ppr,
+    ranking,
+    release,
+    stages,
+)
 
 SECTIONS = {
     "ranking": ranking.against_peers,
@@ -31,18 +42,19 @@ SECTIONS = {
     "start-up": commands.start_up,
     "search": commands.searching,
     "memory": commands.memory,
+    "release": release.quick_commands,
 }
+SLOW_SECTIONS = {"tables": release.tables, "wiki": release.wiki}
 
 
 def main() -> None:
     files = [Path(word) for word in sys.argv[1:] if word.endswith(".npz")]
     sections = [word for word in sys.argv[1:] if not word.endswith(".npz")]
-    if not sections:
-        sections = list(SECTIONS)
-    if unknown := set(sections) - SECTIONS.keys():
-        sys.exit(f"error: {unknown.pop()} is not a section. Choose from: {', '.join(SECTIONS)}.")
+    sections, known = sections or list(SECTIONS), SECTIONS | SLOW_SECTIONS
+    if unknown := set(sections) - known.keys():
+        sys.exit(f"error: {unknown.pop()} is not a section. Choose from: {', '.join(known)}.")
     print("| what | scsl | against | its figure | ratio | target |\n|---|---:|---|---:|---:|---|")
-    for line in chain(*(SECTIONS[name]() for name in sections), *map(ranking.on_embeddings, files)):
+    for line in chain(*(known[name]() for name in sections), *map(ranking.on_embeddings, files)):
         print(line, flush=True)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from scsl_cli.common.arrays import Array, Indices, Matrix
 from scsl_cli.common.errors import InputError
 from scsl_cli.common.feedback import note, track
-from scsl_cli.common.threads import map_blocks
+from scsl_cli.common.threads import map_blocks, thread_count
 from scsl_cli.retrieval.codes import CODE_SIMILARITIES, HAMMING, are_signs, packed_sides
 from scsl_cli.retrieval.distinct import Distinct
 from scsl_cli.retrieval.hamming import HammingRanker
@@ -209,7 +209,8 @@ class CompiledRanker:
 
     @property
     def block_size(self) -> int:
-        return int(np.clip(48 * CACHED_SCORES // self.judge.gallery_size, 128, 2048))
+        a_thread = -(-len(self.queries) // thread_count())
+        return int(np.clip(min(48 * CACHED_SCORES // self.judge.gallery_size, a_thread), 128, 2048))
 
     def measure(self, queries: Indices) -> BlockScores:
         from scsl_cli.retrieval.compiled.kernel import WholeLists

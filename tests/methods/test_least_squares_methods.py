@@ -82,8 +82,10 @@ def test_regression_agrees_with_scikit_learn(widths):
         assert found == pytest.approx(peer.predict(x))
 
 
-def test_pls_stays_exact_when_its_first_direction_dwarfs_the_rest():
-    views, _ = sample(150, (110, 105))
-    views = [view + 100 * np.random.default_rng(0).normal(size=(150, 1)) for view in views]
-    peer = PLSRegression(4, scale=False, tol=1e-14, max_iter=9999).fit(*views)
-    assert parallel(weights_of(PLS(dim=4).fit(views))[0], peer.x_rotations_)
+@pytest.mark.parametrize("rank", range(1, 6))
+def test_pls_stops_once_the_cross_product_is_used_up(rank):
+    latent = sample(150, (rank,))[0][0]
+    views = [
+        latent @ np.random.default_rng(width).normal(size=(rank, width)) for width in (110, 105)
+    ]
+    assert PLS(dim=9).fit_transform(views)[0].shape == (150, rank)

@@ -88,10 +88,10 @@ def test_nystrom_features_are_those_of_the_kernels_leading_eigenvectors(dimensio
 @pytest.mark.parametrize(
     "model",
     [
-        CCA3V(dim=4, ridge=1, power=1),
-        GMLDA(dim=4, ridge=1, alpha=1),
+        CCA3V(dim=8, ridge=1, power=1),
+        GMLDA(dim=8, ridge=1, alpha=1),
         MLCCA(dim=4, ridge=1, sigma=1),
-        KCCA(dim=4, ridge=1, width=1),
+        KCCA(dim=8, ridge=1, width=1),
         JFSSL(lambda1=100, lambda2=0.1, max_iter=3),
         LCFS(lambda1=100, lambda2=0.1, max_iter=3),
     ],
