@@ -49,8 +49,8 @@ def _seconds_by_stage(ranker: Any, queries: Indices) -> dict[str, float]:
     counts = interleaving.Interleaving(*np.zeros((4, size + 2), np.int32))
     of_row, opposed, left = np.empty((3, size + 1), np.uint32)
     for query in queries:
-        grades = ranker.judge.judge(np.array([query])).grades[0]
-        rows, relevant = kernel._divide(grades, gallery)
+        grades = ranker.judge.judge(np.array([query])).grades
+        _, rows, relevant = kernel._divide(grades, 0, gallery)
         alike = ranker.queries[[query] * AT_A_TIME]
         timed("the product", product.multiply, alike, ranker.panels, buffer)
         for scores in buffer[:, :size]:

@@ -24,6 +24,8 @@ from scsl_cli.numerics.training import TrainingSet
 from scsl_cli.numerics.view import View
 
 T = TypeVar("T")
+Nearest = tuple[Matrix, Indices]
+"""For each item, its squared distances to its nearest items, and those items."""
 
 BYTES_AN_EDGE = 80  # its ends and weight, in both directions, and their copies while sorted
 
@@ -49,35 +51,38 @@ def gaussian_graph(view: View, neighbors: int) -> sparse.csr_array:
     """Return the symmetric graph of nearest neighbours, with weights exp(-d² / mean d²)."""
     count = min(neighbors, view.size - 1)
     require_graph(view.size, count)
-    distances, ends = _from_the_whole(view, count) or _nearest_items(view, count)
+    distances, ends = _from_the_whole(view, count) or _nearest_items(view, count)[0]
     squared = distances.astype(np.float64).clip(min=0)
     starts = np.repeat(np.arange(view.size), count)
     bandwidth = squared.mean() if squared.any() else 1
     return _symmetric(view.size, starts, ends.ravel(), np.exp(-squared / bandwidth).ravel())
 
 
-def _nearest_items(view: View, count: int) -> tuple[Matrix, Indices]:
-    """Return each item's squared distances to its nearest, and those. A pair is measured once."""
-    from scsl_cli.numerics.heaps import empty_heaps, keep_nearest_of_both
+def _nearest_items(view: View, count: int) -> tuple[Nearest, Nearest]:
+    """Return each item's `count` nearest and, to serve the folds, twice as many."""
 
-    rows = view.centred(np.float32)
-    squares = np.einsum("ij,ij->i", rows, rows)
-    distances, ends = empty_heaps(view.size, count)
-    tiles = list(combinations_with_replacement(row_blocks(view.size), 2))
-    for these, those in track(tiles, "neighbours", len(tiles)):
-        products = (-2 * rows[these]) @ rows[those].T
-        keep_nearest_of_both(products, squares, these.start, those.start, distances, ends)
-    return distances, ends
+    def search() -> tuple[Nearest, Nearest]:
+        from scsl_cli.numerics.heaps import empty_heaps, keep_nearest_of_both
+
+        rows = view.centred(np.float32)
+        squares = np.einsum("ij,ij->i", rows, rows)
+        found = empty_heaps(view.size, count), empty_heaps(view.size, min(2 * count, view.size - 1))
+        tiles = list(combinations_with_replacement(row_blocks(view.size), 2))
+        for these, those in track(tiles, "neighbours", len(tiles)):
+            products = (-2 * rows[these]) @ rows[those].T
+            for heaps in found:
+                keep_nearest_of_both(products, squares, these.start, those.start, *heaps)
+        return found
+
+    return view.remember(("nearest", count), search)
 
 
-def _from_the_whole(fold: View, count: int) -> tuple[Matrix, Indices] | None:
-    """Return a fold's nearest from twice as many of the whole's, unless too many are held out."""
+def _from_the_whole(fold: View, count: int) -> Nearest | None:
+    """Return a fold's nearest from the whole's, unless too many of an item's are held out."""
     if fold.complement is None:
         return None
     assert isinstance(fold.raw, Selected)
-    kept, whole = fold.raw.indices, fold.complement.whole
-    search = partial(_nearest_items, whole, min(2 * count, whole.size - 1))
-    distances, ends = whole.remember(("nearest", count), search)
+    kept, (distances, ends) = fold.raw.indices, _nearest_items(fold.complement.whole, count)[1]
     distances, ends = distances[kept], indices_in(kept, ends[kept])
     first = np.lexsort([ends, distances, ends < 0])[:, :count]
     ends = np.take_along_axis(ends, first, 1)
