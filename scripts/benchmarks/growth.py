@@ -33,7 +33,8 @@ def _measured(name: str, size: int) -> tuple[float, float]:
     declared = parameters_of(method_class(name))
     row = authors_values(name) | {key: SCHEDULE[key] for key in SCHEDULE if key in declared}
     # The second seed is timed, as the first also pays for PyTorch's imports.
-    keys = {"methods": {name: row | {"seed": {"each": [0, 1]}}}, "dataset.shape.train": size}
+    seeds = {"seed": {"each": [0, 1]}} if "seed" in declared else {}
+    keys = {"methods": {name: row | seeds}, "dataset.shape.train": size}
     keys["dataset.subset"] = "single-label"
     options = [word for key in keys for word in ("--set", f"{key}={json.dumps(keys[key])}")]
     with TemporaryDirectory() as folder:
