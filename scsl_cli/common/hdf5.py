@@ -228,6 +228,8 @@ def member_name(name: str) -> str:
 def write_array(group: h5py.Group, name: str, values: Any) -> None:
     array = np.asarray(values)
     if array.dtype.kind in "UO":
+        if with_null := next((text for text in map(str, array.flat) if "\0" in text), None):
+            raise InputError(f"{with_null[:80]!r}, in {name}, has a null character. Remove it.")
         group.create_dataset(name, data=array.astype(object), dtype=h5py.string_dtype())
     else:
         group.create_dataset(name, data=array)

@@ -40,19 +40,17 @@ def tune(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Validation:
     """Choose among a trial's candidates by the main metric, with its depth scaled to the fold."""
     asked, deciding = plan.main_metric, plan.for_tuning()
     data = TrainingData(trial.data, trial.study, trial.model())
-    sides, facts = _sides(trial, data, _folds(trial)[0], plan), []
-    if (queries := sides.queries.item_count) == _most_queries(trial, plan):
-        facts.append(f"tuned with {queries:,} held-out items as the queries of each fold")
-    in_fold, in_run = len(sides.gallery), len(data.dataset.splits[plan.gallery])
+    in_fold = len(_sides(trial, data, _folds(trial)[0], plan).gallery)
+    in_run = len(data.dataset.splits[plan.gallery])
     # So deep in a small gallery, every order would score alike.
-    if in_fold < in_run and 2 * asked.cut_off >= in_fold:
-        scaled = asked.scaled(in_fold / in_run)
-        deciding = replace(deciding, measurement=replace(deciding.measurement, metrics=(scaled,)))
-        if scaled != asked:
-            reason = f"a fold's gallery has {in_fold:,} rows, not {in_run:,}"
-            facts.append(f"tuned by {scaled} for {asked}, as {reason}")
-    validation = cross_validate(trial, deciding, workers)
-    validation.notes.extend(Note(fact, "protocol") for fact in facts)
+    if not (in_fold < in_run and 2 * asked.cut_off >= in_fold):
+        return cross_validate(trial, deciding, workers)
+    scaled = asked.scaled(in_fold / in_run)
+    measurement = replace(deciding.measurement, metrics=(scaled,))
+    validation = cross_validate(trial, replace(deciding, measurement=measurement), workers)
+    if scaled != asked:
+        reason = f"a fold's gallery has {in_fold:,} rows, not {in_run:,}"
+        validation.notes.append(Note(f"tuned by {scaled} for {asked}, as {reason}", "protocol"))
     return validation
 
 
@@ -71,7 +69,7 @@ def cross_validate(trial: Trial, plan: EvaluationPlan, workers: Workers) -> Vali
         raise board.failures[0]
     best_of_grid = max(trial.candidates(), key=board.merit)
     values = list(map(board.merit, board.scored))
-    notes = []
+    notes = _note_of_sampled_queries(trial, plan)
     if failures := board.failures:
         notes.append(f"{len(failures)} candidates failed: {describe(failures[0])}")
 
@@ -227,6 +225,15 @@ def _most_queries(trial: Trial, plan: EvaluationPlan) -> float:
     if any(direction.query == direction.gallery for direction in plan.directions):
         return inf
     return max(MOST_QUERIES // len(_folds(trial)), 1)
+
+
+def _note_of_sampled_queries(trial: Trial, plan: EvaluationPlan) -> list[str]:
+    data, folds = TrainingData(trial.data, trial.study, trial.model()), _folds(trial)
+    count = _sides(trial, data, folds[0], plan).queries.item_count
+    if count < _most_queries(trial, plan):
+        return []
+    where = " in each fold" if len(folds) > 1 else ""
+    return [Note(f"a sample of {count:,} held-out items were the queries{where}", "protocol")]
 
 
 def _is_scored(data: TrainingData, plan: EvaluationPlan) -> Array:

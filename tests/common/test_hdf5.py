@@ -92,3 +92,10 @@ def test_any_names_become_different_members(names):
         for name in names:
             file[member_name(name)] = 0
         assert len(file) == len(names)
+
+
+def test_text_that_hdf5_cannot_hold_is_refused(tmp_path):
+    refusal = pytest.raises(InputError, match=r"'c\\x00at', in names, has a null character")
+    with refusal, create_stored(tmp_path / "a.h5", "dataset") as file:
+        write_array(file, "names", ["dog", "c\0at"])
+    assert not list(tmp_path.iterdir())

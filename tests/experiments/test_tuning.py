@@ -189,9 +189,9 @@ def test_draws_are_distinct_points_in_order_and_more_trials_keep_them(sizes, cou
 def test_a_sample_of_a_large_fold_queries_all_of_it(scsl, monkeypatch):
     monkeypatch.setattr("scsl_cli.experiments.tuning.MOST_QUERIES", 40)
     arrays = write_project(methods={"cca": {"ridge": {"grid": RIDGES}, "dim": 3}})
-    assert (
-        "tuned with 8 held-out items as the queries of each fold" in scsl("train -c run.yaml").out
-    )
+    for command in ("sweep dim --values 2,3 --on folds", "train"):
+        said = scsl(command, "-c run.yaml").out
+        assert "a sample of 8 held-out items were the queries in each fold" in said
     views, labels, scores = [arrays["x_train"], arrays["t_train"]], arrays["y_train"], []
     for kept, held in KFold(5, shuffle=True, random_state=0).split(labels):
         asking = held[np.random.default_rng(0).permutation(20) < 8]
