@@ -196,8 +196,14 @@ def _at_an_edge(grids: dict[str, tuple[Any, ...]], chosen: Point) -> list[str]:
     ]
 
 
-def _sides(trial: Trial, data: TrainingData, fold: Fold, plan: EvaluationPlan) -> Sides:
-    """Return a fold's queries and gallery: as in the run, the held-out or the fitted rows."""
+def _sides(
+    trial: Trial, data: TrainingData, fold: Fold, plan: EvaluationPlan, to_embed: bool = False
+) -> Sides:
+    """Return a fold's queries and gallery: as in the run, the held-out or the fitted rows.
+
+    No features are read, unless they are `to_embed`.
+    """
+    train = data.held_train if to_embed else data.train
     query_rows = held_out = data.held_out(fold)
     gallery_rows = None
     if trial.goal.searches_training:
@@ -207,13 +213,13 @@ def _sides(trial: Trial, data: TrainingData, fold: Fold, plan: EvaluationPlan) -
         query_rows, gallery_rows = held_out[is_query], held_out[~is_query]
     is_scored = _is_scored(data, plan)
     query_rows = query_rows[is_scored[query_rows]]
-    queries = gallery = select_rows(data.held_train, query_rows)
+    queries = gallery = select_rows(train, query_rows)
     if gallery_rows is not None:
-        gallery = select_rows(data.held_train, gallery_rows[is_scored[gallery_rows]])
+        gallery = select_rows(train, gallery_rows[is_scored[gallery_rows]])
     if queries.item_count > (most := _most_queries(trial, plan)):
         items = numbered(data.train.groups[query_rows])
         drawn = np.random.default_rng(fold.seed).permutation(items.max() + 1)[items] < most
-        queries = select_rows(data.held_train, query_rows[drawn])
+        queries = select_rows(train, query_rows[drawn])
     if not all(has.any() for side in (queries, gallery) for has in side.present.values()):
         raise InputError("a fold of tuning has no item to be scored by. Use fewer tuning.folds.")
     return Sides(queries, gallery)
@@ -250,7 +256,7 @@ def _score_fold(
 ) -> list[Means | Exception]:
     """Return each candidate's means on one fold, or why it failed. They share their work."""
     data = training_data_for(trial)
-    rows, sides = data.training_set(trial, fold), _sides(trial, data, fold, plan)
+    rows, sides = data.training_set(trial, fold), _sides(trial, data, fold, plan, to_embed=True)
     views = list(data.dataset.widths)
     queries = gallery = {view: _in_memory(items_of(sides.queries, view)) for view in views}
     if sides.gallery is not sides.queries:
