@@ -81,7 +81,7 @@ def wiki() -> Iterator[str]:
 
 @contextmanager
 def _versions() -> Iterator[tuple[Version, Version]]:
-    """Give this version and the release, each compiled by a `train` of 20,000 items."""
+    """Give this version and the release. A first `train` has compiled the loops of each."""
     with TemporaryDirectory() as current, TemporaryDirectory() as released:
         archive, source = Path(released, "source.tar"), Path(released, "source")
         subprocess.run(["git", "archive", "--output", archive, RELEASE], cwd=PROJECT, check=True)

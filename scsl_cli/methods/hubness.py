@@ -80,7 +80,7 @@ class QueryBank:
 
 
 def _log_mean(similarities: Matrix, beta: float) -> Matrix:
-    """Return (1/β) log mean exp(βs) of each row, which it overwrites. SciPy's makes five copies."""
+    """Return (1/β) log mean exp(βs) of each row. It overwrites the rows, to spare copies."""
     largest = similarities.max(axis=1)
     similarities -= largest[:, None]
     similarities *= beta

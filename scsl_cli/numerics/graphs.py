@@ -59,7 +59,10 @@ def gaussian_graph(view: View, neighbors: int) -> sparse.csr_array:
 
 
 def _nearest_items(view: View, count: int) -> tuple[Nearest, Nearest]:
-    """Return each item's `count` nearest and, to serve the folds, twice as many."""
+    """Return each item's `count` nearest and, to serve the folds, twice as many.
+
+    The first are not cut from the second, as a heap's size decides which of equals it keeps.
+    """
 
     def search() -> tuple[Nearest, Nearest]:
         from scsl_cli.numerics.heaps import empty_heaps, keep_nearest_of_both
@@ -82,7 +85,8 @@ def _from_the_whole(fold: View, count: int) -> Nearest | None:
     if fold.complement is None:
         return None
     assert isinstance(fold.raw, Selected)
-    kept, (distances, ends) = fold.raw.indices, _nearest_items(fold.complement.whole, count)[1]
+    kept = fold.raw.indices
+    distances, ends = _nearest_items(fold.complement.whole, count)[1]
     distances, ends = distances[kept], indices_in(kept, ends[kept])
     first = np.lexsort([ends, distances, ends < 0])[:, :count]
     ends = np.take_along_axis(ends, first, 1)

@@ -209,8 +209,9 @@ class CompiledRanker:
 
     @property
     def block_size(self) -> int:
-        a_thread = -(-len(self.queries) // thread_count())
-        return int(np.clip(min(48 * CACHED_SCORES // self.judge.gallery_size, a_thread), 128, 2048))
+        most = 48 * CACHED_SCORES // self.judge.gallery_size
+        per_thread = -(-len(self.queries) // thread_count())  # so that few queries use every core
+        return int(np.clip(min(most, per_thread), 128, 2048))
 
     def measure(self, queries: Indices) -> BlockScores:
         from scsl_cli.retrieval.compiled.kernel import WholeLists
